@@ -1,0 +1,1 @@
+"""Templates, scripts and styles."""

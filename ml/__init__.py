@@ -1,0 +1,1 @@
+"""Files and arrays in, results out. Nothing here knows about Django."""

@@ -1,0 +1,1 @@
+"""The operation contract. Importing it loads pydantic and nothing heavier."""

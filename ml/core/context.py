@@ -1,0 +1,66 @@
+"""What an operation may use while it runs."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ml.core.items import Item
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Listener = Callable[[str, dict[str, Any]], None]
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Context:
+    """An output folder, a share of the cores, a cache, and someone to tell how it is going.
+
+    Report from the thread that the operation was called on.
+    """
+
+    out: Path
+    threads: int = field(default_factory=usable_cores)
+    cache: Path | None = None
+    listener: Listener = lambda kind, data: None
+
+    def progress(self, fraction: float, message: str) -> None:
+        """Say what share of the whole operation is done. Cheap enough to call for every item."""
+        self.listener("progress", {"fraction": float(fraction), "message": message})
+
+    def log(self, message: str) -> None:
+        self.listener("log", {"message": message})
+
+    def curve(self, title: str, series: str, x: float, y: float, axes: tuple[str, str]) -> None:
+        """Add a point to the live plot called `title`, whose `axes` are named (x, y)."""
+        point = {"title": title, "series": series, "x": float(x), "y": float(y), "axes": axes}
+        self.listener("curve", point)
+
+    def cached(self, recipe: str, item: Item, compute: "Callable[[], np.ndarray]") -> "np.ndarray":
+        """Return `compute()`, remembered by the file's hash. Safe to call from several threads.
+
+        `recipe` is a folder name that must change whenever the computation does.
+        """
+        import numpy as np
+
+        if self.cache is None:
+            return compute()
+        path = self.cache / recipe / item.sha256[:2] / f"{item.sha256}.npy"
+        try:
+            return np.load(path, allow_pickle=False)
+        except (OSError, ValueError, EOFError):  # not there yet, or cut short by a power failure
+            array = compute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            np.save(file, array, allow_pickle=False)
+        Path(file.name).replace(path)
+        return array

@@ -1,0 +1,13 @@
+"""The one error that is the user's to mend."""
+
+
+class InputError(ValueError):
+    """A file or a setting cannot be used. The message names it, the cause and the mend.
+
+    Every interface shows the message as it stands, without a traceback. `field` names the
+    parameter at fault, so that a form can put the message beside it.
+    """
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field

@@ -1,0 +1,102 @@
+"""`model.mercek`: a zip of one JSON manifest and plain arrays. Nothing in it is ever unpickled."""
+
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ml.core import limits
+from ml.core.errors import InputError
+from ml.core.items import Item
+
+MODEL_NAME = "model.mercek"
+FORMAT_VERSION = 1
+
+
+class _Version(BaseModel):
+    mercek_model: int
+
+
+class _Manifest(_Version):
+    applied_by: str
+    description: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`applied_by` names the operation that predicts with it, and that gives `settings` meaning."""
+
+    applied_by: str
+    description: str
+    settings: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+def write_model(model: Model, folder: Path) -> None:
+    """Write `folder/model.mercek`. The same model always gives the same bytes."""
+    manifest = _Manifest(
+        mercek_model=FORMAT_VERSION,
+        applied_by=model.applied_by,
+        description=model.description,
+        settings=model.settings,
+    )
+    with zipfile.ZipFile(folder / MODEL_NAME, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("manifest.json"), manifest.model_dump_json(indent=2))
+        for name, array in sorted(model.arrays.items()):
+            with archive.open(zipfile.ZipInfo(f"arrays/{name}.npy"), "w") as file:
+                np.save(file, array, allow_pickle=False)
+
+
+@lru_cache(maxsize=4)
+def read_model(item: Item, applied_by: str | None = None) -> Model:
+    """Open a model, remembered by hash; with `applied_by`, refuse one for another operation."""
+    try:
+        with zipfile.ZipFile(item.path) as archive:
+            model = _read(archive, item.name)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError) as error:
+        raise InputError(
+            f"{item.name} is not a Mercek model, or is damaged. "
+            f"Use the {MODEL_NAME} file that a training run wrote.",
+            "model",
+        ) from error
+    if applied_by not in (None, model.applied_by):
+        message = f"{item.name} is a model for {model.applied_by}, not for {applied_by}."
+        raise InputError(message, "model")
+    return model
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > limits.MODEL_BYTES:
+        raise InputError(f"{name} unpacks to over {limits.MODEL_BYTES // limits.GB} GB.", "model")
+    with archive.open("manifest.json") as file:
+        content = json.loads(file.read(limits.MB))
+    if _Version.model_validate(content).mercek_model > FORMAT_VERSION:
+        raise InputError(f"{name} was made by a newer Mercek. Upgrade to use it.", "model")
+    manifest = _Manifest.model_validate(content)
+    arrays = {
+        Path(member.filename).stem: _read_array(archive, member)
+        for member in archive.infolist()
+        if member.filename.endswith(".npy")
+    }
+    return Model(manifest.applied_by, manifest.description, manifest.settings, arrays)
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    with archive.open(member) as file:
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        # numpy allocates whatever the header claims before it reads.
+        if math.prod(shape) * dtype.itemsize > member.file_size:
+            raise ValueError(f"{member.filename} is shorter than its header says")
+        file.seek(0)
+        return np.load(file, allow_pickle=False)

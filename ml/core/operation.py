@@ -1,0 +1,123 @@
+"""Declaring a study and its operations. Forms, REST and the command line follow from these."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, WithJsonSchema
+
+from ml.core.context import Context
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.result import Result
+
+
+class Params(BaseModel):
+    """Base of an operation's parameters. Declare each with `param`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def param(
+    default: Any = ..., *, help: str, unit: str = "", advanced: bool = False, **rules: Any
+) -> Any:
+    """One parameter. Forms fold the `advanced` ones away; `rules` go to pydantic's `Field`."""
+    extra: dict[str, Any] = {"x-unit": unit, "x-advanced": advanced}
+    return Field(default, description=help, json_schema_extra=extra, **rules)
+
+
+# The name of a label column, or "" for none. Forms offer the dataset's columns.
+Column = Annotated[str, WithJsonSchema({"type": "string", "x-kind": "column"})]
+
+# A trained model. Each interface makes the Item itself, from a path or from an id that the
+# caller may read, so text from a request can never name a path.
+ModelFile = Annotated[InstanceOf[Item], WithJsonSchema({"type": "string", "x-kind": "model"})]
+
+Function = Callable[[Sequence[Item], Any, Context], Result]
+F = TypeVar("F", bound=Function)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`function(inputs, params, context)`, with what the interfaces need to know about it."""
+
+    name: str
+    title: str
+    description: str
+    reads: str
+    params: type[Params]
+    function: Function
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self.params.model_json_schema()
+
+    def params_of_kind(self, kind: str) -> list[str]:
+        properties = self.schema["properties"]
+        return [name for name, spec in properties.items() if spec.get("x-kind") == kind]
+
+    def validate(self, values: Mapping[str, Any]) -> Params:
+        """Check typed or submitted values, and fill in the defaults."""
+        try:
+            return self.params.model_validate(dict(values))
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0]) if first["loc"] else None
+            if first["type"] == "extra_forbidden":
+                message = f"{self.name} has no parameter {name!r}. "
+                message += suggestion(str(name), list(self.params.model_fields))
+            elif first["type"] == "missing":
+                message = f"{self.name} needs the parameter {name!r}."
+            else:
+                where = f"{name}={first['input']!r}: " if name else ""
+                message = f"{where}{first['msg'].removeprefix('Value error, ')}."
+            raise InputError(message, name) from error
+
+
+def suggestion(typed: str, known: Sequence[str]) -> str:
+    close = difflib.get_close_matches(typed, known, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+
+
+@dataclass(frozen=True)
+class Example:
+    """A synthetic dataset that `generate(folder)` writes, and a first run to make on it."""
+
+    title: str
+    generate: Callable[[Path], None]
+    operation: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Study:
+    """A named set of operations.
+
+    The declaring module must import nothing heavy, since the web process loads it. Operations
+    import their libraries when called; `preload` names those modules, so that a worker has
+    them ready before the first job.
+    """
+
+    name: str
+    title: str
+    description: str
+    example: Example | None = None
+    preload: Sequence[str] = ()
+    operations: list[Operation] = field(default_factory=list)
+
+    def operation(self, title: str, *, reads: str) -> Callable[[F], F]:
+        """Declare the decorated function as `STUDY.FUNCTION`, reading files of one kind.
+
+        Its docstring is the description, and the annotation of `params` gives the parameters.
+        """
+
+        def declare(function: F) -> F:
+            name = f"{self.name}.{function.__name__}"
+            description = " ".join((function.__doc__ or "").split())
+            params = get_type_hints(function)["params"]
+            self.operations.append(Operation(name, title, description, reads, params, function))
+            return function
+
+        return declare

@@ -1,0 +1,73 @@
+"""Running an operation and writing its result, the same way behind every interface."""
+
+import csv
+import json
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ml.core.context import Context
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.operation import Operation, Params
+from ml.core.result import Cell, ScoredRow, Table
+
+RESULT_NAME = "result.json"
+SHOWN_ROWS = 200
+PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "scikit-learn", "pillow", "numba")
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*$)")
+
+
+def execute(
+    operation: Operation, inputs: Sequence[Item], params: Params, context: Context
+) -> dict[str, Any]:
+    """Run it into the empty folder `context.out`, and return what `result.json` then holds."""
+    if not inputs:
+        raise InputError(f"{operation.name} needs at least one {operation.reads} file.")
+    started = time.perf_counter()
+    with threadpool_limits(context.threads):
+        result = operation.function(sorted(inputs, key=lambda item: item.name), params, context)
+    tables = list(result.tables)
+    if result.scored:
+        tables.append(Table("scored", "Every scored item", ScoredRow._fields, result.scored.rows))
+    for table in tables:
+        write_csv(table, context.out / f"{table.name}.csv")
+    written = (path for path in context.out.rglob("*") if path.is_file())
+    document = {
+        "operation": operation.name,
+        "params": {name: v.name if isinstance(v, Item) else v for name, v in params},
+        "summary": result.summary,
+        "notes": result.notes,
+        "metrics": {name: metric.value for name, metric in result.metrics.items()},
+        "metric_details": {name: asdict(metric) for name, metric in result.metrics.items()},
+        "split": result.scored.split if result.scored else None,
+        "files": sorted([RESULT_NAME, *(p.relative_to(context.out).as_posix() for p in written)]),
+        "seconds": round(time.perf_counter() - started, 3),
+        "versions": {name: version(name) for name in PINNED_LIBRARIES},
+        "figures": [figure.to_json() for figure in result.figures],
+        "galleries": [asdict(gallery) for gallery in result.galleries],
+        "tables": [
+            vars(table) | {"rows": table.rows[:SHOWN_ROWS], "row_count": len(table.rows)}
+            for table in tables
+        ],
+    }
+    text = json.dumps(document, ensure_ascii=False, allow_nan=False, default=lambda a: a.tolist())
+    (context.out / RESULT_NAME).write_text(text, encoding="utf-8")
+    return json.loads(text)
+
+
+def write_csv(table: Table, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(map(_inert, row) for row in (table.columns, *table.rows))
+
+
+def _inert(cell: Cell) -> Cell:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,0 +1,1 @@
+"""Crop growth stages from field photos."""

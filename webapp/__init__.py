@@ -1,0 +1,1 @@
+"""The web workbench: settings, the server and its Django apps."""
