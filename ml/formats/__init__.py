@@ -1,1 +1,1 @@
-"""Readers for the files that people bring."""
+"""One reader for each kind of file. Every failure is an `InputError` that names the file."""

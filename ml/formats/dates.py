@@ -1,0 +1,125 @@
+"""Dates and times as people, spreadsheets and cameras spell them.
+
+Times are those of the local clock. An offset from UTC is dropped, so that a day stays the
+day on which the picture was taken.
+"""
+
+import re
+from datetime import datetime, timedelta
+
+from ml.formats.text import fold
+
+# In order of preference, as `time_column_rank` spells them.
+_COLUMNS = (
+    *("datetime", "timestamp", "datetimeoriginal", "tarihsaat", "date", "tarih", "datetaken"),
+    *("capturedate", "çekimtarihi", "taken", "takenat", "capturetime", "time", "zaman", "saat"),
+)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "ocak şubat mart nisan mayis haziran temmuz ağustos eylül ekim kasim aralik",
+    "ocak subat mart nisan mayis haziran temmuz agustos eylul ekim kasim aralik",
+)
+_MONTHS = {
+    name[:length]: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for length in (3, 4, None)
+}
+_CLOCK = re.compile(
+    r"(?:^|(?<=[\st_,]))(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"|(?= ?[ap]\.?m))(?: ?(?P<half>[ap]\.?m\.?|öö|ös))? ?(?:z|utc|gmt)? ?(?:[+-]\d\d?:?(?:\d\d)?)?$"
+)
+_STAMP = re.compile(
+    r"(?<!\d)(?P<year>(?:19[789]|20\d)\d)(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)"
+    r"(?:(?:[-_.t ]{0,2}| at )(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
+    r"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\d{3})?)?)?(?!\d)"
+)
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+
+
+def time_column_rank(heading: str) -> int | None:
+    """Lower for a column name that more surely holds the date; None for any other name."""
+    letters = re.sub(r"\(.*|[\W_]", "", fold(heading))
+    return _COLUMNS.index(letters) if letters in _COLUMNS else None
+
+
+def is_time_column(heading: str) -> bool:
+    return time_column_rank(heading) is not None
+
+
+def find_stamp(text: str) -> tuple[datetime, bool] | None:
+    """A year-first date within a name, and whether it is eight bare digits, as a serial might be."""
+    for found in _STAMP.finditer(text.lower()):
+        year, month, day, hour, minute, second = (int(found[part] or 0) for part in _PARTS)
+        try:
+            return datetime(year, month, day, hour, minute, second), len(found[0]) == 8
+        except ValueError:
+            continue
+    return None
+
+
+def time_of_day(text: str) -> timedelta | None:
+    """The time since midnight that "14:05", "14.05.30" or "2:05 PM" gives."""
+    found = _CLOCK.fullmatch(fold(text))
+    return _since_midnight(found) if found else None
+
+
+def _since_midnight(clock: re.Match[str]) -> timedelta | None:
+    hour, minute, second = (int(clock[part] or 0) for part in _PARTS[3:])
+    if hour > 23 or minute > 59 or second > 59:
+        return None
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"].startswith(("p", "ös")) else 0)
+    return timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def date_readings(text: str) -> dict[str, datetime]:
+    """What it means under each order of day, month and year ("dmy", "mdy", "ymd") that it fits."""
+    text = fold(text)
+    if moment := _counted(text):
+        return dict.fromkeys(("dmy", "mdy", "ymd"), moment)
+    offset: timedelta | None = timedelta()
+    if (clock := _CLOCK.search(text)) and clock.start() > 0:
+        text, offset = text[: clock.start()].rstrip("t_, "), _since_midnight(clock)
+    elif _STAMP.fullmatch(text) and (stamp := find_stamp(text)):
+        return dict.fromkeys(("dmy", "mdy", "ymd"), stamp[0])
+    found = {}
+    for order, (year, month, day) in _orders(text).items():
+        century = 0 if year >= 100 else 2000 if year < 70 else 1900
+        try:
+            if offset is not None and 1900 <= year + century < 2200:
+                found[order] = datetime(year + century, month, day) + offset
+        except ValueError:
+            continue
+    return found
+
+
+def _counted(text: str) -> datetime | None:
+    """A spreadsheet's count of days (1982 to 2064), or Unix time in seconds or milliseconds."""
+    if re.fullmatch(r"[345]\d{4}([.,]\d+)?", text):
+        seconds = round(float(text.replace(",", ".")) * 86400)
+        return datetime(1899, 12, 30) + timedelta(seconds=seconds)
+    if re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text):
+        return datetime(1970, 1, 1) + timedelta(seconds=int(text[:10]))
+    return None
+
+
+def _orders(text: str) -> dict[str, tuple[int, int, int]]:
+    """(year, month, day) under each order. A spelling with one meaning fits them all."""
+    digits = re.findall(r"\d+", text)
+    if any(len(part) > 4 for part in digits):
+        return {}
+    numbers = [int(part) for part in digits]
+    months = [_MONTHS[word] for word in re.findall(r"[^\W\d_]+", text) if word in _MONTHS]
+    if len(months) == 1 and len(numbers) == 2:
+        year, day = numbers if len(digits[0]) == 4 else numbers[::-1]
+        return dict.fromkeys(("dmy", "mdy", "ymd"), (year, months[0], day))
+    if not re.fullmatch(r"\d+([-/.:_ ]) ?\d+\1 ?\d+\.?", text):
+        return {}
+    a, b, c = numbers
+    if len(digits[0]) == 4:
+        return dict.fromkeys(("dmy", "mdy", "ymd"), (a, b, c))
+    if "." in text:  # wherever dates are written with full stops, the day comes first
+        return {"dmy": (c, b, a)} if len(digits[2]) > 1 else {}
+    year_first = {"ymd": (a, b, c)} if "-" in text and len(digits[2]) < 4 else {}
+    return {"dmy": (c, b, a), "mdy": (c, a, b), **year_first}

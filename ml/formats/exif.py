@@ -1,0 +1,24 @@
+"""When a camera says that it took a picture."""
+
+from datetime import datetime
+
+from PIL import ExifTags, Image
+
+from ml.core.items import Item
+from ml.formats.rasters import PILLOW_FORMATS
+
+
+def exif_time(item: Item) -> datetime | None:
+    """The time on the camera's clock, from the header alone. None if absent or damaged.
+
+    The plain DateTime tag is passed over: editors set it to when they saved the file.
+    """
+    path = item.path
+    try:
+        with Image.open(path, formats=PILLOW_FORMATS) as image:
+            # PNG's own `getexif` decodes the whole picture in search of a late chunk.
+            tags = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)
+        text = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTimeDigitized]
+        return datetime.strptime(text[:19].replace("-", ":"), "%Y:%m:%d %H:%M:%S")
+    except Exception:  # Pillow raises many kinds of error on damaged tags
+        return None

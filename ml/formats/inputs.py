@@ -1,0 +1,147 @@
+"""From paths on a command line to labelled items."""
+
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.formats.archives import members
+from ml.formats.kinds import clean_name, is_litter, kind_of, unread_reason
+from ml.formats.labels import assign_columns, class_folders, is_label_table
+from ml.formats.text import listed
+
+
+class _File(NamedTuple):
+    source: Path  # the input that it is, or that it came from
+    name: str  # within the source
+    path: Path
+
+
+def gather(paths: Sequence[Path], kind: str, scratch: Path) -> tuple[list[Item], list[str]]:
+    """The files of `kind` among files, folders and zips, and notes on what was left out.
+
+    Names are relative to their input. If two are the same, all begin with their input's name.
+    Zips are unpacked into `scratch`, which must outlive the items.
+    """
+    sources = list(dict.fromkeys(Path(os.path.normpath(path.absolute())) for path in paths))
+    notes: list[str] = []
+    passed_over: dict[str, list[str]] = defaultdict(list)
+
+    def wanted(name: str) -> bool:
+        if kind_of(name) == kind or is_label_table(name):
+            return True
+        passed_over[_reason(name, kind)].append(name)
+        return False
+
+    found: dict[Path, _File] = {}
+    given_tables = []
+    for source in sources:
+        if source.is_dir():
+            files = [file for file in _walk(source, source) if wanted(file.name)]
+        elif not source.is_file():
+            raise InputError(f"{source}: there is no such file or folder.")
+        elif kind_of(source.name) == "archive":
+            files = list(_unpack(source, scratch, wanted, notes))
+        elif kind_of(source.name) == "table" and kind != "table":
+            given_tables.append(Item.from_path(source))
+            continue
+        else:
+            files = [_File(source, clean_name(source.name), source)] if wanted(source.name) else []
+        found.update({file.path: file for file in files if file.path not in found})
+    notes += [f"Passed over {listed(names)}. {reason}" for reason, names in passed_over.items()]
+
+    named = _distinct_names(list(found.values()))
+    data = {name: file for name, file in sorted(named.items()) if not is_label_table(name)}
+    if not data:
+        where = listed([str(path) for path in paths]) or "the inputs"
+        raise InputError(" ".join([f"There is no {kind} file in {where}.", *notes]))
+    # A table nearer to the files comes later, and one that was named outright comes last.
+    inner = sorted(named.keys() - data.keys(), key=lambda name: (name.count("/"), name))
+    tables = [Item.from_path(named[name].path, name) for name in inner] + given_tables
+    labelling = assign_columns(list(data), tables, _classes(list(data.values())))
+    with ThreadPoolExecutor() as pool:
+        items = pool.map(Item.from_path, [file.path for file in data.values()], data)
+        labelled = [replace(item, columns=labelling.columns[item.name]) for item in items]
+    return labelled, notes + labelling.notes
+
+
+def _reason(name: str, kind: str) -> str:
+    return {
+        None: unread_reason(name),
+        "table": "To take labels from a table, call it labels.csv or give it as an input.",
+        "archive": "To read a zip, give it as an input.",
+    }.get(kind_of(name), f"Only {kind} files are read.")
+
+
+def _walk(source: Path, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[_File]:
+    """Links are followed, since people gather datasets with them, but not round in a circle."""
+    real = folder.resolve()
+    if real in above:
+        return
+    try:
+        paths = sorted(path for path in folder.iterdir() if not is_litter(path.name))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}.") from error
+    for path in paths:
+        if path.is_dir():
+            yield from _walk(source, path, (*above, real))
+        else:
+            yield _File(source, clean_name(path.relative_to(source).as_posix()), path)
+
+
+def _unpack(
+    source: Path, scratch: Path, wanted: Callable[[str], bool], notes: list[str]
+) -> Iterator[_File]:
+    scratch.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    for number, member in enumerate(members(Item.from_path(source))):
+        if not wanted(member.name):
+            continue
+        path = folder / str(number)
+        try:
+            with member.open() as packed, path.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+        except InputError as error:
+            if is_label_table(member.name):
+                raise  # going on would label the files by their folders instead
+            notes.append(str(error))
+        else:
+            yield _File(source, member.name, path)
+
+
+def _distinct_names(files: Sequence[_File]) -> dict[str, _File]:
+    named = {file.name: file for file in files}
+    if len(named) == len(files):
+        return named
+    root = os.path.commonpath({file.source.parent for file in files})
+    named = {}
+    for file in files:
+        inside = file.source if file.path == file.source else file.source / file.name
+        name = clean_name(inside.relative_to(root).as_posix())
+        if named.setdefault(name, file) is not file:
+            raise InputError(f"Two files are both called {name}. Rename one.")
+    return named
+
+
+def _classes(files: Sequence[_File]) -> list[str]:
+    """Each input has its own class folders. Inputs that have none are classes themselves."""
+    by_source = defaultdict(list)
+    for file in files:
+        by_source[file.source].append(file)
+    classes = {}
+    for source, inside in by_source.items():
+        folders = class_folders([file.name for file in inside])
+        if not any(folders) and len(by_source) > 1:
+            homes = ((source / file.name if file.path != source else source) for file in inside)
+            folders = [
+                clean_name(home.parent.name.removesuffix(".zip") or "root") for home in homes
+            ]
+        classes.update(zip(inside, folders, strict=True))
+    return [classes[file] for file in files]

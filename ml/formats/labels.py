@@ -1,0 +1,207 @@
+"""Label columns for files, from their sub-folders and from label tables."""
+
+import math
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.formats.dates import is_time_column
+from ml.formats.kinds import kind_of
+from ml.formats.matching import FileFinder
+from ml.formats.tables import MISSING, TextTable, read_table
+from ml.formats.text import fold, listed
+
+FOLDER = "folder"
+
+# In order of preference, as `_letters` spells them.
+FILE_COLUMNS = (
+    *("file", "filename", "filepath", "path", "relativepath", "dosya", "dosyaadi", "dosyayolu"),
+    *("image", "imagename", "imagefile", "imagepath", "imageid", "img", "photo", "picture"),
+    *("görüntü", "goruntu", "resim", "fotoğraf", "fotograf", "foto"),
+)
+LABEL_COLUMNS = (
+    *("label", "labels", "class", "etiket", "sinif", "stage", "evre", "aşama", "dönem"),
+    *("category", "kategori", "species", "tür"),
+)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Each file's columns (empty cells left out), and what the user should know about them."""
+
+    columns: dict[str, dict[str, str]]
+    notes: list[str]
+
+
+def is_label_table(name: str) -> bool:
+    stem = posixpath.splitext(posixpath.basename(name))[0]
+    return kind_of(name) == "table" and fold(stem) in ("labels", "labels.csv", "etiketler")
+
+
+def column_key(text: str) -> str:
+    """A column's name as it is stored and compared."""
+    return fold(text)
+
+
+def class_folders(names: Sequence[str]) -> list[str]:
+    """Each name's first folder below those that all share, or "" if it lies in none."""
+    folders = [name.split("/")[:-1] for name in names]
+    shared = len(posixpath.commonprefix(folders))
+    return [parts[shared] if len(parts) > shared else "" for parts in folders]
+
+
+def assign_columns(
+    names: Sequence[str], tables: Sequence[Item], folders: Sequence[str] | None = None
+) -> Labelling:
+    """Label the named files. Where tables disagree, the later one wins.
+
+    `folders` gives each file's class folder, for a caller whose names do not show it.
+    """
+    files = [name for name in names if not is_label_table(name)]
+    columns: dict[str, dict[str, str]] = {name: {} for name in names}
+    for name, folder in zip(files, folders or class_folders(files), strict=True):
+        if folder:
+            columns[name][FOLDER] = folder
+    notes: list[str] = []
+    finder = FileFinder(files if tables else [])
+    without_row = dict.fromkeys(files if tables else [])
+    for item in tables:
+        table = read_table(item, lambda text: _letters(text) in FILE_COLUMNS)
+        for name, values in _rows_by_file(table, finder, notes).items():
+            columns[name].update(values)
+            without_row.pop(name, None)
+    if without_row:
+        notes.append(f"Files with no row in a label table: {listed(list(without_row))}.")
+    _unify_spellings(columns.values())
+    return Labelling(columns, notes)
+
+
+def _letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", fold(heading))
+
+
+def _file_column(table: TextTable) -> int:
+    """The column with a usual name, or else the only one that is full of file names."""
+    headings = [_letters(heading) for heading in table.header]
+    for usual in FILE_COLUMNS:
+        if usual in headings:
+            return headings.index(usual)
+    places = [
+        place
+        for place, heading in enumerate(table.header)
+        if not kind_of(heading)
+        and 2 * sum(bool(kind_of(row[place])) for row in table.rows) > len(table.rows)
+    ]
+    if len(places) != 1:
+        raise InputError(
+            f"{table.name} has no column called 'file': its header reads {listed(table.header)}. "
+            "Begin it with a row of column names, such as file,label, with 'file' above the names."
+        )
+    return places[0]
+
+
+def _rows_by_file(
+    table: TextTable, finder: FileFinder, notes: list[str]
+) -> dict[str, dict[str, str]]:
+    place = _file_column(table)
+    keys = {i: column_key(text) for i, text in enumerate(table.header) if text and i != place}
+    folder = posixpath.dirname(table.name)
+    matches = [finder.find(row[place], folder) for row in table.rows]
+    strongest: dict[str, float] = defaultdict(float)
+    for match in matches:
+        if len(match.names) == 1:
+            strongest[match.names[0]] = max(strongest[match.names[0]], match.strength)
+    found: dict[str, dict[str, str]] = {}
+    first_lines: dict[str, int] = {}
+    unmatched = []
+    for line, row, (names, strength) in zip(table.lines, table.rows, matches, strict=True):
+        if len(names) > 1 and strength == math.inf:
+            raise InputError(
+                f"{table.name}, line {line}: {row[place]!r} could be any of {listed(names)}. "
+                "Write the file's folder and extension too."
+            )
+        if len(names) != 1 or strength < strongest[names[0]]:
+            unmatched.append(f"{row[place]!r} on line {line}")
+            continue
+        values = found.setdefault(names[0], {})
+        first_line = first_lines.setdefault(names[0], line)
+        for index, key in keys.items():
+            if row[index] in MISSING:
+                continue
+            value = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row[index])
+            earlier = values.setdefault(key, value)
+            if earlier != value and _value_key(earlier) != _value_key(value):
+                raise InputError(
+                    f"{table.name}: {key!r} of {names[0]} is {earlier!r} on line {first_line} and "
+                    f"{value!r} on line {line}. Keep one row for a file, and one column of a name."
+                )
+    notes.extend(table.notes)
+    if unmatched:
+        notes.append(f"Rows of {table.name} that match no file: {listed(unmatched)}.")
+    return found
+
+
+def _value_key(value: str) -> str:
+    """Decimals are compared as text, since plot 1.1 is not plot 1.10."""
+    if number := re.fullmatch(r"(-?)0*(\d+(?:[.,]\d+)?)", value):
+        return number[1] + number[2].replace(",", ".")
+    return fold(value)
+
+
+def _unify_spellings(rows: Iterable[dict[str, str]]) -> None:
+    """Give values that differ only in case, spacing or number format their commonest spelling."""
+    rows = list(rows)
+    counts = Counter(pair for row in rows for pair in row.items())
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for key, value in sorted(counts, key=lambda pair: (-counts[pair], pair[1].swapcase())):
+        groups[key, _value_key(value)].append(value)
+    chosen = {}
+    for (key, _), values in groups.items():
+        # "kır" and "kir" are two words. Only a capital I can stand for either letter.
+        distinct = len({_dots(value) for value in values if "I" not in value}) > 1
+        commonest: dict[str, str] = {}
+        for value in values:
+            chosen[key, value] = commonest.setdefault(_dots(value) if distinct else "", value)
+    for row in rows:
+        row.update({key: chosen[key, value] for key, value in row.items()})
+
+
+def _dots(value: str) -> str:
+    return re.sub("[^ıIiİ]", "", value).replace("I", "ı").replace("İ", "i")
+
+
+def column_names(items: Sequence[Item]) -> list[str]:
+    return sorted({key for item in items for key, value in item.columns.items() if value})
+
+
+def column_values(items: Sequence[Item], column: str, field: str) -> list[str]:
+    """Each item's value, or "". `field` is the parameter that named the column."""
+    known = column_names(items)
+    key = next((key for key in known if column_key(key) == column_key(column)), None)
+    if key is None:
+        mend = f"Choose from: {', '.join(known)}." if known else _HOW_TO_LABEL
+        raise InputError(f"No file has a value in a column called {column!r}. {mend}", field)
+    return [item.columns.get(key, "") for item in items]
+
+
+def default_label(items: Sequence[Item]) -> str:
+    """The column that holds the classes, when the user names none."""
+    known = column_names(items)
+    for usual in LABEL_COLUMNS:
+        if usual in known:
+            return usual
+    others = [key for key in known if key not in (FOLDER, "group") and not is_time_column(key)]
+    if len(others) == 1:
+        return others[0]
+    if FOLDER in known:
+        return FOLDER
+    if known:
+        raise InputError(f"Say which column holds the classes: {', '.join(known)}.", "label")
+    raise InputError(f"The files have no labels. {_HOW_TO_LABEL}", "label")
+
+
+_HOW_TO_LABEL = "Put each class in a sub-folder of its own, or add a labels.csv with the columns file and label."

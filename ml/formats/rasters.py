@@ -1,0 +1,189 @@
+"""Decoding image files into their stored pixels. `images.py` is the reader that studies call."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import imagecodecs
+import numpy as np
+import tifffile
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from ml.core import limits
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.formats.kinds import IMAGE_FORMATS
+
+# Pillow knows many more, and runs Ghostscript for one of them.
+PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
+Image.MAX_IMAGE_PIXELS = limits.IMAGE_PIXELS
+
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_PNG_DEPTH_AT = 24
+
+
+@dataclass(frozen=True)
+class Raster:
+    """The first page, not yet turned by its EXIF `orientation`.
+
+    `pixels` is a Pillow image where that loses nothing, and otherwise an array of shape
+    (height, width, channels): grey or RGB, then straight alpha if there is any.
+    """
+
+    pixels: Image.Image | np.ndarray
+    size: tuple[int, int]  # as stored, even if it was decoded smaller
+    orientation: Any
+    icc: bytes | None
+    pages: int
+
+
+@contextmanager
+def reading(item: Item) -> Iterator[None]:
+    """Blame the file for what a decoder raises. On damaged bytes that is any kind of error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{item.name} {error}") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{item.name} {_too_large()}") from error
+    except UnidentifiedImageError as error:
+        raise InputError(
+            f"{item.name} is not a {IMAGE_FORMATS} image, or its start is damaged. "
+            "Copy it again from its source, or export it as PNG or JPEG."
+        ) from error
+    except Exception as error:
+        raise InputError(
+            f"{item.name} is damaged or cut short ({str(error)[:100] or type(error).__name__}). "
+            "Copy it again from its source, or export it as PNG or JPEG."
+        ) from error
+
+
+def _too_large() -> InputError:
+    megapixels = limits.IMAGE_PIXELS // 10**6
+    return InputError(f"is over the limit of {megapixels} megapixels. Scale it down or split it.")
+
+
+def decode(item: Item, longest: int | None = None) -> Raster:
+    """With `longest`, a JPEG is decoded at the smallest scale that is still that long."""
+    path = item.path
+    with reading(item), path.open("rb") as file:
+        start = file.read(_PNG_DEPTH_AT + 1)
+        file.seek(0)
+        if start.startswith(_TIFF_STARTS):
+            return _tiff(file)
+        image = Image.open(file, formats=PILLOW_FORMATS)
+        size = image.size
+        if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
+            raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
+        if longest:
+            image.draft(None, tuple(max(1, side * longest // max(size)) for side in size))  # type: ignore[arg-type]
+        # A camera's JPEG may carry previews as further frames. They are not pages.
+        pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        _load(image)
+        pixels: Image.Image | np.ndarray = image
+        # Pillow cuts 16-bit colour to 8 bits, and misses the transparent level of 2 and 4-bit grey.
+        if image.format == "PNG" and image.mode != "P" and start[_PNG_DEPTH_AT] != 8:
+            file.seek(0)
+            pixels = np.atleast_3d(imagecodecs.png_decode(file.read()))
+        elif image.mode in ("I", "F"):
+            values = np.atleast_3d(np.array(image))
+            pixels = values.astype(np.uint16) if image.mode == "I" else _checked_floats(values)
+        return Raster(pixels, size, _orientation(image), image.info.get("icc_profile"), pages)
+
+
+def _is_deep_ppm(image: Any) -> bool:
+    arguments = image.tile[0].args
+    return isinstance(arguments, tuple) and arguments[-1] > 255
+
+
+def _load(image: Image.Image) -> None:
+    if image.width * image.height > limits.IMAGE_PIXELS:
+        raise _too_large()
+    image.load()
+
+
+def _orientation(image: Image.Image) -> Any:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # damaged EXIF does not spoil the pixels, and viewers show them unturned
+        return None
+
+
+def _tiff(file: BinaryIO) -> Raster:
+    with tifffile.TiffFile(file, name="image") as tiff:
+        full = [page for page in tiff.pages if not page.aspage().subfiletype & 0b101]
+        if not full:
+            raise InputError("holds only a preview, as camera RAW files do. Export a plain TIFF.")
+        page = full[0].aspage()
+        icc = page.tags.valueof("InterColorProfile")
+        if _is_beyond_pillow(page):
+            size = (page.imagewidth, page.imagelength)
+            return Raster(_tiff_array(page), size, page.tags.valueof("Orientation"), icc, len(full))
+    image = Image.open(file, formats=["TIFF"])
+    image.seek(page.index)  # type: ignore[arg-type]
+    _load(image)  # which also turns a TIFF upright
+    return Raster(image, image.size, None, icc, len(full))
+
+
+def _is_beyond_pillow(page: tifffile.TiffPage) -> bool:
+    """Pillow keeps 1 to 4-bit, palette, JPEG-compressed, CMYK and Lab files."""
+    kinds = tifffile.PHOTOMETRIC
+    plain = page.photometric in (kinds.MINISWHITE, kinds.MINISBLACK, kinds.RGB)
+    return plain and page.bitspersample >= 8
+
+
+def _tiff_array(page: tifffile.TiffPage) -> np.ndarray:
+    dtype = page.dtype
+    if dtype is None or not (dtype.kind == "f" or (dtype.kind == "u" and dtype.itemsize <= 2)):
+        raise InputError(
+            "holds signed or 32-bit whole numbers, which have no agreed black and white. "
+            "Save it as 8-bit, 16-bit unsigned, or floating point from 0 to 1."
+        )
+    tile_bytes = page.tilewidth * page.tilelength * page.samplesperpixel * dtype.itemsize
+    too_many_bytes = max(page.nbytes, tile_bytes) > limits.IMAGE_BYTES
+    if page.imagewidth * page.imagelength > limits.IMAGE_PIXELS or too_many_bytes:
+        raise _too_large()
+    colours = 3 if page.photometric == tifffile.PHOTOMETRIC.RGB else 1
+    extra = page.extrasamples[0] if page.extrasamples else None
+    has_alpha = extra in (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
+    if page.samplesperpixel != colours + has_alpha:
+        raise InputError(
+            f"has {page.samplesperpixel} bands that are not marked as grey or RGB with alpha. "
+            "Export the bands that you want as a grey or RGB image."
+        )
+    if len(page.dataoffsets) < np.prod(page.chunked) or not page.size:
+        raise ValueError("part of the picture is missing")  # tifffile would fill it with black
+    planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (planes, height, width, samples)
+    array = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+    if dtype.kind == "f":
+        array = _checked_floats(array)
+    white = white_level(array)
+    if dtype.kind == "u" and page.bitspersample < 8 * dtype.itemsize:
+        array = (array.astype(np.uint32) * white // (2**page.bitspersample - 1)).astype(dtype)
+    if extra == tifffile.EXTRASAMPLE.ASSOCALPHA:
+        alpha = array[..., -1:].astype(np.float32)
+        straight = array[..., :-1] / np.where(alpha > 0, alpha, np.inf) * white
+        array[..., :-1] = straight if dtype.kind == "f" else np.rint(straight).clip(0, white)
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        array[..., 0] = white - array[..., 0]
+    return array
+
+
+def white_level(array: np.ndarray) -> int:
+    return 1 if array.dtype.kind == "f" else int(np.iinfo(array.dtype).max)
+
+
+def _checked_floats(array: np.ndarray) -> np.ndarray:
+    """Noise and highlights may stray outside 0 to 1. A whole picture outside is on another scale."""
+    with np.errstate(all="ignore"):
+        array = array.astype(np.float32, copy=False)
+        mean = array.mean(dtype=np.float64)
+    if not np.isfinite(mean):
+        raise InputError("has pixels that are not numbers (NaN). Fill them and save it again.")
+    if not -0.5 <= mean <= 2:
+        raise InputError(
+            f"has floating-point values from {array.min():g} to {array.max():g}, "
+            "where 0 is taken as black and 1 as white. Scale it to that range."
+        )
+    return array

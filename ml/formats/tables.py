@@ -1,0 +1,257 @@
+"""The one table reader: delimited text and xlsx, however a spreadsheet or a person saved them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ml.core import limits
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.formats.numerals import MARKS, readings
+from ml.formats.text import decode, fold, tidy
+
+# Windows-1254 differs from Western Europe's 1252 only in its Icelandic letters and ž.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1254"]
+DELIMITERS = "\t;|,"  # on a tie the first wins, since commas also come inside numbers
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#YOK", "NaN", "nan", "NULL", "null"})
+
+_SAMPLE_ROWS = 200
+_END = "\0"
+
+IsHeading = Callable[[str], bool]
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """Rows of trimmed text, each as long as `header`, and the line on which each begins.
+
+    `decimal` is the mark that the file's format implies, if any. `notes` tell of passed-over sheets.
+    """
+
+    name: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    decimal: str | None = None
+    notes: Sequence[str] = ()
+
+    def column(self, heading: str) -> list[str]:
+        found = [index for index, text in enumerate(self.header) if fold(text) == fold(heading)]
+        if len(found) != 1:
+            raise InputError(
+                f"{self.name} needs one column called {heading!r}, and has {len(found)}. "
+                f"Its columns are: {', '.join(self.header)}."
+            )
+        return [row[found[0]] for row in self.rows]
+
+    def numbers(self, heading: str, decimal: str | None = None) -> list[float | None]:
+        """A column's numbers, with None for a missing one.
+
+        Unless `decimal` gives the mark, the column's own values settle it, or else the table's.
+        """
+        texts = self.column(heading)
+        marks = decimal or _shown_marks(texts) or _shown_marks(chain(*self.rows)) or self.decimal
+        numbers = []
+        for line, text in zip(self.lines, texts, strict=True):
+            fitting = readings(text)
+            values = {fitting[mark] for mark in marks or MARKS if mark in fitting}
+            where = f"{self.name}, line {line}: {text!r} in column {heading!r}"
+            if len(values) > 1:
+                raise InputError(
+                    f"{where} could be {min(values):.15g} or {max(values):.15g}. Write it without "
+                    "a thousands separator, or with a further 0 after its decimals."
+                )
+            if not values and text not in MISSING:
+                raise InputError(f"{where} is not a number. Correct it, or leave the cell empty.")
+            numbers.append(values.pop() if values else None)
+        return numbers
+
+
+def _shown_marks(texts: Iterable[str]) -> str:
+    """The decimal marks that some value cannot do without."""
+    return "".join({mark for found in map(readings, texts) if len(found) == 1 for mark in found})
+
+
+def read_table(item: Item, is_heading: IsHeading = lambda text: False) -> TextTable:
+    """Read a table that has a header row. Its content, not its name, tells xlsx from text.
+
+    `is_heading` recognises a column name that the caller expects. That settles which row is the
+    header, and which sheet holds the table; without it their shapes do.
+    """
+    path = item.path
+    try:
+        if path.stat().st_size > limits.TABLE_BYTES:
+            raise InputError(f"is over {limits.TABLE_BYTES // limits.MB} MB. Split it.")
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start == b"\xd0\xcf\x11\xe0":
+            raise InputError("is an old .xls file or has a password. Save it as plain xlsx or CSV.")
+        read = _read_workbook if start == b"PK\3\4" else _read_text
+        return read(path, item.name, is_heading)
+    except InputError as error:
+        raise InputError(f"{item.name} {error}") from error
+
+
+def _read_workbook(path: Path, name: str, is_heading: IsHeading) -> TextTable:
+    from ml.formats.workbooks import visible_sheets
+
+    try:
+        with path.open("rb") as file:
+            sheets = {title: _filled(enumerate(rows, 1)) for title, rows in visible_sheets(file)}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise InputError("is damaged, or is not xlsx. Save it again as xlsx or CSV.") from error
+    fits = {title: _fit(rows, is_heading) for title, rows in sheets.items() if rows}
+    title = max(fits, key=lambda title: fits[title], default="")
+    notes = [
+        f"{name}: the sheet {title!r} was read, and {other!r} was not."
+        for other in fits
+        if other != title
+    ]
+    rows = sheets.get(title, [])
+    width = max((len(row.cells) for row in rows), default=0)
+    return TextTable(name, *_body(rows, is_heading, width), ".", notes)
+
+
+def _read_text(path: Path, name: str, is_heading: IsHeading) -> TextTable:
+    text = decode(path.read_bytes(), ENCODINGS)
+    if text is None or _END in text:
+        raise InputError("is not text in a known encoding. Save it as CSV UTF-8, or as xlsx.")
+    text = text.rstrip("\x1a")  # the end-of-file mark of DOS programs
+    if declared := re.match(r'"?sep=([^"\r\n])"?[^\r\n]*', text, re.IGNORECASE):
+        delimiter, text = declared[1], text[declared.end() :]
+    else:
+        delimiter = max(DELIMITERS, key=lambda mark: _fit(_sample(text, mark), is_heading))
+    body = _body(_filled(_split(text, delimiter)), is_heading)
+    return TextTable(name, *body, "." if delimiter == "," else None)
+
+
+def _sample(text: str, delimiter: str) -> list[_Row]:
+    try:
+        return _filled(islice(_split(text[: limits.MB], delimiter), _SAMPLE_ROWS))
+    except InputError:  # the wrong delimiter can leave a quotation mark open
+        return _filled(islice(_split(text[: limits.MB].replace('"', ""), delimiter), _SAMPLE_ROWS))
+
+
+def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    # A quotation mark that is never closed swallows the rest of the file, and so the end mark.
+    lines = chain(io.StringIO(text, newline=None), [_END])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if cells == [_END] and line == reader.line_num:
+                return
+            if cells and cells[-1].endswith(_END):
+                break
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        pass
+    raise InputError(
+        f'has a cell on line {line} that is far too long, or whose opening " is never closed. '
+        "Close the quotation, or remove the mark."
+    )
+
+
+def _filled(rows: Iterable[tuple[int, list[str]]]) -> list[_Row]:
+    """The rows that hold anything, trimmed."""
+    kept = []
+    count = 0
+    for line, cells in rows:
+        count += len(cells)
+        if line > limits.TABLE_ROWS + _SAMPLE_ROWS or count > limits.TABLE_CELLS:
+            raise InputError(
+                f"has over {limits.TABLE_ROWS:,} rows or {limits.TABLE_CELLS:,} cells. Split it."
+            )
+        cells = [tidy(cell) for cell in cells]
+        if any(cells):
+            kept.append(_Row(line, cells))
+    return kept
+
+
+def _count(row: _Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
+def _is_comment(row: _Row) -> bool:
+    """A name such as "#12.jpg", with values beside it, is data."""
+    first = row.cells[0]
+    return first.startswith("#") and (first[1:2] in ("", " ", "#") or _count(row) == 1)
+
+
+def _find_header(rows: Sequence[_Row], is_heading: IsHeading) -> tuple[int, bool]:
+    """The header's index among the rows, and whether it holds an expected name."""
+    sample = rows[:_SAMPLE_ROWS]
+    counts = Counter(_count(row) for row in sample if not _is_comment(row))
+    usual = max(counts, key=lambda count: (counts[count], count), default=0)
+    expected = [
+        index
+        for index, row in enumerate(sample)
+        if _count(row) > 1 and any(is_heading(cell.lstrip("# ")) for cell in row.cells)
+    ]
+    if expected:
+        # A title row such as "File, trial.xlsx" can hold the name too. The header is no narrower.
+        return max(expected, key=lambda index: (_count(sample[index]), index)), True
+    wide = (
+        index
+        for index, row in enumerate(sample)
+        if not _is_comment(row) and _count(row) >= max(usual - (not row.cells[0]), min(usual, 2))
+    )
+    return next(wide, 0), False
+
+
+def _fit(rows: Sequence[_Row], is_heading: IsHeading) -> tuple[bool, int]:
+    """How much these rows look like the table that is wanted."""
+    if not rows:
+        return False, 0
+    index, expected = _find_header(rows, is_heading)
+    width = len(rows[index].cells)
+    return expected, sum(len(row.cells) == width for row in rows[index:] if _count(row) > 1)
+
+
+def _body(
+    rows: Sequence[_Row], is_heading: IsHeading, width: int = 0
+) -> tuple[list[str], list[list[str]], list[int]]:
+    """Header, rows and line numbers, without titles, comments or empty columns."""
+    if not rows:
+        raise InputError("is empty. It needs a row of column names, and values below them.")
+    index, _ = _find_header(rows, is_heading)
+    line, names = rows[index]
+    if all(readings(name) for name in names if name):
+        raise InputError(f"has no header. Put a row of column names above line {line}.")
+    width = max(width, len(names))
+    # Files that were joined end to end repeat their header.
+    body = [row for row in rows[index + 1 :] if row.cells != names and not _is_comment(row)]
+    used = {place for place, name in enumerate(names) if name}
+    for row in body:
+        if any(row.cells[width:]):
+            raise InputError(
+                f"has more values on line {row.line} than column names on line {line}. Name every "
+                "column, and put quotation marks round a value that holds the separator."
+            )
+        if len(used) < width:
+            used.update(place for place, cell in enumerate(row.cells) if cell)
+    if len(used) > limits.TABLE_COLUMNS or len(used) * len(body) > limits.TABLE_CELLS:
+        raise InputError(
+            f"has over {limits.TABLE_COLUMNS:,} columns or {limits.TABLE_CELLS:,} cells. Split it."
+        )
+    places = sorted(used)
+
+    def pick(cells: list[str]) -> list[str]:
+        return [cells[place] if place < len(cells) else "" for place in places]
+
+    header = pick([names[0].lstrip("# ") or names[0], *names[1:]])
+    return header, [pick(row.cells) for row in body], [row.line for row in body]
