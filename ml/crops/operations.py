@@ -1,0 +1,110 @@
+"""The crops study, as the interfaces see it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from ml.core.context import Context
+from ml.core.items import Item
+from ml.core.operation import Column, Example, ModelFile, Params, Study, param
+from ml.core.result import Result
+
+
+def _generate_example(folder: Path) -> None:
+    from ml.crops.example import generate
+
+    generate(folder)
+
+
+study = Study(
+    "crops",
+    "Crop stages",
+    "Tell a crop's growth stage from field photos.",
+    example=Example(
+        "A synthetic season of field photos",
+        _generate_example,
+        "crops.train",
+        {"label": "stage", "group": "plot"},
+    ),
+    preload=(
+        "ml.crops.training",
+        "ml.crops.prediction",
+        "ml.learning.backprop",
+        "scipy.optimize",
+        "sklearn.svm",
+    ),
+)
+
+
+class TrainParams(Params):
+    label: Column = param(
+        "", help="The column that holds each photo's class. Empty: the usual one, or the folders."
+    )
+    group: Column = param(
+        "", help="A column such as plot or pot, held out whole when scoring. Empty: whole days."
+    )
+    features: Literal["auto", "glcm", "laws"] = param(
+        "auto", help="The texture measure: co-occurrence (GLCM) or Laws' energy. Auto tries both."
+    )
+    classifier: Literal["auto", "mlp", "knn", "svm"] = param(
+        "auto", help="Neural network, nearest neighbours or support vectors. Auto tries all three."
+    )
+    method: Literal["paper"] = param(
+        "paper", advanced=True, help="Acar and Özerdem's texture method."
+    )
+    split: Literal["honest", "random"] = param(
+        "honest",
+        advanced=True,
+        help="Honest holds out groups or days. Random is the paper's 3:1 split, which flatters.",
+    )
+    folds: int = param(5, ge=2, le=20, advanced=True, help="The most folds of the honest split.")
+    seed: int = param(
+        0, ge=0, lt=2**32, advanced=True, help="Decides the folds and the MLP's first weights."
+    )
+    glcm_levels: int = param(
+        8,
+        ge=2,
+        le=256,
+        advanced=True,
+        title="GLCM levels",
+        help="Grey levels of the co-occurrence matrix.",
+    )
+    glcm_angle_deg: int = param(
+        0,
+        ge=0,
+        le=135,
+        multiple_of=45,
+        unit="°",
+        advanced=True,
+        title="GLCM angle",
+        help="Direction of the neighbouring pixel, clockwise from the right: 0, 45, 90 or 135.",
+    )
+    hidden_units: int = param(
+        0, ge=0, le=500, advanced=True, help="The MLP's hidden units. 0 tries 5, 10 … 50."
+    )
+    neighbours: int = param(0, ge=0, le=200, advanced=True, help="The k of k-NN. 0 tries 1 to 20.")
+    kernel: Literal["auto", "gaussian", "poly", "polyhomog", "htrbf"] = param(
+        "auto",
+        advanced=True,
+        help="The SVM's kernel: Gaussian, polynomial, homogeneous polynomial or heavy-tailed RBF.",
+    )
+
+
+class PredictParams(Params):
+    model: ModelFile = param(help="A model that crops.train made.")
+
+
+@study.operation("Train a stage classifier", reads="image")
+def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Result:
+    """Learn growth stages from labelled photos, and score the model on photos it has not seen."""
+    from ml.crops import training
+
+    return training.train(inputs, params, context)
+
+
+@study.operation("Label photos", reads="image")
+def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> Result:
+    """Give each photo a stage and a confidence, with a trained model."""
+    from ml.crops import prediction
+
+    return prediction.predict(inputs, params.model, context)

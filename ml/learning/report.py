@@ -1,0 +1,152 @@
+"""What every scored classifier tells its user: the verdict, its caveats and its mistakes."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from ml.core.result import Figure, Gallery, Metric, Result, Scored, ScoredRow, Table
+from ml.learning.labelled import Labelled
+from ml.learning.scores import classification_metrics, confusion
+from ml.learning.search import Search
+from ml.learning.splits import Kind, Split
+from ml.learning.wording import GALLERY_PICTURES, some
+
+FEWEST_UNITS = 3  # with fewer, choosing settings inside a fold has one unit or none of the class
+
+TESTED_ON: dict[Kind, str] = {
+    "groups": "from groups that it was not trained on",
+    "days": "from days that it was not trained on",
+    "times": "from other moments of the same day",
+    "items": "that it was not trained on",
+    "random": "in a random 3:1 split, which flatters it",
+}
+CAVEATS: dict[Kind, str] = {
+    "groups": "Whole groups were held out, so the score holds for new groups like these.",
+    "days": "Blocks of whole days were held out. The score holds for other days at this place; "
+    "for a new field, camera or season, add several and name them in a group column.",
+    "times": "The dates do not allow holding out whole days, so stretches of time were held out. "
+    "Expect less on another day.",
+    "items": "No groups or differing dates were found, so the folds are random within each class. "
+    "If several files show the same plant or place, the score flatters: name a group column.",
+    "random": "A random split puts near-identical neighbours on both sides, so this score flatters "
+    "the model and can be high for meaningless labels. Report the honest split's score.",
+}
+
+
+def scored_result(data: Labelled, split: Split, search: Search, things: str) -> Result:
+    """The study adds its own parts to this. `things` is its word for items, such as "photos"."""
+    truth = data.truth[search.rows]
+    metrics = classification_metrics(truth, search.prediction, split.clusters[search.rows])
+    counts = confusion(truth, search.prediction, len(data.classes))
+    scored = _scored(data, split, search)
+    unseen = _held_out_whole(data, split)
+    summary = _verdict(metrics, f"{len(truth):,} {things} {TESTED_ON[split.kind]}")
+    if unseen:
+        summary += f" There is too little of {some(unseen)} for an honest score."
+    rows = [[name, *row] for name, row in zip(data.classes, counts.tolist(), strict=True)]
+    return Result(
+        summary,
+        metrics,
+        [*data.notes, CAVEATS[split.kind], *_shortfalls(data, split, unseen, things)],
+        [_confusion_figure(counts, data.classes)],
+        _mistakes(scored),
+        [Table("confusion", "Confusion matrix", ["truth \\ prediction", *data.classes], rows)],
+        scored,
+    )
+
+
+def _verdict(metrics: dict[str, Metric], tested: str) -> str:
+    accuracy, majority = metrics["accuracy"], metrics["majority_rate"].value
+    low, high = accuracy.interval or (0, 1)
+    against = "against" if low > majority else "which is not clearly better than"
+    return (
+        f"The model labels {accuracy.value:.0%} of {tested} correctly (95% interval "
+        f"{low:.0%} to {high:.0%}), {against} {majority:.0%} for always naming the commonest class."
+    )
+
+
+def _held_out_whole(data: Labelled, split: Split) -> list[str]:
+    unseen = [np.setdiff1d(data.truth[fold.test], data.truth[fold.train]) for fold in split.folds]
+    return [data.classes[label] for label in np.unique(np.concatenate(unseen))]
+
+
+def _units(data: Labelled, split: Split) -> np.ndarray:
+    """What each item was held out with, (n,), in the user's terms."""
+    if split.kind == "groups" and data.groups is not None:
+        return data.groups
+    if split.kind == "days":
+        return np.where(np.isnat(data.times), "", np.datetime_as_string(data.times, "D"))
+    return np.full(len(data.items), "")
+
+
+def _shortfalls(data: Labelled, split: Split, unseen: list[str], things: str) -> list[str]:
+    unit = split.kind if split.kind in ("groups", "days") else things
+    units = _units(data, split)
+    undated = np.count_nonzero(units == "") if split.kind == "days" else 0
+    units = np.where(units == "", [item.sha256 for item in data.items], units)
+    sizes = {name: len(set(units[data.truth == c])) for c, name in enumerate(data.classes)}
+    few = [f"{name} ({n})" for name, n in sizes.items() if n < FEWEST_UNITS and name not in unseen]
+    notes = []
+    if unseen:
+        notes.append(
+            f"Too few {unit} for an honest score of {some(unseen, 10)}. Each was held out whole "
+            f"and so counts as wrong, though the saved model knows it. Add more {unit}."
+        )
+    if few:
+        notes.append(f"Too few {unit} for a dependable score of {some(few, 10)}. Add more {unit}.")
+    if undated:
+        notes.append(
+            f"No date was found for {undated} of the {things}. Those were held out one by one, "
+            "which may flatter the score."
+        )
+    return notes
+
+
+def _scored(data: Labelled, split: Split, search: Search) -> Scored:
+    units, clusters = _units(data, split), split.clusters
+    rows = []
+    for row, fold, predicted in zip(search.rows, search.fold, search.prediction, strict=True):
+        item = data.items[row]
+        truth, prediction = data.classes[data.truth[row]], data.classes[predicted]
+        group = str(units[row]) if split.kind == "groups" else f"block {clusters[row]}"
+        loss = float(truth != prediction)
+        rows.append(
+            ScoredRow(item.name, item.sha256, group, int(fold) + 1, truth, prediction, loss)
+        )
+    content = [
+        [item.sha256 for item in data.items],
+        [data.classes[label] for label in data.truth],
+        [[fold.train.tolist(), fold.test.tolist()] for fold in split.folds],
+    ]
+    return Scored(hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16], sorted(rows))
+
+
+def _confusion_figure(counts: np.ndarray, classes: list[str]) -> Figure:
+    heatmap = {
+        "type": "heatmap",
+        "x": classes,
+        "y": classes,
+        "z": counts.tolist(),
+        "zmin": 0,
+        "showscale": len(classes) > 12,
+        "texttemplate": "" if len(classes) > 12 else "%{z}",
+        "hovertemplate": "%{y} taken for %{x}: %{z}<extra></extra>",
+    }
+    axis = {"type": "category", "automargin": True, "showgrid": False}
+    layout = {
+        "xaxis": axis | {"title": {"text": "Predicted class"}},
+        "yaxis": axis | {"title": {"text": "True class"}, "autorange": "reversed"},
+    }
+    return Figure("Confusion matrix", [heatmap], layout)
+
+
+def _mistakes(scored: Scored) -> list[Gallery]:
+    wrong = [row for row in scored.rows if row.loss]
+    if not wrong:
+        return []
+    # Evenly through the list, so that the first class's mistakes do not fill the gallery.
+    picks = np.linspace(0, len(wrong) - 1, min(len(wrong), GALLERY_PICTURES)).round().astype(int)
+    shown = [wrong[i] for i in picks]
+    title = "Mistakes" if len(shown) == len(wrong) else f"{len(shown)} of {len(wrong):,} mistakes"
+    return [Gallery(title, [(r.file, f"{r.truth}, taken for {r.prediction}") for r in shown])]
