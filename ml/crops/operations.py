@@ -30,8 +30,8 @@ study = Study(
         "ml.crops.training",
         "ml.crops.prediction",
         "ml.learning.backprop",
+        "ml.learning.interior_point",
         "scipy.optimize",
-        "sklearn.svm",
     ),
 )
 

@@ -13,9 +13,9 @@ from ml.core.items import Item
 from ml.core.modelfile import read_model
 from ml.core.result import Figure, Gallery, Metric, Result, Table
 from ml.crops.features import Recipe, read_thumbnails
-from ml.learning import classifiers
+from ml.formats.text import listed
+from ml.learning import GALLERY_PICTURES, classifiers
 from ml.learning.confidence import confidence
-from ml.learning.wording import GALLERY_PICTURES, some
 
 APPLIED_BY = "crops.predict"
 
@@ -69,7 +69,7 @@ def predict(items: Sequence[Item], model: Item, context: Context) -> Result:
     if settings.split == "random":
         notes.append("This model was scored on a random split, so its confidence flatters it.")
     if strange.any():
-        names = some([items[i].name for i in np.flatnonzero(strange)])
+        names = listed([items[i].name for i in np.flatnonzero(strange)])
         notes.append(f"Unlike the training photos in texture, so no better than a guess: {names}.")
     counts = Counter(label for _, label, _ in rows)
     doubtful = sorted(rows, key=lambda row: row[2])[:GALLERY_PICTURES]
@@ -93,7 +93,7 @@ def _summary(rows: Sequence[tuple[str, str, float]], counts: Counter[str]) -> st
     if len(rows) == 1:
         name, label, chance = rows[0]
         return f"{name} is labelled {label}, with {_percent(chance)} confidence."
-    shares = some([f"{count:,} as {label}" for label, count in counts.most_common()], 6)
+    shares = listed([f"{count:,} as {label}" for label, count in counts.most_common()], 6)
     unsure = sum(chance <= 0.5 for _, _, chance in rows)
     advice = f" Check the {unsure:,} with a confidence of 50% or less." if unsure else ""
     return f"Labelled {len(rows):,} photos: {shares}.{advice}"

@@ -52,7 +52,7 @@ def _train(items: Sequence[Item], params: TrainParams, context: Context) -> Resu
         f"{len(data.items)} photos in {len(data.classes)} classes; settings to try: {len(cells)}; "
         f"folds: {len(split.folds)} ({split.kind})."
     )
-    search = nested_search(trials, relations, split, params.seed, context, (0.35, 0.97))
+    search = nested_search(trials, len(cells), relations, split, params.seed, context, (0.35, 0.97))
     result = scored_result(data, split, search, "photos")
     accuracy = result.metrics["accuracy"].value
 
@@ -79,8 +79,9 @@ def _train(items: Sequence[Item], params: TrainParams, context: Context) -> Resu
             f"among {len(cells)} on the photos that scored it. The accuracy above comes from "
             "choosing inside each training fold."
         )
-    if "svm" in grid.settings(params) and len(data.items) > svm.MOST_POINTS:
-        notes.append(f"Each SVM was trained on a sample of at most {svm.MOST_POINTS:,} photos.")
+    sampled = svm.sample_sizes(data.truth).sum()
+    if "svm" in grid.settings(params) and sampled < len(data.items):
+        notes.append(f"To bound the work, each SVM learned from about {sampled:,} of the photos.")
     return replace(
         result,
         notes=notes,

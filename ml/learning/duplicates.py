@@ -1,5 +1,6 @@
 """Finding files that are one picture saved twice."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-# The largest RMS difference between copies, as a share of the picture's standard deviation.
-TOLERANCE = 0.04
-CANDIDATES = 6
+# Copies differ by less than this share of the picture's standard deviation, in RMS,
+TOLERANCE = 0.15
+# and every other picture is at least this many times as far.
+GAP = 2
+CANDIDATES = 8
 
 
 def joined(*partitions: np.ndarray) -> np.ndarray:
@@ -24,19 +27,26 @@ def joined(*partitions: np.ndarray) -> np.ndarray:
 def copies(hashes: Sequence[str], thumbnails: np.ndarray) -> np.ndarray:
     """Give one number, (n,), to files with the same bytes or all but the same thumbnail.
 
-    `thumbnails` is (n, h, w), with sides divisible by 4. A k-d tree of 4×4 block means proposes
-    a few neighbours of each, so the work is near-linear; whole thumbnails decide.
+    `thumbnails` is (n, h, w), with sides divisible by 4. Near-copies are a few pictures that
+    are each much closer to the others than to any else. Closeness alone would not do: it would
+    chain the frames of a fixed camera into one set, and leave nothing to hold out.
     """
-    n, height, width = thumbnails.shape
-    coarse = thumbnails.reshape(n, 4, height // 4, 4, width // 4).mean(axis=(2, 4)).reshape(n, 16)
-    _, neighbours = KDTree(coarse).query(coarse, k=range(1, min(CANDIDATES, n) + 1), eps=0.5)
-    links = []
-    for i, near in enumerate(neighbours):
-        picture = thumbnails[i].astype(np.float32)
-        squared_error = np.square(thumbnails[near] - picture).mean(axis=(1, 2))
-        # Strictly less, so that blank frames, which have no variance, are not each other's copies.
-        links += [(i, j) for j in near[squared_error < TOLERANCE**2 * picture.var()]]
-    return joined(np.array(hashes), _components(np.array(links, int).reshape(-1, 2), n))
+    _, first, file_of = np.unique(hashes, return_index=True, return_inverse=True)
+    pictures = thumbnails[first]
+    n, height, width = pictures.shape
+    # A k-d tree of 4×4 block means proposes the neighbours, so the work is near-linear.
+    coarse = pictures.reshape(n, 4, height // 4, 4, width // 4).mean(axis=(2, 4)).reshape(n, 16)
+    _, neighbours = KDTree(coarse).query(coarse, k=range(1, min(CANDIDATES, n) + 1))
+    proposed: Counter[frozenset[int]] = Counter()
+    for picture, near in zip(pictures, neighbours, strict=True):
+        distances = np.sqrt(np.square(pictures[near] - picture.astype(np.float32)).mean((1, 2)))
+        order = np.argsort(distances, kind="stable")
+        inner, outer = distances[order[:-1]], distances[order[1:]]
+        ends = np.flatnonzero((inner < TOLERANCE * picture.std()) & (outer > GAP * inner))
+        proposed.update(frozenset(near[order[: end + 1]].tolist()) for end in ends)
+    agreed = (members for members, votes in proposed.items() if votes >= len(members))
+    links = [(min(members), member) for members in agreed for member in members]
+    return _components(np.array(links, int).reshape(-1, 2), n)[file_of]
 
 
 def _components(links: np.ndarray, n: int) -> np.ndarray:

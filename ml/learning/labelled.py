@@ -11,8 +11,8 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.labels import column_values, default_label
+from ml.formats.text import listed
 from ml.formats.times import capture_times
-from ml.learning.wording import some
 
 FEWEST_ITEMS = 8
 NO_GROUP = "(no group)"
@@ -48,9 +48,9 @@ def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
 
     notes = []
     if unlabelled := [item.name for item, text in zip(items, labels, strict=True) if not text]:
-        notes.append(f"Left out for having no {label!r}: {some(unlabelled)}.")
+        notes.append(f"Left out for having no {label!r}: {listed(unlabelled)}.")
     if group and (ungrouped := [items[i].name for i in kept if not groups[i]]):
-        notes.append(f"Treated as one group for having no {group!r}: {some(sorted(ungrouped))}.")
+        notes.append(f"Treated as one group for having no {group!r}: {listed(sorted(ungrouped))}.")
     classes, truth = np.unique([labels[i] for i in kept], return_inverse=True)
     return Labelled(
         [items[i] for i in kept],

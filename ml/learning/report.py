@@ -6,11 +6,12 @@ import json
 import numpy as np
 
 from ml.core.result import Figure, Gallery, Metric, Result, Scored, ScoredRow, Table
+from ml.formats.text import listed
+from ml.learning import GALLERY_PICTURES
 from ml.learning.labelled import Labelled
 from ml.learning.scores import classification_metrics, confusion
 from ml.learning.search import Search
 from ml.learning.splits import Kind, Split
-from ml.learning.wording import GALLERY_PICTURES, some
 
 FEWEST_UNITS = 3  # with fewer, choosing settings inside a fold has one unit or none of the class
 
@@ -43,7 +44,8 @@ def scored_result(data: Labelled, split: Split, search: Search, things: str) -> 
     unseen = _held_out_whole(data, split)
     summary = _verdict(metrics, f"{len(truth):,} {things} {TESTED_ON[split.kind]}")
     if unseen:
-        summary += f" There is too little of {some(unseen)} for an honest score."
+        unit = split.kind if split.kind in ("groups", "days") else things
+        summary = f"Too few {unit} for an honest score of {listed(unseen)}. {summary}"
     rows = [[name, *row] for name, row in zip(data.classes, counts.tolist(), strict=True)]
     return Result(
         summary,
@@ -90,11 +92,13 @@ def _shortfalls(data: Labelled, split: Split, unseen: list[str], things: str) ->
     notes = []
     if unseen:
         notes.append(
-            f"Too few {unit} for an honest score of {some(unseen, 10)}. Each was held out whole "
+            f"Too few {unit} for an honest score of {listed(unseen, 10)}. Each was held out whole "
             f"and so counts as wrong, though the saved model knows it. Add more {unit}."
         )
     if few:
-        notes.append(f"Too few {unit} for a dependable score of {some(few, 10)}. Add more {unit}.")
+        notes.append(
+            f"Too few {unit} for a dependable score of {listed(few, 10)}. Add more {unit}."
+        )
     if undated:
         notes.append(
             f"No date was found for {undated} of the {things}. Those were held out one by one, "

@@ -31,6 +31,7 @@ class Search:
 
 def nested_search(
     trials: Sequence[Trial],
+    settings: int,
     items: Relations,
     split: Split,
     seed: int,
@@ -39,9 +40,13 @@ def nested_search(
 ) -> Search:
     """Try every setting on every fold, and choose each fold's setting within its training part.
 
-    Of equally good settings the first wins. `progress` is this search's span of the whole run.
+    The trials hold `settings` between them, and of equally good ones the first wins. `progress`
+    is this search's span of the whole run.
     """
-    inner = [inner_folds(items, split.kind, fold.train, INNER_FOLDS, seed) for fold in split.folds]
+    inner = [
+        inner_folds(items, split.kind, fold.train, INNER_FOLDS, seed) if settings > 1 else []
+        for fold in split.folds
+    ]
     plan = [part for fold, parts in zip(split.folds, inner, strict=True) for part in (fold, *parts)]
     jobs = [(trial, part) for part in plan for trial in trials]
     answers = enumerate(in_threads(lambda job: job[0](*job[1]), jobs, context.threads), 1)

@@ -1,20 +1,19 @@
 """Support vector machines, one for each pair of classes, with the SVM-KM toolbox's kernels."""
 
-import warnings
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
 from ml.learning.knn import squared_distances
 
-C = 10_000
+C = 10_000.0
 SIGMA = 1.0
 DEGREE = 2
 
-# With so large a C, overlapping classes take millions of steps, each as long as the training set.
-MOST_POINTS = 2_000
-MOST_STEPS = 20_000
-warnings.filterwarnings("ignore", "Solver terminated early", module="sklearn")
+# The most work for one fit, as the sum over pairs of classes of their points cubed.
+WORK = 10**9
+SMALLEST_COEFFICIENT = 1e-6
 
 
 def _heavy_tailed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -35,29 +34,36 @@ KERNELS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 
 
 def fit(x: np.ndarray, y: np.ndarray, kernel: str, seed: int) -> dict[str, np.ndarray]:
-    """`x` is (n, d); `y` is (n,) and holds every class from 0 up."""
-    from sklearn.svm import SVC
+    """`x` is (n, d); `y` is (n,) and holds every class from 0 up. The layout is libsvm's."""
+    from ml.learning.interior_point import maximise_margin
 
-    if len(x) > MOST_POINTS:
-        rows = _sample(y, seed)
-        x, y = x[rows], y[rows]
-    machine = SVC(C=C, kernel="precomputed", max_iter=MOST_STEPS).fit(KERNELS[kernel](x, x), y)
-    sign = -1 if y.max() == 1 else 1  # scikit-learn reverses libsvm's signs for two classes
+    rng = np.random.default_rng(seed)
+    members = [
+        np.sort(rng.permutation(np.flatnonzero(y == label))[:size])
+        for label, size in enumerate(sample_sizes(y))
+    ]
+    coefficients, intercepts = np.zeros((len(members) - 1, len(x))), []
+    for i, j in combinations(range(len(members)), 2):
+        rows = np.concatenate([members[i], members[j]])
+        sign = np.where(y[rows] == i, 1.0, -1.0)
+        q = KERNELS[kernel](x[rows], x[rows]) * sign * sign[:, None]
+        alpha, intercept = maximise_margin(q, sign, C)
+        coefficients[np.where(sign > 0, j - 1, i), rows] = sign * alpha
+        intercepts.append(intercept)
+    support = np.abs(coefficients).max(axis=0) > SMALLEST_COEFFICIENT
     return {
-        "points": x[machine.support_],
-        "point_class": y[machine.support_],
-        "coefficients": sign * machine.dual_coef_,
-        "intercepts": sign * machine.intercept_,
+        "points": x[support],
+        "point_class": y[support],
+        "coefficients": coefficients[:, support],
+        "intercepts": np.array(intercepts),
     }
 
 
-def _sample(y: np.ndarray, seed: int) -> np.ndarray:
-    """`MOST_POINTS` random rows that keep the classes' shares, and at least one of each class."""
-    rng = np.random.default_rng(seed)
-    place = np.empty(len(y))
-    for label, size in enumerate(np.bincount(y)):
-        place[y == label] = rng.permutation(size) / size
-    return np.argsort(place, kind="stable")[:MOST_POINTS]
+def sample_sizes(y: np.ndarray) -> np.ndarray:
+    """How many of each class a fit uses: all, or the same share of each to stay within `WORK`."""
+    sizes = np.bincount(y)
+    work = np.sum(np.triu(sizes[:, None] + sizes, 1).astype(float) ** 3)
+    return np.ceil(sizes * min(1, np.cbrt(WORK / work))).astype(int)
 
 
 def decide(
