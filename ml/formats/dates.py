@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 
 from ml.formats.text import fold
 
+ORDERS = ("dmy", "mdy", "ymd")
+
 # In order of preference, as `time_column_rank` spells them.
 _COLUMNS = (
     *("datetime", "timestamp", "datetimeoriginal", "tarihsaat", "date", "tarih", "datetaken"),
@@ -26,8 +28,9 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 _CLOCK = re.compile(
-    r"(?:^|(?<=[\st_,]))(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
-    r"|(?= ?[ap]\.?m))(?: ?(?P<half>[ap]\.?m\.?|öö|ös))? ?(?:z|utc|gmt)? ?(?:[+-]\d\d?:?(?:\d\d)?)?$"
+    r"(?:^|(?<=[\st_,]))(?P<hour>\d\d?)"
+    r"(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]\.?m))"
+    r"(?: ?(?P<half>[ap]\.?m\.?|öö|ös))? ?(?:z|utc|gmt)? ?(?:[+-]\d\d?:?(?:\d\d)?)?$"
 )
 _STAMP = re.compile(
     r"(?<!\d)(?P<year>(?:19[789]|20\d)\d)(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)"
@@ -48,7 +51,7 @@ def is_time_column(heading: str) -> bool:
 
 
 def find_stamp(text: str) -> tuple[datetime, bool] | None:
-    """A year-first date within a name, and whether it is eight bare digits, as a serial might be."""
+    """A year-first date within a name, and whether it is just eight digits, like a serial."""
     for found in _STAMP.finditer(text.lower()):
         year, month, day, hour, minute, second = (int(found[part] or 0) for part in _PARTS)
         try:
@@ -74,15 +77,15 @@ def _since_midnight(clock: re.Match[str]) -> timedelta | None:
 
 
 def date_readings(text: str) -> dict[str, datetime]:
-    """What it means under each order of day, month and year ("dmy", "mdy", "ymd") that it fits."""
+    """What it means under each of the `ORDERS` of day, month and year that it fits."""
     text = fold(text)
     if moment := _counted(text):
-        return dict.fromkeys(("dmy", "mdy", "ymd"), moment)
+        return dict.fromkeys(ORDERS, moment)
     offset: timedelta | None = timedelta()
     if (clock := _CLOCK.search(text)) and clock.start() > 0:
         text, offset = text[: clock.start()].rstrip("t_, "), _since_midnight(clock)
     elif _STAMP.fullmatch(text) and (stamp := find_stamp(text)):
-        return dict.fromkeys(("dmy", "mdy", "ymd"), stamp[0])
+        return dict.fromkeys(ORDERS, stamp[0])
     found = {}
     for order, (year, month, day) in _orders(text).items():
         century = 0 if year >= 100 else 2000 if year < 70 else 1900
@@ -113,12 +116,12 @@ def _orders(text: str) -> dict[str, tuple[int, int, int]]:
     months = [_MONTHS[word] for word in re.findall(r"[^\W\d_]+", text) if word in _MONTHS]
     if len(months) == 1 and len(numbers) == 2:
         year, day = numbers if len(digits[0]) == 4 else numbers[::-1]
-        return dict.fromkeys(("dmy", "mdy", "ymd"), (year, months[0], day))
+        return dict.fromkeys(ORDERS, (year, months[0], day))
     if not re.fullmatch(r"\d+([-/.:_ ]) ?\d+\1 ?\d+\.?", text):
         return {}
     a, b, c = numbers
     if len(digits[0]) == 4:
-        return dict.fromkeys(("dmy", "mdy", "ymd"), (a, b, c))
+        return dict.fromkeys(ORDERS, (a, b, c))
     if "." in text:  # wherever dates are written with full stops, the day comes first
         return {"dmy": (c, b, a)} if len(digits[2]) > 1 else {}
     year_first = {"ymd": (a, b, c)} if "-" in text and len(digits[2]) < 4 else {}

@@ -135,7 +135,7 @@ def _classes(files: Sequence[_File]) -> list[str]:
     by_source = defaultdict(list)
     for file in files:
         by_source[file.source].append(file)
-    classes = {}
+    classes: dict[_File, str] = {}
     for source, inside in by_source.items():
         folders = class_folders([file.name for file in inside])
         if not any(folders) and len(by_source) > 1:

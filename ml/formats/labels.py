@@ -12,10 +12,12 @@ from ml.core.items import Item
 from ml.formats.dates import is_time_column
 from ml.formats.kinds import kind_of
 from ml.formats.matching import FileFinder
+from ml.formats.numerals import plain, readings
 from ml.formats.tables import MISSING, TextTable, read_table
 from ml.formats.text import fold, listed
 
 FOLDER = "folder"
+_HOW_TO_LABEL = "Put each class in its own sub-folder, or add a labels.csv with file and label."
 
 # In order of preference, as `_letters` spells them.
 FILE_COLUMNS = (
@@ -109,6 +111,7 @@ def _rows_by_file(
 ) -> dict[str, dict[str, str]]:
     place = _file_column(table)
     keys = {i: column_key(text) for i, text in enumerate(table.header) if text and i != place}
+    spellings = {index: _spellings(table, index, notes) for index in keys}
     folder = posixpath.dirname(table.name)
     matches = [finder.find(row[place], folder) for row in table.rows]
     strongest: dict[str, float] = defaultdict(float)
@@ -130,9 +133,9 @@ def _rows_by_file(
         values = found.setdefault(names[0], {})
         first_line = first_lines.setdefault(names[0], line)
         for index, key in keys.items():
-            if row[index] in MISSING:
+            if row[index] not in spellings[index]:
                 continue
-            value = re.sub(r"^(-?\d+)[.,]0+$", r"\1", row[index])
+            value = spellings[index][row[index]]
             earlier = values.setdefault(key, value)
             if earlier != value and _value_key(earlier) != _value_key(value):
                 raise InputError(
@@ -145,11 +148,19 @@ def _rows_by_file(
     return found
 
 
+def _spellings(table: TextTable, index: int, notes: list[str]) -> dict[str, str]:
+    """How to store each value of a column. Those that mean "no value" are left out."""
+    texts = {row[index] for row in table.rows} - {""}
+    if missing := sorted(texts & MISSING):
+        notes.append(f"{table.name}: {listed(missing)} in {table.header[index]!r} counts as empty.")
+    texts -= MISSING
+    numeric = all(map(readings, texts))
+    return {text: plain(text) if numeric else text for text in texts}
+
+
 def _value_key(value: str) -> str:
-    """Decimals are compared as text, since plot 1.1 is not plot 1.10."""
-    if number := re.fullmatch(r"(-?)0*(\d+(?:[.,]\d+)?)", value):
-        return number[1] + number[2].replace(",", ".")
-    return fold(value)
+    """Leading zeros are dropped, as a spreadsheet drops them."""
+    return re.sub(r"^0+(?=\d+$)", "", fold(plain(value)))
 
 
 def _unify_spellings(rows: Iterable[dict[str, str]]) -> None:
@@ -202,6 +213,3 @@ def default_label(items: Sequence[Item]) -> str:
     if known:
         raise InputError(f"Say which column holds the classes: {', '.join(known)}.", "label")
     raise InputError(f"The files have no labels. {_HOW_TO_LABEL}", "label")
-
-
-_HOW_TO_LABEL = "Put each class in a sub-folder of its own, or add a labels.csv with the columns file and label."

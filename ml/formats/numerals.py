@@ -23,3 +23,16 @@ def readings(text: str) -> dict[str, float]:
         if spelling.fullmatch(text)
     }
     return {mark: value for mark, value in values.items() if math.isfinite(value)}
+
+
+def plain(text: str) -> str:
+    """One spelling for a number that is used as a name: 7 for 7.0, and 1250.5 for 1 250,5.
+
+    Other digits stay as typed, since plot 1.10 is not plot 1.1 and well 2E3 is not 2000.
+    """
+    if whole := re.fullmatch(r"(-?[0-9]+)[.,]0+", text):
+        return whole[1]
+    if re.fullmatch(r"-?[0-9]+([.,eE][0-9]+)?", text):
+        return text.replace(",", ".")
+    values = set(readings(text).values())
+    return f"{values.pop():.15g}" if len(values) == 1 else text

@@ -1,5 +1,6 @@
 """Decoding image files into their stored pixels. `images.py` is the reader that studies call."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +20,12 @@ from ml.formats.kinds import IMAGE_FORMATS
 PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 Image.MAX_IMAGE_PIXELS = limits.IMAGE_PIXELS
 
+# Their remarks on harmless oddities name no file, and would otherwise go to the terminal.
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_PREVIEW_OR_MASK = 0b101
 _PNG_DEPTH_AT = 24
 
 
@@ -33,7 +39,7 @@ class Raster:
 
     pixels: Image.Image | np.ndarray
     size: tuple[int, int]  # as stored, even if it was decoded smaller
-    orientation: Any
+    orientation: int
     icc: bytes | None
     pages: int
 
@@ -77,13 +83,15 @@ def decode(item: Item, longest: int | None = None) -> Raster:
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
             raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
         if longest:
-            image.draft(None, tuple(max(1, side * longest // max(size)) for side in size))  # type: ignore[arg-type]
+            width, height = (max(1, side * longest // max(size)) for side in size)
+            image.draft(None, (width, height))
         # A camera's JPEG may carry previews as further frames. They are not pages.
         pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
         _load(image)
         pixels: Image.Image | np.ndarray = image
         # Pillow cuts 16-bit colour to 8 bits, and misses the transparent level of 2 and 4-bit grey.
-        if image.format == "PNG" and image.mode != "P" and start[_PNG_DEPTH_AT] != 8:
+        keyed_grey = image.mode in ("1", "L") and image.has_transparency_data
+        if image.format == "PNG" and (start[_PNG_DEPTH_AT] == 16 or keyed_grey):
             file.seek(0)
             pixels = np.atleast_3d(imagecodecs.png_decode(file.read()))
         elif image.mode in ("I", "F"):
@@ -103,27 +111,28 @@ def _load(image: Image.Image) -> None:
     image.load()
 
 
-def _orientation(image: Image.Image) -> Any:
+def _orientation(image: Image.Image) -> int:
     try:
-        return image.getexif().get(ExifTags.Base.Orientation)
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # damaged EXIF does not spoil the pixels, and viewers show them unturned
-        return None
+        return 1
 
 
 def _tiff(file: BinaryIO) -> Raster:
     with tifffile.TiffFile(file, name="image") as tiff:
-        full = [page for page in tiff.pages if not page.aspage().subfiletype & 0b101]
+        full = [page for page in tiff.pages if not page.aspage().subfiletype & _PREVIEW_OR_MASK]
         if not full:
             raise InputError("holds only a preview, as camera RAW files do. Export a plain TIFF.")
         page = full[0].aspage()
         icc = page.tags.valueof("InterColorProfile")
         if _is_beyond_pillow(page):
             size = (page.imagewidth, page.imagelength)
-            return Raster(_tiff_array(page), size, page.tags.valueof("Orientation"), icc, len(full))
+            orientation = int(page.tags.valueof("Orientation", 1))
+            return Raster(_tiff_array(page), size, orientation, icc, len(full))
     image = Image.open(file, formats=["TIFF"])
-    image.seek(page.index)  # type: ignore[arg-type]
+    image.seek(page.index)
     _load(image)  # which also turns a TIFF upright
-    return Raster(image, image.size, None, icc, len(full))
+    return Raster(image, image.size, 1, icc, len(full))
 
 
 def _is_beyond_pillow(page: tifffile.TiffPage) -> bool:
@@ -145,23 +154,25 @@ def _tiff_array(page: tifffile.TiffPage) -> np.ndarray:
     if page.imagewidth * page.imagelength > limits.IMAGE_PIXELS or too_many_bytes:
         raise _too_large()
     colours = 3 if page.photometric == tifffile.PHOTOMETRIC.RGB else 1
-    extra = page.extrasamples[0] if page.extrasamples else None
-    has_alpha = extra in (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
-    if page.samplesperpixel != colours + has_alpha:
+    # OpenCV writes alpha without marking it. A band marked as unspecified is not alpha.
+    extra = page.extrasamples[0] if page.extrasamples else tifffile.EXTRASAMPLE.UNASSALPHA
+    has_alpha = page.samplesperpixel > colours and extra != tifffile.EXTRASAMPLE.UNSPECIFIED
+    if page.samplesperpixel < colours or (colours == 1 and page.samplesperpixel > 1 + has_alpha):
         raise InputError(
-            f"has {page.samplesperpixel} bands that are not marked as grey or RGB with alpha. "
+            f"has {page.samplesperpixel} bands that are not marked as grey or RGB. "
             "Export the bands that you want as a grey or RGB image."
         )
     if len(page.dataoffsets) < np.prod(page.chunked) or not page.size:
         raise ValueError("part of the picture is missing")  # tifffile would fill it with black
     planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (planes, height, width, samples)
     array = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+    array = array[..., : colours + has_alpha]
     if dtype.kind == "f":
         array = _checked_floats(array)
     white = white_level(array)
     if dtype.kind == "u" and page.bitspersample < 8 * dtype.itemsize:
         array = (array.astype(np.uint32) * white // (2**page.bitspersample - 1)).astype(dtype)
-    if extra == tifffile.EXTRASAMPLE.ASSOCALPHA:
+    if has_alpha and extra == tifffile.EXTRASAMPLE.ASSOCALPHA:
         alpha = array[..., -1:].astype(np.float32)
         straight = array[..., :-1] / np.where(alpha > 0, alpha, np.inf) * white
         array[..., :-1] = straight if dtype.kind == "f" else np.rint(straight).clip(0, white)
@@ -175,7 +186,7 @@ def white_level(array: np.ndarray) -> int:
 
 
 def _checked_floats(array: np.ndarray) -> np.ndarray:
-    """Noise and highlights may stray outside 0 to 1. A whole picture outside is on another scale."""
+    """Noise and highlights may stray outside 0 to 1. A picture far outside has another scale."""
     with np.errstate(all="ignore"):
         array = array.astype(np.float32, copy=False)
         mean = array.mean(dtype=np.float64)

@@ -13,13 +13,16 @@ from typing import NamedTuple
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.formats.kinds import kind_of
 from ml.formats.numerals import MARKS, readings
 from ml.formats.text import decode, fold, tidy
 
 # Windows-1254 differs from Western Europe's 1252 only in its Icelandic letters and ž.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1254"]
+ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1254"]
 DELIMITERS = "\t;|,"  # on a tie the first wins, since commas also come inside numbers
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#YOK", "NaN", "nan", "NULL", "null"})
+MISSING = frozenset(
+    ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#YOK", "#REF!", "#VALUE!")
+)
 
 _SAMPLE_ROWS = 200
 _END = "\0"
@@ -36,7 +39,7 @@ class _Row(NamedTuple):
 class TextTable:
     """Rows of trimmed text, each as long as `header`, and the line on which each begins.
 
-    `decimal` is the mark that the file's format implies, if any. `notes` tell of passed-over sheets.
+    `decimal` is the mark that the file's format implies, if any. `notes` tell of unread sheets.
     """
 
     name: str
@@ -114,7 +117,8 @@ def _read_workbook(path: Path, name: str, is_heading: IsHeading) -> TextTable:
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError("is damaged, or is not xlsx. Save it again as xlsx or CSV.") from error
     fits = {title: _fit(rows, is_heading) for title, rows in sheets.items() if rows}
-    title = max(fits, key=lambda title: fits[title], default="")
+    expected = (title for title, (has_heading, _) in fits.items() if has_heading)
+    title = next(expected, None) or max(fits, key=lambda title: fits[title], default="")
     notes = [
         f"{name}: the sheet {title!r} was read, and {other!r} was not."
         for other in fits
@@ -168,11 +172,11 @@ def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _filled(rows: Iterable[tuple[int, list[str]]]) -> list[_Row]:
     """The rows that hold anything, trimmed."""
-    kept = []
+    kept: list[_Row] = []
     count = 0
     for line, cells in rows:
-        count += len(cells)
-        if line > limits.TABLE_ROWS + _SAMPLE_ROWS or count > limits.TABLE_CELLS:
+        count += len(cells) or 1
+        if len(kept) > limits.TABLE_ROWS or count > limits.TABLE_CELLS:
             raise InputError(
                 f"has over {limits.TABLE_ROWS:,} rows or {limits.TABLE_CELLS:,} cells. Split it."
             )
@@ -186,10 +190,19 @@ def _count(row: _Row) -> int:
     return len(row.cells) - row.cells.count("")
 
 
-def _is_comment(row: _Row) -> bool:
-    """A name such as "#12.jpg", with values beside it, is data."""
-    first = row.cells[0]
-    return first.startswith("#") and (first[1:2] in ("", " ", "#") or _count(row) == 1)
+def _is_comment(row: _Row, width: int = 0) -> bool:
+    """A row that starts with "#12" and has a value under each of `width` names is data."""
+    return row.cells[0].startswith("#") and (_count(row) == 1 or len(row.cells) != width)
+
+
+def _has_heading(row: _Row, is_heading: IsHeading) -> bool:
+    """Rows such as "File:, trial" above the header, or "a.jpg, photo" below it, do not count."""
+    return (
+        _count(row) > 1
+        and any(is_heading(cell.lstrip("# ")) for cell in row.cells)
+        and not (_count(row) == 2 and row.cells[0].endswith(":"))
+        and not any(map(kind_of, row.cells))
+    )
 
 
 def _find_header(rows: Sequence[_Row], is_heading: IsHeading) -> tuple[int, bool]:
@@ -197,14 +210,10 @@ def _find_header(rows: Sequence[_Row], is_heading: IsHeading) -> tuple[int, bool
     sample = rows[:_SAMPLE_ROWS]
     counts = Counter(_count(row) for row in sample if not _is_comment(row))
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
-    expected = [
-        index
-        for index, row in enumerate(sample)
-        if _count(row) > 1 and any(is_heading(cell.lstrip("# ")) for cell in row.cells)
-    ]
+    expected = [index for index, row in enumerate(sample) if _has_heading(row, is_heading)]
     if expected:
-        # A title row such as "File, trial.xlsx" can hold the name too. The header is no narrower.
-        return max(expected, key=lambda index: (_count(sample[index]), index)), True
+        return max(expected, key=lambda index: min(_count(sample[index]), usual)), True
+    # A title is narrower than the table. The header lacks a name at most over the row numbers.
     wide = (
         index
         for index, row in enumerate(sample)
@@ -234,7 +243,7 @@ def _body(
         raise InputError(f"has no header. Put a row of column names above line {line}.")
     width = max(width, len(names))
     # Files that were joined end to end repeat their header.
-    body = [row for row in rows[index + 1 :] if row.cells != names and not _is_comment(row)]
+    body = [row for row in rows[index + 1 :] if row.cells != names and not _is_comment(row, width)]
     used = {place for place, name in enumerate(names) if name}
     for row in body:
         if any(row.cells[width:]):

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 
 def decode(data: bytes, encodings: list[str]) -> str | None:
-    """The text in whichever of `encodings` fits best, or None if none does."""
+    """The text in the first of `encodings` that fits, or None if none does."""
     import charset_normalizer
 
-    # File names and numbers look like noise to the detector, so no threshold rejects them.
-    best = charset_normalizer.from_bytes(
+    # The library scores prose. File names and numbers look like noise to it, and it then prefers
+    # "âˆ’2" to a valid UTF-8 "−2", so its scores neither reject nor rank the candidates.
+    fitting = charset_normalizer.from_bytes(
         data, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
+    )
+    best = min(fitting, key=lambda match: encodings.index(match.encoding), default=None)
     return None if best is None else str(best)
 
 

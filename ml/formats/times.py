@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.formats.dates import date_readings, find_stamp, time_column_rank, time_of_day
+from ml.formats.dates import ORDERS, date_readings, find_stamp, time_column_rank, time_of_day
 from ml.formats.exif import exif_time
 from ml.formats.kinds import kind_of
 from ml.formats.labels import column_names
@@ -64,12 +64,9 @@ def _read_column(
     """The column's dates under the one order that fits them all; None if it holds no dates."""
     texts = [item.columns.get(key, "") for item in items]
     readings = {text: date_readings(text) for text in set(texts) if text}
-    # "time" may count hours or name a treatment, and 12.05.30 may be a time of day.
-    if all(not found or time_of_day(text) is not None for text, found in readings.items()) and (
-        not all(readings.values()) or key in ("time", "saat")
-    ):
+    if not _holds_dates(key, readings):
         return None
-    orders = ["dmy", "mdy", "ymd"]
+    orders = list(ORDERS)
     for item, text in zip(items, texts, strict=True):
         if text and not (orders := [order for order in orders if order in readings[text]]):
             fault = "orders day and month unlike the others" if readings[text] else "is not a date"
@@ -81,6 +78,15 @@ def _read_column(
             either = " or ".join(f"{date.day} {date:%B %Y}" for date in sorted(set(meanings)))
             raise InputError(f"{item.name}: {text!r} in column {key!r} could be {either}. {_MEND}")
     return options[0]
+
+
+def _holds_dates(key: str, readings: Mapping[str, Mapping[str, datetime]]) -> bool:
+    """A column called "time" may also count hours, name a treatment or give the time of day."""
+    if all(re.fullmatch(r"-?\d+([.,]\d+)?", text) for text in readings):
+        return all(readings.values())
+    if key in ("time", "saat") and all(time_of_day(text) is not None for text in readings):
+        return False  # though 12.05.30 would pass for a date
+    return any(found or re.search(r"\b(19|20)\d\d\b", text) for text, found in readings.items())
 
 
 def _agree(dates: Sequence[datetime | None], named: Sequence[datetime | None]) -> bool:

@@ -1,12 +1,15 @@
 """The cells of an xlsx workbook, as text."""
 
+import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, time
 from typing import Any, BinaryIO
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from ml.core import limits
 from ml.core.errors import InputError
@@ -25,9 +28,34 @@ def visible_sheets(file: BinaryIO) -> Iterator[tuple[str, Iterator[list[str]]]]:
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
+    """A cell that is merged down a column gives its value to each of its rows."""
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
-    for row in sheet.iter_rows(values_only=True):
-        yield [_text(value) for value in row]
+    merges = _merges(sheet)
+    running: dict[int, tuple[int, str]] = {}
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = [_text(value) for value in values]
+        for place, last in merges.get(number, ()):
+            if place < len(cells):
+                running[place] = (last, cells[place])
+        running = {place: merge for place, merge in running.items() if merge[0] >= number}
+        for place, (_, text) in running.items():
+            cells += [""] * (place + 1 - len(cells))
+            cells[place] = text
+        yield cells
+
+
+def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row, each merged range's column index and last row.
+
+    openpyxl reports these only outside its read-only mode, where it makes an object for every
+    cell of a range, however vast.
+    """
+    with sheet._get_source() as source:
+        ranges = re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', source.read())
+    merges = defaultdict(list)
+    for column, first, last in ranges:
+        merges[int(first)].append((column_index_from_string(column.decode()) - 1, int(last)))
+    return merges
 
 
 def _text(value: object) -> str:
