@@ -21,7 +21,7 @@ PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 Image.MAX_IMAGE_PIXELS = limits.IMAGE_PIXELS
 
 # Their remarks on harmless oddities name no file, and would otherwise go to the terminal.
-for _library in ("imagecodecs", "tifffile"):
+for _library in ("imagecodecs", "PIL", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

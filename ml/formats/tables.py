@@ -20,9 +20,8 @@ from ml.formats.text import decode, fold, tidy
 # Windows-1254 differs from Western Europe's 1252 only in its Icelandic letters and ž.
 ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1254"]
 DELIMITERS = "\t;|,"  # on a tie the first wins, since commas also come inside numbers
-MISSING = frozenset(
-    ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#YOK", "#REF!", "#VALUE!")
-)
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#YOK", "#DEĞER!")
+MISSING = frozenset(("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", *_SPREADSHEET_ERRORS))
 
 _SAMPLE_ROWS = 200
 _END = "\0"

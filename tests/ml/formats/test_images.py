@@ -84,8 +84,11 @@ def test_every_ordinary_image_has_the_pixels_that_opencv_finds(ordinary):
             assert (picture.alpha is None) == (path.name != "tbwn0g16.png"), path
         if path.name == "tiff_16bit_RGBa.tiff":  # and leaves alpha multiplied in
             pixels = np.rint(pixels * (picture.alpha[..., None] / 65535)).astype(np.uint16)
-        if path.suffix == ".gif":  # and blanks what is transparent
-            pixels = pixels * (picture.alpha[..., None] > 0)
+        if path.name == "multipage.tiff":  # and makes a 1-bit palette grey
+            with tifffile.TiffFile(path) as file:
+                expected = (
+                    file.pages[0].colormap.T[file.pages[0].asarray().astype(int)][..., ::-1] >> 8
+                )
         error = np.abs(pixels.astype(np.int32) - expected[..., :3][..., ::-1])
         assert error.max() <= (2 if path.suffix == ".jpg" else 0), path
 
