@@ -1,0 +1,41 @@
+"""Mercek's Python interface: `run`, and the types with which a lab declares a study of its own.
+
+Names load on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mercek.local import run
+    from ml.core.context import Context
+    from ml.core.errors import InputError
+    from ml.core.items import Item
+    from ml.core.operation import Column, Example, ModelFile, Params, Study, param
+    from ml.core.result import Figure, Gallery, Metric, Result, Table
+
+__all__ = [
+    "Column",
+    "Context",
+    "Example",
+    "Figure",
+    "Gallery",
+    "InputError",
+    "Item",
+    "Metric",
+    "ModelFile",
+    "Params",
+    "Result",
+    "Study",
+    "Table",
+    "param",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in ("ml.core.operation", "ml.core.result", "mercek.local"):
+            if hasattr(module := import_module(home), name):
+                return getattr(module, name)
+    raise AttributeError(f"module 'mercek' has no attribute {name!r}")

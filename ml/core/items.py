@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ml.core.errors import InputError
@@ -39,4 +40,4 @@ class Item:
             sha256 = file_sha256(path)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from error
-        return cls(name or path.name, sha256, lambda: path, columns or {})
+        return cls(name or path.name, sha256, partial(Path, path), columns or {})

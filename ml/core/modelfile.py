@@ -15,8 +15,8 @@ from pydantic import BaseModel
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.runner import MODEL_NAME
 
-MODEL_NAME = "model.mercek"
 FORMAT_VERSION = 1
 
 
@@ -27,6 +27,7 @@ class _Version(BaseModel):
 class _Manifest(_Version):
     applied_by: str
     description: str
+    synthetic: bool
     settings: dict[str, Any]
 
 
@@ -38,6 +39,7 @@ class Model:
     description: str
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    synthetic: bool = False  # trained on generated data
 
 
 def write_model(model: Model, folder: Path) -> None:
@@ -46,6 +48,7 @@ def write_model(model: Model, folder: Path) -> None:
         mercek_model=FORMAT_VERSION,
         applied_by=model.applied_by,
         description=model.description,
+        synthetic=model.synthetic,
         settings=model.settings,
     )
     with zipfile.ZipFile(folder / MODEL_NAME, "w") as archive:
@@ -88,7 +91,9 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
         for member in archive.infolist()
         if member.filename.endswith(".npy")
     }
-    return Model(manifest.applied_by, manifest.description, manifest.settings, arrays)
+    return Model(
+        manifest.applied_by, manifest.description, manifest.settings, arrays, manifest.synthetic
+    )
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_type_hints
 
@@ -17,7 +18,12 @@ from ml.core.result import Result
 class Params(BaseModel):
     """Base of an operation's parameters. Declare each with `param`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        field_title_generator=lambda name, _: name.replace("_", " ").capitalize(),
+    )
 
 
 def param(
@@ -40,6 +46,57 @@ F = TypeVar("F", bound=Function)
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """One parameter as forms, help and docs show it."""
+
+    name: str
+    title: str
+    help: str
+    kind: str  # "column", "model", or a JSON Schema type
+    required: bool
+    default: Any
+    choices: Sequence[Any]
+    minimum: float | None
+    maximum: float | None
+    unit: str
+    advanced: bool
+
+    @classmethod
+    def from_schema(cls, name: str, declared: dict[str, Any]) -> "Parameter":
+        spec = declared | declared.get("anyOf", [{}])[0]  # an optional value's own type is first
+        return cls(
+            name=name,
+            title=spec["title"],
+            help=spec.get("description", ""),
+            kind=spec.get("x-kind", spec.get("type", "string")),
+            required="default" not in spec,
+            default=spec.get("default"),
+            choices=spec.get("enum", [spec["const"]] if "const" in spec else []),
+            minimum=spec.get("minimum"),
+            maximum=spec.get("maximum"),
+            unit=spec.get("x-unit", ""),
+            advanced=spec.get("x-advanced", False),
+        )
+
+    def parse(self, value: Any) -> Any:
+        """Text as people type it. pydantic would match neither "45" to 45, nor "SVM" to "svm"."""
+        if not isinstance(value, str):
+            return value
+        if not value.strip() and not self.required and self.default is None:
+            return None
+        return next((c for c in self.choices if str(c).lower() == value.strip().lower()), value)
+
+    @property
+    def accepts(self) -> str:
+        """The values that it takes, in words."""
+        if self.choices:
+            return ", ".join(map(str, self.choices))
+        lowest = "" if self.minimum is None else f"from {self.minimum}"
+        highest = "" if self.maximum is None else f"up to {self.maximum}"
+        return " ".join(filter(None, [self.kind, lowest, highest, self.unit]))
+
+
+@dataclass(frozen=True)
 class Operation:
     """`function(inputs, params, context)`, with what the interfaces need to know about it."""
 
@@ -50,18 +107,22 @@ class Operation:
     params: type[Params]
     function: Function
 
-    @property
+    @cached_property
     def schema(self) -> dict[str, Any]:
         return self.params.model_json_schema()
 
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return [Parameter.from_schema(*pair) for pair in self.schema["properties"].items()]
+
     def params_of_kind(self, kind: str) -> list[str]:
-        properties = self.schema["properties"]
-        return [name for name, spec in properties.items() if spec.get("x-kind") == kind]
+        return [parameter.name for parameter in self.parameters if parameter.kind == kind]
 
     def validate(self, values: Mapping[str, Any]) -> Params:
         """Check typed or submitted values, and fill in the defaults."""
+        typed = {p.name: p.parse(values[p.name]) for p in self.parameters if p.name in values}
         try:
-            return self.params.model_validate(dict(values))
+            return self.params.model_validate({**values, **typed})
         except ValidationError as error:
             first = error.errors()[0]
             name = str(first["loc"][0]) if first["loc"] else None

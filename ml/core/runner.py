@@ -18,6 +18,7 @@ from ml.core.items import Item
 from ml.core.operation import Operation, Params
 from ml.core.result import Cell, ScoredRow, Table
 
+MODEL_NAME = "model.mercek"
 RESULT_NAME = "result.json"
 SHOWN_ROWS = 200
 PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "scikit-learn", "pillow", "numba")
@@ -26,9 +27,16 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*$)")
 
 
 def execute(
-    operation: Operation, inputs: Sequence[Item], params: Params, context: Context
+    operation: Operation,
+    inputs: Sequence[Item],
+    params: Params,
+    context: Context,
+    notes: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Run it into the empty folder `context.out`, and return what `result.json` then holds."""
+    """Run it into the empty folder `context.out`, and return what `result.json` then holds.
+
+    `notes` are the caller's remarks on the inputs, to stand before the operation's own.
+    """
     if not inputs:
         raise InputError(f"{operation.name} needs at least one {operation.reads} file.")
     started = time.perf_counter()
@@ -40,11 +48,12 @@ def execute(
     for table in tables:
         write_csv(table, context.out / f"{table.name}.csv")
     written = (path for path in context.out.rglob("*") if path.is_file())
+    hashes = {item.name: item.sha256 for item in inputs}
     document = {
         "operation": operation.name,
         "params": {name: v.name if isinstance(v, Item) else v for name, v in params},
         "summary": result.summary,
-        "notes": result.notes,
+        "notes": [*notes, *result.notes],
         "metrics": {name: metric.value for name, metric in result.metrics.items()},
         "metric_details": {name: asdict(metric) for name, metric in result.metrics.items()},
         "split": result.scored.split if result.scored else None,
@@ -52,7 +61,16 @@ def execute(
         "seconds": round(time.perf_counter() - started, 3),
         "versions": {name: version(name) for name in PINNED_LIBRARIES},
         "figures": [figure.to_json() for figure in result.figures],
-        "galleries": [asdict(gallery) for gallery in result.galleries],
+        "galleries": [
+            {
+                "title": gallery.title,
+                "pictures": [
+                    {"file": name, "sha256": hashes[name], "caption": caption}
+                    for name, caption in gallery.pictures
+                ],
+            }
+            for gallery in result.galleries
+        ],
         "tables": [
             vars(table) | {"rows": table.rows[:SHOWN_ROWS], "row_count": len(table.rows)}
             for table in tables

@@ -1,0 +1,81 @@
+/** Plotly figures, in a template that follows the stylesheet. */
+
+import { findAll } from "./dom.js";
+
+/** @typedef {{data: object[], layout: Record<string, any>}} Figure */
+
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  showSendToCloud: false,
+  modeBarButtons: [["toImage", "resetScale2d"]],
+};
+
+/** @type {Promise<any> | undefined} */
+let loading;
+/** @type {Map<HTMLElement, Figure>} */
+const drawn = new Map();
+
+/** @returns {Promise<any>} Plotly, which is large, so only pages with a plot load it */
+export function loadPlotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const script = document.createElement("script");
+    script.src = new URL("../plotly/plotly.min.js", import.meta.url).href;
+    script.onload = () => resolve(Reflect.get(window, "Plotly"));
+    script.onerror = reject;
+    document.head.append(script);
+  });
+  return loading;
+}
+
+/** @returns {object} */
+function template() {
+  const style = getComputedStyle(document.body);
+  /** @param {string} name */
+  const token = (name) => style.getPropertyValue(`--${name}`).trim();
+  const shades = token("scale").split(" ");
+  const colorscale = shades.map((shade, index) => [index / (shades.length - 1), shade]);
+  const axis = {
+    automargin: true,
+    gridcolor: token("line"),
+    zerolinecolor: token("line"),
+    title: { standoff: 8, font: { color: token("muted") } },
+  };
+  return {
+    data: { heatmap: [{ colorscale, xgap: 2, ygap: 2, colorbar: { outlinewidth: 0, thickness: 10 } }] },
+    layout: {
+      height: 340,
+      margin: { l: 8, r: 8, t: 28, b: 8 },
+      font: { family: style.fontFamily, size: 12, color: token("text") },
+      paper_bgcolor: token("card"),
+      plot_bgcolor: token("card"),
+      colorway: token("series").split(" "),
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      modebar: { bgcolor: token("card"), color: token("edge"), activecolor: token("accent") },
+      xaxis: axis,
+      yaxis: axis,
+    },
+  };
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Figure} figure with its text escaped, since Plotly renders markup
+ */
+export async function draw(element, figure) {
+  drawn.set(element, figure);
+  element.style.height = `${figure.layout.height ?? 340}px`;
+  const plotly = await loadPlotly();
+  await plotly.react(element, figure.data, { ...figure.layout, template: template() }, CONFIG);
+}
+
+/** @param {ParentNode} root */
+export function drawPlots(root) {
+  for (const element of findAll(root, "[data-plot]")) {
+    draw(element, JSON.parse(element.querySelector("script")?.textContent ?? ""));
+  }
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  for (const [element, figure] of drawn) if (element.isConnected) draw(element, figure);
+});

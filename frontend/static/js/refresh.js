@@ -1,0 +1,47 @@
+/** Keeps the parts of a page that are marked `data-fresh` up to date, without leaving it. */
+
+import { findAll, pause } from "./dom.js";
+import { drawPlots } from "./plots.js";
+
+const EVERY_MS = 700;
+let following = false;
+
+/**
+ * Finishes what the server rendered: local times and plots.
+ * @param {ParentNode} root
+ */
+export function enliven(root) {
+  for (const time of root.querySelectorAll("time")) {
+    const when = new Date(time.dateTime);
+    time.textContent = when.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  }
+  drawPlots(root);
+}
+
+export async function refresh() {
+  const response = await fetch(location.href);
+  if (!response.ok || response.redirected) return location.reload();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const focused = document.activeElement?.id;
+  for (const old of findAll(document, "[data-fresh]")) {
+    const fresh = page.getElementById(old.id);
+    if (!fresh) continue;
+    for (const box of findAll(old, "input:checked")) {
+      page.getElementById(box.id)?.setAttribute("checked", "");
+    }
+    old.replaceWith(fresh);
+    enliven(fresh);
+  }
+  if (focused) document.getElementById(focused)?.focus();
+}
+
+/** Refreshes for as long as the server marks something as `data-unsettled`. */
+export async function followChanges() {
+  if (following) return;
+  following = true;
+  while (document.querySelector("[data-unsettled]")) {
+    await pause(EVERY_MS);
+    if (!document.hidden) await refresh().catch(() => pause(5 * EVERY_MS));
+  }
+  following = false;
+}

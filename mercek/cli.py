@@ -1,0 +1,120 @@
+"""The `mercek` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from ml.core.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    # argparse cannot take inputs that follow an option, and people do type them there.
+    if rest and (args.command is not _run or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    args.inputs = [*getattr(args, "inputs", []), *rest]
+    if getattr(args, "data", None):
+        os.environ["MERCEK_DATA"] = args.data
+    try:
+        return args.command(args) or 0
+    except InputError as error:
+        print(f"mercek: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("mercek", description="A workbench for field imaging.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    data = argparse.ArgumentParser(add_help=False)
+    data.add_argument("--data", metavar="DIR", help="the data folder (default: $MERCEK_DATA)")
+
+    serve = commands.add_parser("serve", parents=[data], help="start the web server and a worker")
+    serve.add_argument("--host", default="127.0.0.1", help="default: this machine only")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    serve.set_defaults(command=_serve)
+
+    run = commands.add_parser("run", add_help=False, help="run an operation on local files")
+    run.add_argument("operation", metavar="OPERATION", nargs="?")
+    run.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders or zips")
+    run.add_argument(
+        "--set", metavar="KEY=VALUE", nargs="+", action="extend", default=[], help="parameters"
+    )
+    run.add_argument("--out", metavar="DIR", help="the folder for the results")
+    run.add_argument("-h", "--help", action="store_true", help="list operations, or parameters")
+    run.set_defaults(command=_run, parser=run)
+
+    token = commands.add_parser("token", parents=[data], help="print a new API token")
+    token.add_argument("user", metavar="USER")
+    token.add_argument("--name", default="command line", help="what the account page calls it")
+    token.set_defaults(command=_token)
+
+    doctor = commands.add_parser("doctor", parents=[data], help="check this installation")
+    doctor.set_defaults(command=_doctor)
+    return parser
+
+
+def _run(args: argparse.Namespace) -> None:
+    from mercek import terminal
+
+    if args.help or not args.operation:
+        print(args.parser.format_help(), terminal.describe(args.operation), sep="\n")
+        return
+    if not args.out:
+        raise InputError("Name a folder for the results, with --out DIR.")
+    values = {}
+    for word in args.set:
+        key, equals, value = word.partition("=")
+        if equals:
+            values[key.strip()] = value
+        elif os.path.exists(word):  # noqa: PTH110
+            args.inputs.append(word)
+        else:
+            raise InputError(f"--set takes KEY=VALUE, not {word!r}.")
+    terminal.run(args.operation, args.inputs, values, args.out)
+
+
+def set_up_django() -> None:
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
+    try:
+        django.setup()
+    except OSError as error:
+        raise InputError(f"Cannot use the data folder: {error}. Name one with --data.") from error
+
+
+def _serve(args: argparse.Namespace) -> None:
+    if not 0 <= args.port < 2**16:
+        raise InputError(f"--port is from 0 to 65535, not {args.port}.")
+    set_up_django()
+    from webapp.serving import serve
+
+    serve(args.host, args.port)
+
+
+def _token(args: argparse.Namespace) -> None:
+    set_up_django()
+    from django.conf import settings
+
+    from webapp.accounts.models import Token, User
+    from webapp.serving import migrate
+
+    migrate()
+    user = User.objects.filter(username=args.user, is_active=True).first()
+    if user is None:
+        raise InputError(
+            f"There is no active user {args.user!r} in {settings.DATA}. "
+            "`mercek serve` prints a link that creates the first one."
+        )
+    print(Token.objects.create(user, name=args.name[:100])[1])
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    set_up_django()
+    from mercek.doctor import examine
+
+    return 0 if examine() else 1

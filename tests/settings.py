@@ -1,0 +1,17 @@
+"""The product's settings on a throwaway data folder, which child processes share."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+if "MERCEK_TEST_DATA" not in os.environ:
+    os.environ["MERCEK_TEST_DATA"] = tempfile.mkdtemp(prefix="mercek-test-")
+    atexit.register(shutil.rmtree, os.environ["MERCEK_TEST_DATA"], ignore_errors=True)
+os.environ["MERCEK_DATA"] = os.environ["MERCEK_TEST_DATA"]
+
+from webapp.settings import *  # noqa: F403
+from webapp.settings import DATABASES
+
+DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

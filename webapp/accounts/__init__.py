@@ -1,0 +1,1 @@
+"""People, their tokens, and who may do what in a project."""

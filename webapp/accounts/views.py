@@ -1,0 +1,74 @@
+"""Pages: first start, login, one's account, people and members."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import BaseUserCreationForm
+from django.contrib.auth.views import LoginView
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.crypto import constant_time_compare
+
+from webapp.accounts import access
+from webapp.accounts.models import Member, Project, Role, Token, User
+from webapp.accounts.projects import project_page
+from webapp.accounts.setup import setup_token
+
+
+class AdministratorForm(BaseUserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+
+
+@login_not_required
+@transaction.atomic
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    expected = setup_token()
+    if not expected:
+        return redirect("login")
+    if not constant_time_compare(token, expected):
+        raise Http404
+    form = AdministratorForm(request.POST or None, instance=User(is_superuser=True))
+    if form.is_valid():
+        login(request, form.save(), "django.contrib.auth.backends.ModelBackend")
+        return redirect("home")
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+class Login(LoginView):
+    template_name = "accounts/login.html"
+    redirect_authenticated_user = True
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | {"first_start": bool(setup_token())}
+
+
+def as_page(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Send a visitor of this REST view to the login page, where it would answer 401."""
+    view.login_required = True  # type: ignore[attr-defined]
+    return view
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    tokens = Token.objects.filter(user=request.user).order_by("-created")
+    return render(request, "accounts/account.html", {"tokens": tokens})
+
+
+def people(request: HttpRequest) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only an administrator manages accounts.")
+    return render(request, "accounts/people.html", {"people": User.objects.order_by("username")})
+
+
+def members(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = access.fetch(Project, request.user, pk)
+    rows = Member.objects.filter(project=project).select_related("user").order_by("user__username")
+    return project_page(
+        request, "accounts/members.html", project, tab="members", members=rows, roles=Role.values
+    )

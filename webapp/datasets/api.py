@@ -1,0 +1,220 @@
+"""REST: datasets, their items, and uploads."""
+
+from typing import IO, Any
+
+import django_filters
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, parsers, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.core import limits
+from ml.core.errors import InputError
+from ml.formats.kinds import clean_name
+from webapp import downloads
+from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet, IdFilters
+from webapp.accounts.models import Project
+from webapp.datasets import labelling, uploads
+from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection, Upload
+from webapp.rest import BYTES, JPEG, WaitQuery, wait_until
+
+
+def with_item_count(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
+    return datasets.annotate(item_count=Count("items", filter=~Q(items__kind=LABEL_TABLE)))
+
+
+class DatasetSerializer(serializers.ModelSerializer):
+    project = GuardedField(Project)
+
+    class Meta:
+        model = Dataset
+        fields = ["id", "project", "name", "synthetic", "created"]
+        read_only_fields = ["synthetic"]
+
+
+class DatasetDetailSerializer(DatasetSerializer):
+    ready = serializers.BooleanField(source="is_ready", help_text="All that arrived is read.")
+    item_count = serializers.IntegerField()
+    rejection_count = serializers.IntegerField(source="rejections.count")
+    label_notes = serializers.ListField(child=serializers.CharField())
+    columns = serializers.SerializerMethodField(help_text="Items by value, for each label column.")
+
+    class Meta(DatasetSerializer.Meta):
+        fields = [
+            *DatasetSerializer.Meta.fields,
+            *("ready", "item_count", "rejection_count", "columns"),
+            *("default_label", "label_notes", "label_error"),
+        ]
+
+    def get_columns(self, dataset: Dataset) -> dict[str, dict[str, int]]:
+        names = labelling.column_names(dataset)
+        return {name: labelling.class_counts(dataset, name) for name in names}
+
+
+class FilesSerializer(serializers.Serializer):
+    file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
+    folder = serializers.CharField(default="", allow_blank=True, help_text="Where they go.")
+
+
+class RejectionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Rejection
+        fields = ["name", "reason"]
+
+
+class Datasets(
+    mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet
+):
+    """Files and their labels. Runs keep their inputs when a dataset changes or goes."""
+
+    model = Dataset
+    serializer_class = DatasetSerializer
+    filterset_class = ByProject
+
+    @extend_schema(responses=DatasetDetailSerializer)
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        dataset = self.get_object()
+        ready = dataset.is_ready()  # asked first, so that the figures are no older than the claim
+        counted = with_item_count(Dataset.objects.filter(pk=dataset.pk)).get()
+        return Response(DatasetDetailSerializer(counted).data | {"ready": ready})
+
+    @extend_schema(parameters=[WaitQuery], responses=DatasetDetailSerializer)
+    @action(detail=True)
+    def wait(self, request: Request, pk: str) -> Response:
+        """Answer as soon as the dataset is `ready`, or after `timeout` seconds."""
+        wait_until(self.get_object().is_ready, request)
+        return self.retrieve(request)
+
+    @extend_schema(
+        request=FilesSerializer, parameters=[WaitQuery], responses=DatasetDetailSerializer
+    )
+    @action(["post"], detail=True, parser_classes=[parsers.MultiPartParser])
+    def files(self, request: Request, pk: str) -> Response:
+        """Add files or zips that fit in one request, and wait until they are read."""
+        dataset = self.get_object()
+        form = FilesSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        folder, files = form.validated_data["folder"], form.validated_data["file"]
+        names = [clean_name(f"{folder}/{file.name}") for file in files]
+        for name, file in zip(names, files, strict=True):
+            uploads.receive(dataset, request.user, name, file.size, file)
+        return self.wait(request, pk)
+
+    @extend_schema(responses=RejectionSerializer(many=True), filters=False)
+    @action(detail=True)
+    def rejections(self, request: Request, pk: str) -> Response:
+        """The files that could not be read, each with its reason."""
+        page = self.paginate_queryset(self.get_object().rejections.order_by("name"))
+        return self.get_paginated_response(RejectionSerializer(page, many=True).data)
+
+    @extend_schema(responses={204: None})
+    @rejections.mapping.delete
+    def clear_rejections(self, request: Request, pk: str) -> Response:
+        """Empty that list."""
+        self.get_object().rejections.all().delete()
+        return Response(status=204)
+
+
+class ItemSerializer(serializers.ModelSerializer):
+    columns = serializers.DictField(child=serializers.CharField())
+
+    class Meta:
+        model = Item
+        fields = ["id", "dataset", "name", "kind", "sha256", "size", "info", "columns"]
+
+
+class ItemFilters(IdFilters):
+    column = django_filters.CharFilter(method="labelled", label="Items that have this column.")
+    value = django_filters.CharFilter(method="labelled", label="Items with this value in it.")
+
+    class Meta:
+        model = Item
+        fields = ["dataset", "kind"]
+
+    def labelled(self, items: QuerySet[Item], name: str, _: str) -> QuerySet[Item]:
+        asked = self.form.cleaned_data
+        wanted = {f"labels__{key}": asked[key] for key in ("column", "value") if asked[key]}
+        return items.filter(**wanted).distinct()
+
+
+class Items(mixins.DestroyModelMixin, GuardedViewSet):
+    """The files of datasets."""
+
+    model = Item
+    serializer_class = ItemSerializer
+    filterset_class = ItemFilters
+    order = ("dataset", "name")
+    prefetched = ("labels",)
+
+    @transaction.atomic
+    def perform_destroy(self, instance: Item) -> None:
+        instance.delete()
+        instance.dataset.mark_changed()
+
+    @extend_schema(responses=BYTES)
+    @action(detail=True)
+    def file(self, request: Request, pk: str) -> HttpResponseBase:
+        """The file as it was uploaded. `Range` is honoured."""
+        item = self.get_object()
+        return downloads.download(request, item.sha256, item.name)
+
+    @extend_schema(responses=JPEG)
+    @action(detail=True)
+    def thumbnail(self, request: Request, pk: str) -> HttpResponseBase:
+        return downloads.thumbnail(self.get_object().sha256)
+
+
+class UploadSerializer(serializers.ModelSerializer):
+    dataset = GuardedField(Dataset)
+    part_size = serializers.SerializerMethodField(help_text="A good size for a part, in bytes.")
+
+    class Meta:
+        model = Upload
+        fields = ["id", "dataset", "name", "size", "tag", "received", "state", "part_size"]
+        read_only_fields = ["received", "state"]
+
+    def get_part_size(self, upload: Upload) -> int:
+        return limits.PART_BYTES
+
+    def create(self, validated_data: dict[str, Any]) -> Upload:
+        return uploads.begin(user=self.context["request"].user, **validated_data)
+
+
+class UploadFilters(IdFilters):
+    class Meta:
+        model = Upload
+        fields = ["dataset", "state"]
+
+
+class PartParser(parsers.BaseParser):
+    media_type = "*/*"  # curl calls raw bytes a form unless told otherwise
+
+    def parse(self, stream: IO[bytes], *args: Any, **kwargs: Any) -> dict[str, bytes]:
+        return {"part": stream.read()}
+
+
+class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
+    """Resumable uploads: announce a file, then send its bytes in parts."""
+
+    model = Upload
+    serializer_class = UploadSerializer
+    filterset_class = UploadFilters
+
+    @extend_schema(
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        parameters=[OpenApiParameter("offset", int, required=True)],
+    )
+    @action(["post"], detail=True, parser_classes=[PartParser])
+    def parts(self, request: Request, pk: str) -> Response:
+        """Send the bytes from `offset`, which must equal the upload's `received`."""
+        upload = self.get_object()
+        offset = request.query_params.get("offset", "")
+        if not offset.isdecimal() or len(offset) > 18:
+            raise InputError("Say where the part starts, as ?offset=BYTES.", "offset")
+        uploads.append(upload, int(offset), request.data.get("part", b""))
+        return Response(UploadSerializer(upload).data)

@@ -1,0 +1,134 @@
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import models, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from ml.core import limits
+from webapp.accounts.models import Guarded, Project, User
+from webapp.jobs.models import Claimable
+
+LABEL_TABLE = "labels"
+
+
+class Dataset(Guarded):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
+    name = models.CharField(max_length=200)
+    synthetic = models.BooleanField(default=False, help_text="Generated, not measured.")
+    # Labels follow from file names and label tables. They are current when these two agree.
+    revision = models.PositiveIntegerField(default=0)
+    labelled_revision = models.PositiveIntegerField(default=0)
+    default_label = models.TextField(blank=True, help_text="The column used when a run names none.")
+    label_notes = models.JSONField(default=list)
+    label_error = models.TextField(blank=True, help_text="Why the label tables cannot be used.")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def is_ready(self) -> bool:
+        """Whether every file that has arrived is read and labelled."""
+        busy = Upload.objects.filter(dataset=self, state__in=UploadState.unread())
+        current = Dataset.objects.filter(pk=self.pk, revision=models.F("labelled_revision"))
+        # In this order: an upload raises the revision before it is marked as done.
+        return not busy.exists() and current.exists()
+
+    def mark_changed(self) -> None:
+        Dataset.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+
+
+class InDataset(Guarded):
+    MEMBERS = "dataset__project__members"
+
+    name = models.CharField(max_length=limits.NAME_CHARS, help_text="The path in the dataset.")
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Item(InDataset):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="items")
+    kind = models.CharField(max_length=20, help_text=f"image, or {LABEL_TABLE} for a label table.")
+    sha256 = models.CharField(max_length=64)
+    size = models.PositiveBigIntegerField()
+    info = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dataset", "name", name="one_item_of_a_name")]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {label.column: label.value for label in self.labels.all()}
+
+
+class Label(models.Model):
+    """One item's value in one label column."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="labels", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="labels", db_index=False)
+    column = models.TextField()
+    value = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("item", "column", name="one_value_in_a_column")]
+        indexes = [models.Index(fields=["dataset", "column", "value"])]
+
+    def __str__(self) -> str:
+        return f"{self.column}={self.value}"
+
+
+class Rejection(InDataset):
+    """A file that could not be read."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="rejections")
+    reason = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dataset", "name", name="one_reason_for_a_name")]
+
+
+class UploadState(models.TextChoices):
+    RECEIVING = "receiving"
+    QUEUED = "queued"
+    READING = "reading"
+    DONE = "done"
+
+    @classmethod
+    def unread(cls) -> list["UploadState"]:
+        return [cls.QUEUED, cls.READING]
+
+
+class Upload(InDataset, Claimable):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="uploads")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    size = models.PositiveBigIntegerField()
+    tag = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="Tells versions of a file apart, such as its time of change. With a tag, "
+        "announcing the same file again returns the unfinished upload.",
+    )
+    received = models.PositiveBigIntegerField(default=0, help_text="Where the next part starts.")
+    parts = models.JSONField(default=list)
+    state = models.CharField(max_length=10, choices=UploadState, default=UploadState.RECEIVING)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "created"]),
+            models.Index(fields=["dataset", "state", "name"]),
+        ]
+
+
+def delete_parts(keys: Iterable[str]) -> None:
+    for key in keys:
+        default_storage.delete(key)
+
+
+@receiver(post_delete, sender=Upload)
+def _free_parts(instance: Upload, **kwargs: Any) -> None:
+    transaction.on_commit(partial(delete_parts, instance.parts))

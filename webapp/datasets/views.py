@@ -1,0 +1,60 @@
+"""Pages: a project's datasets, and one dataset's gallery."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+
+from ml.core.catalogue import operations
+from webapp.accounts import access
+from webapp.accounts.models import Project
+from webapp.accounts.projects import project_page
+from webapp.datasets import labelling
+from webapp.datasets.api import ItemFilters, with_item_count
+from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection
+
+PICTURES_ON_A_PAGE = 48
+REJECTIONS_ON_A_PAGE = 50
+
+
+def datasets(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = access.fetch(Project, request.user, pk)
+    rows = with_item_count(Dataset.objects.filter(project=project)).order_by("-created")
+    return project_page(request, "datasets/list.html", project, tab="datasets", datasets=rows)
+
+
+def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
+    dataset = access.fetch(Dataset, request.user, pk)
+    ready = dataset.is_ready()
+    dataset.refresh_from_db()
+    items = Item.objects.filter(dataset=dataset).order_by("name")
+    pictures = items.exclude(kind=LABEL_TABLE)
+    columns = labelling.column_names(dataset)
+    column = request.GET.get("column") or dataset.default_label or next(iter(columns), "")
+    value = request.GET.get("value", "")
+    shown = ItemFilters({"column": column, "value": value}, pictures).qs if value else pictures
+    page = Paginator(shown.prefetch_related("labels"), PICTURES_ON_A_PAGE).get_page(
+        request.GET.get("page")
+    )
+    rejections = Paginator(
+        Rejection.objects.filter(dataset=dataset).order_by("name"), REJECTIONS_ON_A_PAGE
+    )
+    kinds = set(pictures.order_by().values_list("kind", flat=True).distinct())
+    return project_page(
+        request,
+        "datasets/dataset.html",
+        dataset,
+        tab="datasets",
+        dataset=dataset,
+        ready=ready,
+        count=pictures.count(),
+        page=page,
+        pictures=[(item, item.columns.get(column, "")) for item in page],
+        columns=columns,
+        column=column,
+        value=value,
+        classes=labelling.class_counts(dataset, column).items(),
+        tables=items.filter(kind=LABEL_TABLE),
+        rejections=rejections.get_page(request.GET.get("unread")),
+        operations=[op for op in operations().values() if op.reads in kinds],
+    )

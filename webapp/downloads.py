@@ -1,0 +1,73 @@
+"""The one way that stored bytes leave the server."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+
+from django.core.files.storage import default_storage
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from ml.core import limits
+from webapp import store
+
+_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
+
+
+def download(request: HttpRequest, sha256: str, name: str) -> HttpResponseBase:
+    """Stream a stored file as an attachment, or the one byte range that was asked for.
+
+    Under ASGI, Django reads a synchronous iterator to its end first, so this one is asynchronous.
+    `webapp.server` holds it back while the client is slow.
+    """
+    key, etag = store.blob_key(sha256), f'"{sha256}"'
+    size = default_storage.size(key)
+    asked = None
+    if request.headers.get("If-Range", etag) == etag:
+        asked = _asked_range(request.headers.get("Range", ""), size)
+    if asked is not None and not asked:
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    span = asked or range(size)
+    response = StreamingHttpResponse(
+        _chunks(key, range(0) if request.method == "HEAD" else span),
+        status=206 if asked else 200,
+        content_type="application/octet-stream",
+        headers={
+            "Accept-Ranges": "bytes",
+            "Content-Disposition": content_disposition_header(True, name.rpartition("/")[2]),
+            "Content-Length": len(span),
+            "ETag": etag,
+        },
+    )
+    if asked:
+        response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    return response
+
+
+def _asked_range(header: str, size: int) -> range | None:
+    """Empty when it lies past the end; None when it is to be ignored (RFC 9110, 14.2)."""
+    match = _RANGE.fullmatch(header)
+    if not match or not any(match.groups()):
+        return None
+    first, last = match.groups()
+    if not first:
+        return range(max(size - int(last), 0), size)
+    return range(int(first), min(int(last) + 1, size) if last else size)
+
+
+async def _chunks(key: str, span: range) -> AsyncIterator[bytes]:
+    with await asyncio.to_thread(default_storage.open, key) as file:
+        file.seek(span.start)
+        for start in span[:: limits.MB]:
+            yield await asyncio.to_thread(file.read, min(limits.MB, span.stop - start))
+
+
+def thumbnail(sha256: str) -> HttpResponse:
+    """A small JPEG of our own making, so it may be shown inline."""
+    try:
+        with default_storage.open(store.thumbnail_key(sha256)) as file:
+            content = file.read()
+    except FileNotFoundError as error:
+        raise Http404("This file has no picture.") from error
+    headers = {"Cache-Control": "private, max-age=86400"}
+    return HttpResponse(content, content_type="image/jpeg", headers=headers)

@@ -1,0 +1,1 @@
+"""Runs of operations, their results, and trained models."""

@@ -1,0 +1,118 @@
+"""REST: experiments, runs and comparisons."""
+
+from functools import lru_cache
+
+from django.http import Http404, HttpResponseBase
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from webapp import downloads, store
+from webapp.accounts.guarded_api import ByProject, GuardedViewSet
+from webapp.experiments import comparison, live, queue, serializers
+from webapp.experiments.filters import RunFilters
+from webapp.experiments.models import UNFINISHED, Experiment, Run
+from webapp.rest import BYTES, JPEG, WaitQuery, wait_until
+
+
+class Experiments(mixins.CreateModelMixin, mixins.UpdateModelMixin, GuardedViewSet):
+    """Named groups of runs."""
+
+    model = Experiment
+    serializer_class = serializers.ExperimentSerializer
+    filterset_class = ByProject
+
+
+class Runs(mixins.DestroyModelMixin, GuardedViewSet):
+    """An operation, applied to a dataset as it was at that moment."""
+
+    model = Run
+    serializer_class = serializers.RunSerializer
+    filterset_class = RunFilters
+    joined = ("model",)
+    prefetched = ("metrics",)
+
+    @extend_schema(request=serializers.SubmissionSerializer, responses={201: serializer_class})
+    def create(self, request: Request) -> Response:
+        """Queue a run."""
+        form = serializers.SubmissionSerializer(data=request.data, context={"request": request})
+        form.is_valid(raise_exception=True)
+        asked = form.validated_data
+        run = queue.submit(
+            request.user, asked["dataset"], asked["operation"], asked["params"], asked["experiment"]
+        )
+        return Response(self.get_serializer(run).data, 201)
+
+    @extend_schema(parameters=[WaitQuery])
+    @action(detail=True)
+    def wait(self, request: Request, pk: str) -> Response:
+        """Answer as soon as the run has finished, or after `timeout` seconds."""
+        unfinished = Run.objects.filter(pk=self.get_object().pk, state__in=UNFINISHED)
+        wait_until(lambda: not unfinished.exists(), request)
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Stop it. A run that has finished stays as it is."""
+        queue.cancel(self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(request=None, responses={201: serializer_class})
+    @action(["post"], detail=True)
+    def again(self, request: Request, pk: str) -> Response:
+        """Queue a new run with the same files, labels and settings."""
+        run = queue.submit_again(request.user, self.get_object())
+        return Response(self.get_serializer(run).data, 201)
+
+    @extend_schema(parameters=[serializers.NewsQuery], responses=serializers.NewsSerializer)
+    @action(detail=True)
+    def events(self, request: Request, pk: str) -> Response:
+        """Progress, log and curves. The websocket `/ws/runs/{id}/` sends the same as it happens."""
+        query = serializers.NewsQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        return Response(live.news(request.user, pk, query.validated_data["after"]))
+
+    @extend_schema(parameters=[OpenApiParameter("name", str, "path")], responses=BYTES)
+    @action(detail=True, url_path="files/(?P<name>.+)")
+    def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
+        """One of its `files`. `result.json` holds the figures, tables and notes."""
+        stored = self.get_object().outputs.get(name)
+        if stored is None:
+            raise Http404("The run wrote no such file.")
+        return downloads.download(request, stored["sha256"], name)
+
+    @extend_schema(parameters=[OpenApiParameter("sha256", str, "path")], responses=JPEG)
+    @action(detail=True, url_path="thumbnails/(?P<sha256>[0-9a-f]{64})")
+    def thumbnail(self, request: Request, pk: str, sha256: str) -> HttpResponseBase:
+        """The thumbnail of one of its inputs."""
+        if sha256 not in _input_hashes(self.get_object().inputs):
+            raise Http404("The run had no such input.")
+        return downloads.thumbnail(sha256)
+
+
+@lru_cache(maxsize=4)
+def _input_hashes(inputs: str) -> frozenset[str]:
+    return frozenset(entry["sha256"] for entry in store.read_json(inputs))
+
+
+class _OneObject(AutoSchema):
+    def _is_list_view(self, serializer: object = None) -> bool:
+        return False
+
+
+class Comparisons(viewsets.ViewSet):
+    schema = _OneObject()
+
+    @extend_schema(
+        parameters=[OpenApiParameter("run", OpenApiTypes.UUID, required=True, many=True)],
+        responses=serializers.ComparisonSerializer,
+    )
+    def list(self, request: Request) -> Response:
+        """Runs side by side: the settings that differ, and each metric with its interval."""
+        runs = comparison.chosen_runs(request.user, request.query_params.getlist("run"))
+        return Response(serializers.ComparisonSerializer(comparison.compare(runs)).data)

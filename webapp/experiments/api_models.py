@@ -1,0 +1,79 @@
+"""REST: trained models."""
+
+from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, parsers, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.core.runner import MODEL_NAME
+from webapp import downloads
+from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet
+from webapp.accounts.models import Project, Role
+from webapp.experiments import trained
+from webapp.experiments.models import TrainedModel
+from webapp.rest import BYTES
+
+
+class TrainedModelSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = TrainedModel
+        read_only_fields = [
+            *("id", "project", "run", "applied_by", "description"),
+            *("synthetic", "sha256", "size", "created"),
+        ]
+        fields = ["name", *read_only_fields]
+
+
+class FileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+
+
+class ModelUploadSerializer(FileSerializer):
+    project = GuardedField(Project)
+    name = serializers.CharField(default="", allow_blank=True, max_length=200)
+
+
+class PredictionSerializer(serializers.Serializer):
+    summary = serializers.CharField()
+    notes = serializers.ListField(child=serializers.CharField())
+    synthetic = serializers.BooleanField(help_text="The model was trained on generated data.")
+    metrics = serializers.DictField(child=serializers.FloatField())
+    tables = serializers.ListField(child=serializers.DictField())
+
+
+class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
+    """Models that runs trained, or that were uploaded."""
+
+    model = TrainedModel
+    serializer_class = TrainedModelSerializer
+    filterset_class = ByProject
+    parser_classes = [parsers.JSONParser, parsers.MultiPartParser]
+
+    @extend_schema(
+        request={"multipart/form-data": ModelUploadSerializer}, responses={201: serializer_class}
+    )
+    def create(self, request: Request) -> Response:
+        """Upload a `model.mercek` file."""
+        form = ModelUploadSerializer(data=request.data, context={"request": request})
+        form.is_valid(raise_exception=True)
+        sent = form.validated_data
+        model = trained.from_upload(sent["project"], sent["file"], sent["name"])
+        return Response(self.get_serializer(model).data, 201)
+
+    @extend_schema(responses=BYTES)
+    @action(detail=True)
+    def file(self, request: Request, pk: str) -> HttpResponseBase:
+        """The model, for `mercek run` or another server."""
+        return downloads.download(request, self.get_object().sha256, MODEL_NAME)
+
+    @extend_schema(request={"multipart/form-data": FileSerializer}, responses=PredictionSerializer)
+    @action(["post"], detail=True, write_role=Role.VIEWER)
+    def predict(self, request: Request, pk: str) -> Response:
+        """Apply it to one file at once. Nothing is stored; for many files, queue a run."""
+        model = self.get_object()
+        form = FileSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        result = trained.predict(model, form.validated_data["file"])
+        return Response(PredictionSerializer(result).data)

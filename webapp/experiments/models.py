@@ -1,0 +1,128 @@
+from typing import Any
+
+from django.db import models
+
+from ml.core.runner import RESULT_NAME
+from webapp import store
+from webapp.accounts.models import Guarded, Project, User
+from webapp.datasets.models import Dataset
+from webapp.jobs.models import Claimable
+
+
+class Experiment(Guarded):
+    """A named group of runs."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="experiments")
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "name", name="one_experiment_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RunState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
+
+
+class Run(Guarded, Claimable):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
+    number = models.PositiveIntegerField(help_text="Counts the project's runs, for people.")
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="runs")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+    # Pinned at submission, so that later edits change nothing here.
+    operation = models.CharField(max_length=100)
+    params = models.JSONField()
+    param_files = models.JSONField(default=dict)  # {parameter: {name, sha256}}
+    inputs = models.CharField(max_length=64)  # hash of a stored list of {name, sha256, columns}
+    dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="runs")
+    dataset_name = models.CharField(max_length=200)
+    synthetic = models.BooleanField(help_text="Its data, or its model's, was generated.")
+
+    state = models.CharField(max_length=10, choices=RunState, default=RunState.QUEUED)
+    started = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+    error_field = models.CharField(max_length=100, blank=True, help_text="The parameter at fault.")
+    summary = models.TextField(blank=True)
+    split = models.CharField(max_length=64, blank=True, help_text="Equal for comparable scores.")
+    outputs = models.JSONField(default=dict)  # {file name: {sha256, size}}
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "number", name="one_run_of_a_number")]
+        indexes = [models.Index(fields=["state", "created"])]
+
+    def __str__(self) -> str:
+        return f"Run {self.number}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state not in UNFINISHED
+
+    @property
+    def seconds(self) -> float | None:
+        return (
+            (self.finished - self.started).total_seconds()
+            if self.finished and self.started
+            else None
+        )
+
+    def result(self) -> dict[str, Any]:
+        """What `result.json` holds; empty unless the run succeeded."""
+        stored = self.outputs.get(RESULT_NAME)
+        return store.read_json(stored["sha256"]) if stored else {}
+
+
+class Metric(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="metrics")
+    name = models.CharField(max_length=100)
+    title = models.CharField(max_length=200)
+    value = models.FloatField()
+    unit = models.CharField(max_length=20, blank=True)
+    better = models.CharField(max_length=10, blank=True)
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["name", "value"])]
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"
+
+
+class Event(models.Model):
+    """Progress, a log line or a point of a curve. The id is the cursor that readers follow."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=20)
+    data = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.kind
+
+
+class TrainedModel(Guarded):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="models")
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="model")
+    name = models.CharField(max_length=200)
+    applied_by = models.CharField(max_length=100, help_text="The operation that predicts with it.")
+    description = models.TextField()
+    synthetic = models.BooleanField(help_text="It was trained on generated data.")
+    sha256 = models.CharField(max_length=64)
+    size = models.PositiveBigIntegerField()
+
+    class Meta:
+        verbose_name = "model"
+
+    def __str__(self) -> str:
+        return self.name

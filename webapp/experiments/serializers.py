@@ -1,0 +1,94 @@
+"""The shapes of runs and comparisons over REST."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from ml.core.errors import InputError
+from webapp.accounts.guarded_api import GuardedField
+from webapp.accounts.models import Project
+from webapp.datasets.models import Dataset
+from webapp.experiments.models import Experiment, Metric, Run, RunState
+
+
+class ExperimentSerializer(serializers.ModelSerializer):
+    project = GuardedField(Project)
+
+    class Meta:
+        model = Experiment
+        fields = ["id", "project", "name", "created"]
+        validators: list[Any] = []
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        project = attrs.get("project") or getattr(self.instance, "project", None)
+        namesakes = Experiment.objects.filter(project=project, name=attrs.get("name"))
+        if any(other != self.instance for other in namesakes):
+            raise InputError("The project has an experiment of that name already.", "name")
+        return attrs
+
+
+class SubmissionSerializer(serializers.Serializer):
+    operation = serializers.CharField()
+    dataset = GuardedField(Dataset)
+    params = serializers.DictField(default=dict)
+    experiment = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=200,
+        help_text="A name, new or known. The dataset's name by default.",
+    )
+
+
+class RunSerializer(serializers.ModelSerializer):
+    params = serializers.DictField()
+    metrics = serializers.SerializerMethodField()
+    files = serializers.SerializerMethodField(help_text="Names to fetch from files/NAME/.")
+    model = serializers.UUIDField(source="model.id", allow_null=True, help_text="What it trained.")
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "number", "project", "experiment", "operation", "params"),
+            *("dataset", "dataset_name", "synthetic", "state", "created", "started", "finished"),
+            *("error", "error_field", "summary", "metrics", "split", "files", "model"),
+        ]
+
+    def get_metrics(self, run: Any) -> dict[str, float]:
+        return {metric.name: metric.value for metric in run.metrics.all()}
+
+    def get_files(self, run: Run) -> list[str]:
+        return list(run.outputs)
+
+
+class EventSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    kind = serializers.ChoiceField(["progress", "log", "curve"])
+    data = serializers.DictField()  # type: ignore[assignment]
+
+
+class NewsSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(RunState.choices)
+    events = EventSerializer(many=True)
+    cursor = serializers.IntegerField(help_text="Pass it as `after` to go on.")
+    last = serializers.BooleanField(help_text="No more events will come.")
+
+
+class NewsQuery(serializers.Serializer):
+    after = serializers.IntegerField(default=0, min_value=0, max_value=2**62)
+
+
+class MetricSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Metric
+        fields = ["title", "value", "unit", "better", "low", "high"]
+
+
+class ComparisonSerializer(serializers.Serializer):
+    runs = RunSerializer(many=True)
+    comparable = serializers.BooleanField()
+    summary = serializers.CharField()
+    params = serializers.DictField(child=serializers.ListField(), help_text="Those that differ.")
+    metrics = serializers.DictField(
+        child=serializers.ListField(child=MetricSerializer(allow_null=True))
+    )
+    figures = serializers.ListField(child=serializers.DictField())

@@ -1,0 +1,138 @@
+"""Pages: home, the form of an operation, runs, comparisons and models."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from ml.core.catalogue import operations, studies
+from ml.core.errors import InputError
+from webapp.accounts import access
+from webapp.accounts.models import Project, Role
+from webapp.accounts.projects import project_page
+from webapp.datasets.models import Dataset
+from webapp.experiments import parameters
+from webapp.experiments.comparison import chosen_runs, compare, shown_settings
+from webapp.experiments.filters import RunFilters
+from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
+
+ROWS_ON_A_PAGE = 50
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    recent = access.readable(Run, request.user).select_related("project").order_by("-created")
+    context = {
+        "studies": studies().values(),
+        "projects": access.readable(Project, request.user).order_by("name"),
+        "runs": recent.prefetch_related("metrics")[:6],
+    }
+    return render(request, "home.html", context)
+
+
+def new_run(request: HttpRequest, pk: UUID, operation: str) -> HttpResponse:
+    """The form. `?like=RUN` fills it in as that run had it; other query values set one field."""
+    dataset = access.fetch(Dataset, request.user, pk, Role.EDITOR)
+    if operation not in operations():
+        raise Http404("There is no such operation.")
+    values: dict[str, Any] = {"label": dataset.default_label}
+    like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
+    values |= (like.params if like else {}) | request.GET.dict()
+    fields = parameters.form_fields(operations()[operation], dataset, values)
+    advanced = [field for field in fields if field["parameter"].advanced]
+    return project_page(
+        request,
+        "runs/new.html",
+        dataset,
+        tab="runs",
+        dataset=dataset,
+        operation=operations()[operation],
+        main=[field for field in fields if field not in advanced],
+        advanced=advanced,
+        like=like,
+        experiment=like.experiment.name if like else dataset.name,
+        experiments=Experiment.objects.filter(project=dataset.project_id).order_by("name"),
+    )
+
+
+def runs(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = access.fetch(Project, request.user, pk)
+    every = Run.objects.filter(project=project)
+    rows = RunFilters(request.GET, every.order_by("-number")).qs
+    rows = rows.select_related("experiment").prefetch_related("metrics")
+    page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    metrics = Metric.objects.filter(run__project=project).exclude(better="").order_by("name")
+    return project_page(
+        request,
+        "runs/list.html",
+        project,
+        tab="runs",
+        page=page,
+        rows=[(run, _changed_settings(run).items()) for run in page],
+        busy=any(not run.is_finished for run in page),
+        states=RunState.values,
+        operations=every.order_by("operation").values_list("operation", flat=True).distinct(),
+        experiments=Experiment.objects.filter(project=project).order_by("name"),
+        sorts=[
+            (f"-{name}" if better == "higher" else name, title)
+            for name, better, title in metrics.values_list("name", "better", "title").distinct()
+        ],
+    )
+
+
+def _changed_settings(run: Run) -> dict[str, Any]:
+    operation = operations().get(run.operation)
+    defaults = {p.name: p.default for p in operation.parameters} if operation else {}
+    return {name: v for name, v in shown_settings(run).items() if v != defaults.get(name)}
+
+
+def run(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = access.fetch(Run, request.user, pk)
+    others = Run.objects.filter(experiment=run.experiment_id, operation=run.operation)
+    earlier = others.filter(number__lt=run.number).exclude(split="").order_by("-number").first()
+    return project_page(
+        request,
+        "runs/run.html",
+        run,
+        tab="runs",
+        run=run,
+        operation=operations().get(run.operation),
+        result=run.result(),
+        settings=shown_settings(run).items(),
+        earlier=earlier if run.split else None,
+    )
+
+
+def comparison(request: HttpRequest) -> HttpResponse:
+    try:
+        chosen = chosen_runs(request.user, request.GET.getlist("run"))
+    except InputError as error:
+        return render(request, "400.html", {"exception": error}, status=400)
+    compared = compare(chosen)
+    return project_page(
+        request,
+        "runs/compare.html",
+        chosen[0],
+        tab="runs",
+        **compared,
+        differences=compared["params"].items(),
+        scores=[(next(m.title for m in row if m), row) for row in compared["metrics"].values()],
+        firsts=[(run, figure) for run in chosen for figure in run.result().get("figures", [])[:1]],
+    )
+
+
+def models(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = access.fetch(Project, request.user, pk)
+    rows = TrainedModel.objects.filter(project=project).order_by("-created")
+    rows = rows.select_related("run").prefetch_related("run__metrics")
+    page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    return project_page(request, "models/list.html", project, tab="models", page=page)
+
+
+def model(request: HttpRequest, pk: UUID) -> HttpResponse:
+    model = access.fetch(TrainedModel, request.user, pk)
+    datasets = Dataset.objects.filter(project=model.project_id).order_by("-created")
+    return project_page(
+        request, "models/model.html", model, tab="models", model=model, datasets=datasets
+    )

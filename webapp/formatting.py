@@ -1,0 +1,65 @@
+"""Template filters for numbers and times."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.utils.html import format_html, format_html_join
+
+register = template.Library()
+
+
+@register.filter
+def quantity(value: float, unit: str) -> str:
+    if unit == "share":
+        return f"{value:.1%}"
+    return f"{cell(value)} {unit}".strip()
+
+
+@register.filter
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.3f}".rstrip("0").rstrip(".")
+    return "" if value is None else str(value)
+
+
+@register.filter
+def cells(row: list[Any]) -> str:
+    """A table's row in one call: a template loop over thousands of cells is slow."""
+    parts = (("number" if isinstance(v, int | float) else "", cell(v)) for v in row)
+    return format_html_join("", '<td class="{}">{}</td>', parts)
+
+
+@register.filter
+def headings(table: dict[str, Any]) -> list[tuple[str, bool]]:
+    """Each column's name, and whether it holds numbers."""
+    return [
+        (name, any(isinstance(row[index], int | float) for row in table["rows"]))
+        for index, name in enumerate(table["columns"])
+    ]
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def moment(when: datetime) -> str:
+    """A time that the page's script turns into the reader's own zone."""
+    text = when.strftime("%Y-%m-%d %H:%M UTC")
+    return format_html('<time datetime="{}">{}</time>', when.isoformat(), text)
+
+
+@register.filter
+def minutes(span: timedelta) -> int:
+    return round(span.total_seconds() / 60)
+
+
+@register.filter
+def base_name(name: str) -> str:
+    return name.rpartition("/")[2]

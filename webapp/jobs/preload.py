@@ -1,0 +1,20 @@
+"""What the fork server imports, so that jobs start warm.
+
+It must only import. After one parallel call or one database connection here, children break.
+"""
+
+import signal
+from importlib import import_module
+
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+import django  # noqa: E402
+
+from ml.core.catalogue import studies  # noqa: E402
+
+django.setup()
+for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
+    import_module(module)
+for study in studies().values():
+    for module in study.preload:
+        import_module(module)

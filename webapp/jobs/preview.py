@@ -1,0 +1,67 @@
+"""One long-lived process for answers that must not queue behind training."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+from ml.core import limits
+from ml.core.errors import InputError
+from webapp.jobs import processes
+
+T = TypeVar("T")
+
+
+class Preview:
+    """Started on first use, and replaced when it dies or takes too long."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._process: BaseProcess | None = None
+        self._pipe: Connection
+
+    def call(
+        self, function: Callable[..., T], *args: Any, timeout_s: float = limits.PREVIEW_SECONDS
+    ) -> T:
+        """Return `function(*args)` as computed there."""
+        with self._turn:
+            if self._process is None or not self._process.is_alive():
+                self._pipe, theirs = processes.CONTEXT.Pipe()
+                self._process = processes.start(answer, theirs)
+                theirs.close()
+            try:
+                self._pipe.send((function, args))
+                if not self._pipe.poll(timeout_s):
+                    raise TimeoutError
+                reply = self._pipe.recv()
+            except (EOFError, OSError) as error:
+                processes.stop(self._process)
+                late = isinstance(error, TimeoutError)
+                cause = (
+                    f"took over {timeout_s:g} s"
+                    if late
+                    else processes.cause_of_death(self._process)
+                )
+                raise InputError(f"The quick answer {cause}. Start a run instead.") from error
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+def answer(pipe: Connection) -> None:
+    while True:
+        try:
+            function, args = pipe.recv()
+        except EOFError:
+            return
+        try:
+            pipe.send(function(*args))
+        except InputError as error:
+            pipe.send(error)
+        except Exception:
+            pipe.send(RuntimeError(traceback.format_exc()))
+
+
+preview = Preview()

@@ -1,0 +1,107 @@
+"""What all REST endpoints share: paging, errors and waiting."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import TooManyFilesSent
+from django.core.exceptions import ValidationError as ModelError
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import exceptions, serializers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.core import limits
+from ml.core.errors import InputError
+
+BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
+
+
+class Conflict(exceptions.APIException):
+    """The request is sound, but not in the present state of things."""
+
+    status_code = 409
+
+
+class Pages(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+
+class AnyAccept(DefaultContentNegotiation):
+    """Let a client that asks for a file's own type have the file, not a 406."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        try:
+            return super().select_renderer(request, renderers, format_suffix)
+        except exceptions.NotAcceptable:
+            return renderers[0], renderers[0].media_type
+
+
+def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error is `{"detail": sentence, "fields": {name: sentence}}`."""
+    from rest_framework.views import (
+        exception_handler,
+    )  # it loads the settings that name this module
+
+    if isinstance(error, TooManyFilesSent):
+        error = InputError(f"One request holds at most {limits.REQUEST_FILES} files.")
+    if isinstance(error, InputError):
+        fields = {error.field: str(error)} if error.field else {}
+        return Response({"detail": str(error), "fields": fields}, 400)
+    if isinstance(error, ModelError):
+        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    response = exception_handler(error, context)
+    if response is None:
+        return None
+    if isinstance(error, exceptions.ValidationError):
+        fields = {name: _sentence(e) for name, e in serializers.as_serializer_error(error).items()}
+        general = fields.pop("non_field_errors", "")
+        detail = " ".join([general, *(f"{name}: {text}" for name, text in fields.items())])
+        response.data = {"detail": detail.strip(), "fields": fields}
+    else:
+        response.data = {"detail": _sentence(response.data), "fields": {}}
+    return response
+
+
+def _sentence(errors: Any) -> str:
+    if isinstance(errors, str):
+        return errors
+    return " ".join(map(_sentence, errors.values() if isinstance(errors, dict) else errors))
+
+
+def document_errors(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+    """Add that error format to every operation of the OpenAPI schema."""
+    text = {"type": "string"}
+    result["components"]["schemas"]["Error"] = {
+        "type": "object",
+        "properties": {"detail": text, "fields": {"type": "object", "additionalProperties": text}},
+        "required": ["detail", "fields"],
+    }
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+    for path in result["paths"].values():
+        for operation in path.values():
+            operation["responses"]["4XX"] = {"description": "Refused", "content": content}
+    return result
+
+
+class WaitQuery(serializers.Serializer):
+    timeout = serializers.IntegerField(
+        default=60,
+        min_value=0,
+        max_value=limits.WAIT_SECONDS,
+        help_text="Seconds after which to answer anyway.",
+    )
+
+
+def wait_until(done: Callable[[], bool], request: Request) -> None:
+    """Hold the request. Under ASGI each has a thread of its own, so nobody else is delayed."""
+    query = WaitQuery(data=request.query_params)
+    query.is_valid(raise_exception=True)
+    deadline = time.monotonic() + query.validated_data["timeout"]
+    while not done() and time.monotonic() < deadline:
+        time.sleep(0.05)

@@ -1,0 +1,107 @@
+"""Daphne, with a cap on request bodies and back-pressure on responses.
+
+Left alone, it holds a whole request in memory before Django can refuse it, and buffers without
+bound for a client that has stopped reading.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+from daphne import http_protocol, server
+
+from ml.core import limits
+
+# A client may send its whole body before it reads the answer. Closing sooner would lose that.
+LINGER_S = 20
+
+_TOO_LARGE = json.dumps(
+    {
+        "detail": f"One request holds at most {limits.REQUEST_BYTES // limits.MB} MB. "
+        "Send a larger file in parts, through /api/v1/uploads/.",
+        "fields": {},
+    }
+).encode()
+
+
+class CappedRequest(http_protocol.WebRequest):
+    """Also the producer of its own response, which Twisted pauses while the socket is full."""
+
+    def __init__(self, channel: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(channel, *args, **kwargs | {"parsePOSTFormSubmission": False})
+        self.refused = False
+        self.writable = asyncio.Event()
+        self.writable.set()
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(length)
+        if (length or 0) > limits.REQUEST_BYTES:
+            self.requestHeaders.removeHeader(b"Expect")
+            self._refuse()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self.refused:
+            return
+        if self.content.tell() + len(data) > limits.REQUEST_BYTES:  # chunked: no stated length
+            self._refuse()
+        else:
+            super().handleContentChunk(data)
+
+    def requestReceived(self, *args: bytes) -> None:
+        if self.refused:
+            self.channel.loseConnection()
+        else:
+            super().requestReceived(*args)
+
+    def _refuse(self) -> None:
+        self.refused = True
+        transport = self.channel.transport
+        transport.write(
+            b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
+            b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+            % (len(_TOO_LARGE), _TOO_LARGE)
+        )
+        transport.loseWriteConnection()
+        server.reactor.callLater(LINGER_S, transport.abortConnection)
+
+    def handle_reply(self, message: dict[str, Any]) -> None:
+        if message.get("more_body") and self.channel and not self.producer:
+            self.registerProducer(self, True)
+        super().handle_reply(message)
+
+    def finish(self) -> None:
+        if self.producer:
+            self.unregisterProducer()
+        self.writable.set()
+        super().finish()
+
+    def pauseProducing(self) -> None:
+        self.writable.clear()
+
+    def resumeProducing(self) -> None:
+        self.writable.set()
+
+    stopProducing = resumeProducing
+
+
+class PacedServer(server.Server):
+    """Calls `listening(port)` once it is; keeps in `failure` why it could not be."""
+
+    def __init__(self, *args: Any, listening: Callable[[int], None], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.listening = listening
+        self.failure: Exception | None = None
+        http_protocol.WebRequest = CappedRequest  # Daphne's factory has no hook for this
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        await super().handle_reply(protocol, message)
+        if isinstance(protocol, CappedRequest):
+            await protocol.writable.wait()
+
+    def listen_success(self, port: Any) -> None:
+        self.listening(port.getHost().port)
+
+    def listen_error(self, failure: Any) -> None:
+        self.failure = failure.value
+        self.stop()

@@ -1,0 +1,79 @@
+"""Starting everything on one machine: migrations, the worker and the web server."""
+
+import atexit
+import socket
+import threading
+
+import psutil
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.urls import reverse
+
+from ml.core.errors import InputError
+from webapp.accounts.setup import setup_token
+
+EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def pending_migrations() -> int:
+    executor = MigrationExecutor(connection)
+    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate() -> None:
+    if pending_migrations():
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def serve(host: str, port: int) -> None:
+    """Serve until interrupted. Port 0 takes any free one."""
+    from daphne.endpoints import build_endpoint_description_strings
+
+    from webapp.asgi import application
+    from webapp.server import PacedServer
+    from webapp.worker import Worker
+
+    migrate()
+    settings.ALLOWED_HOSTS += _names_for(host)
+    token = setup_token()
+    setup_path = token and reverse("setup", args=[token])
+
+    def listening(port: int) -> None:
+        url = f"http://{'127.0.0.1' if host in EVERY_ADDRESS else _in_url(host)}:{port}"
+        lines = [f"Mercek is at {url}/ with its data in {settings.DATA}. Ctrl-C stops it."]
+        if setup_path:
+            lines.append(f"Create the administrator with this one-time link:\n  {url}{setup_path}")
+        print("\n".join(lines), flush=True)
+
+    server = PacedServer(
+        application,
+        build_endpoint_description_strings(host=host, port=port),
+        listening=listening,
+        # Django's autoreloader serves from a second thread, which cannot take signals.
+        signal_handlers=threading.current_thread() is threading.main_thread(),
+        server_name="mercek",
+    )
+    worker = Worker()
+    worker.start()
+    atexit.register(worker.stop)
+    server.run()
+    if server.failure:
+        cause = getattr(server.failure, "socketError", server.failure)
+        raise InputError(f"Cannot listen on {host} port {port}: {cause}. Choose another.")
+
+
+def _names_for(host: str) -> list[str]:
+    """What a browser may call this server when it listens on `host`."""
+    if host not in EVERY_ADDRESS:
+        return [_in_url(host)]
+    addresses = (address for card in psutil.net_if_addrs().values() for address in card)
+    numbers = [
+        _in_url(a.address) for a in addresses if a.family in (socket.AF_INET, socket.AF_INET6)
+    ]
+    return [socket.gethostname(), f"{socket.gethostname()}.local", *numbers]
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

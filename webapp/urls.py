@@ -1,0 +1,68 @@
+"""Every route. Pages only read; whatever they change, they change through the REST API."""
+
+from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
+from django.db import connection
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from webapp.accounts import api as accounts_api
+from webapp.accounts import views as accounts
+from webapp.accounts.sockets import refuse
+from webapp.datasets import api as datasets_api
+from webapp.datasets import views as datasets
+from webapp.experiments import api as runs_api
+from webapp.experiments import api_catalogue, api_models
+from webapp.experiments import views as runs
+from webapp.experiments.live import RunEvents
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    connection.ensure_connection()
+    return JsonResponse({"status": "ok"})
+
+
+api = SimpleRouter()
+api.register("users", accounts_api.Users, "user")
+api.register("tokens", accounts_api.Tokens, "token")
+api.register("projects", accounts_api.Projects, "project")
+api.register("members", accounts_api.Members, "member")
+api.register("datasets", datasets_api.Datasets, "dataset")
+api.register("items", datasets_api.Items, "item")
+api.register("uploads", datasets_api.Uploads, "upload")
+api.register("operations", api_catalogue.Operations, "operation")
+api.register("examples", api_catalogue.Examples, "example")
+api.register("experiments", runs_api.Experiments, "experiment")
+api.register("runs", runs_api.Runs, "run")
+api.register("comparisons", runs_api.Comparisons, "comparison")
+api.register("models", api_models.Models, "model")
+
+urlpatterns = [
+    path("", runs.home, name="home"),
+    path("healthz", healthz, name="healthz"),
+    path("setup/<str:token>/", accounts.setup, name="setup"),
+    path("login/", accounts.Login.as_view(), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("account/", accounts.account, name="account"),
+    path("people/", accounts.people, name="people"),
+    path("projects/<uuid:pk>/", datasets.datasets, name="project"),
+    path("projects/<uuid:pk>/runs/", runs.runs, name="runs"),
+    path("projects/<uuid:pk>/models/", runs.models, name="models"),
+    path("projects/<uuid:pk>/members/", accounts.members, name="members"),
+    path("datasets/<uuid:pk>/", datasets.dataset, name="dataset"),
+    path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, name="new-run"),
+    path("runs/<uuid:pk>/", runs.run, name="run"),
+    path("models/<uuid:pk>/", runs.model, name="model"),
+    path("compare/", runs.comparison, name="compare"),
+    path("api/v1/", include(api.urls)),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", accounts.as_page(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+]
+
+websocket_urlpatterns = [
+    path("ws/runs/<uuid:pk>/", RunEvents.as_asgi(), name="run-events"),
+    re_path("", refuse),  # type: ignore[arg-type]
+]
