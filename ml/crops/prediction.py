@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -69,7 +70,7 @@ def predict(items: Sequence[Item], model: Item, context: Context) -> Result:
     if settings.split == "random":
         notes.append("This model was scored on a random split, so its confidence flatters it.")
     if strange.any():
-        names = listed([items[i].name for i in np.flatnonzero(strange)])
+        names = listed([item.name for item in compress(items, strange)])
         notes.append(f"Unlike the training photos in texture, so no better than a guess: {names}.")
     counts = Counter(label for _, label, _ in rows)
     doubtful = sorted(rows, key=lambda row: row[2])[:GALLERY_PICTURES]

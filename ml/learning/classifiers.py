@@ -90,9 +90,7 @@ def check(name: str, setting: Setting, arrays: Arrays, d: int, classes: int) -> 
     point_class = arrays.get("point_class", np.zeros(0))
     shapes = CLASSIFIERS[name].shapes(d, classes, point_class.size, setting)
     check_shapes(arrays, shapes | {"feature_low": (d,), "feature_span": (d,)})
-    if "point_class" in shapes and (
-        point_class.dtype.kind == "f" or np.unique(point_class).tolist() != list(range(classes))
-    ):
+    if "point_class" in shapes and np.unique(point_class).tolist() != list(range(classes)):
         raise ValueError("its points do not match its classes")
     if arrays["feature_span"].min() < 1e-12:
         raise ValueError("a feature's span is not positive")
@@ -101,7 +99,8 @@ def check(name: str, setting: Setting, arrays: Arrays, d: int, classes: int) -> 
 def check_shapes(arrays: Arrays, shapes: dict[str, tuple[int, ...]]) -> None:
     for name, shape in shapes.items():
         array = arrays.get(name)
-        if array is None or array.shape != shape or array.dtype.str[1:] not in ("f8", "i8"):
-            raise ValueError(f"{name} should be an array of 64-bit numbers with the shape {shape}")
+        dtype = "int64" if name == "point_class" else "float64"
+        if array is None or array.shape != shape or array.dtype.name != dtype:
+            raise ValueError(f"{name} should be an array of {dtype} with the shape {shape}")
         if not np.all(np.abs(array) < 1e30):
             raise ValueError(f"{name} holds numbers out of range")

@@ -10,7 +10,7 @@ import numpy as np
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.formats.labels import column_values, default_label
+from ml.formats.labels import column_key, column_values, default_label
 from ml.formats.text import listed
 from ml.formats.times import capture_times
 
@@ -33,7 +33,7 @@ class Labelled:
 def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
     """Read the columns named `label` ("" for the usual one) and `group` ("" for none)."""
     label = label or default_label(items)
-    if group == label:
+    if column_key(group) == column_key(label):
         raise InputError(
             f"{group!r} is the label, so it cannot be the group too. Group by what was "
             "photographed repeatedly, such as a plot or a pot.",

@@ -42,15 +42,15 @@ def scored_result(data: Labelled, split: Split, search: Search, things: str) -> 
     counts = confusion(truth, search.prediction, len(data.classes))
     scored = _scored(data, split, search)
     unseen = _held_out_whole(data, split)
+    unit = split.kind if split.kind in ("groups", "days") else things
     summary = _verdict(metrics, f"{len(truth):,} {things} {TESTED_ON[split.kind]}")
     if unseen:
-        unit = split.kind if split.kind in ("groups", "days") else things
         summary = f"Too few {unit} for an honest score of {listed(unseen)}. {summary}"
     rows = [[name, *row] for name, row in zip(data.classes, counts.tolist(), strict=True)]
     return Result(
         summary,
         metrics,
-        [*data.notes, CAVEATS[split.kind], *_shortfalls(data, split, unseen, things)],
+        [*data.notes, CAVEATS[split.kind], *_shortfalls(data, split, unseen, unit)],
         [_confusion_figure(counts, data.classes)],
         _mistakes(scored),
         [Table("confusion", "Confusion matrix", ["truth \\ prediction", *data.classes], rows)],
@@ -63,7 +63,7 @@ def _verdict(metrics: dict[str, Metric], tested: str) -> str:
     low, high = accuracy.interval or (0, 1)
     against = "against" if low > majority else "which is not clearly better than"
     return (
-        f"The model labels {accuracy.value:.0%} of {tested} correctly (95% interval "
+        f"The model is right for {accuracy.value:.0%} of {tested} (95% interval "
         f"{low:.0%} to {high:.0%}), {against} {majority:.0%} for always naming the commonest class."
     )
 
@@ -82,26 +82,24 @@ def _units(data: Labelled, split: Split) -> np.ndarray:
     return np.full(len(data.items), "")
 
 
-def _shortfalls(data: Labelled, split: Split, unseen: list[str], things: str) -> list[str]:
-    unit = split.kind if split.kind in ("groups", "days") else things
+def _shortfalls(data: Labelled, split: Split, unseen: list[str], unit: str) -> list[str]:
     units = _units(data, split)
     undated = np.count_nonzero(units == "") if split.kind == "days" else 0
     units = np.where(units == "", [item.sha256 for item in data.items], units)
     sizes = {name: len(set(units[data.truth == c])) for c, name in enumerate(data.classes)}
     few = [f"{name} ({n})" for name, n in sizes.items() if n < FEWEST_UNITS and name not in unseen]
+    mend = f"Add more {unit}" + (", or name a group column." if split.kind == "days" else ".")
     notes = []
     if unseen:
         notes.append(
             f"Too few {unit} for an honest score of {listed(unseen, 10)}. Each was held out whole "
-            f"and so counts as wrong, though the saved model knows it. Add more {unit}."
+            f"and so counts as wrong, though the saved model knows it. {mend}"
         )
     if few:
-        notes.append(
-            f"Too few {unit} for a dependable score of {listed(few, 10)}. Add more {unit}."
-        )
+        notes.append(f"Too few {unit} for a dependable score of {listed(few, 10)}. {mend}")
     if undated:
         notes.append(
-            f"No date was found for {undated} of the {things}. Those were held out one by one, "
+            f"No date was found for {undated:,} of the files. Those were held out one by one, "
             "which may flatter the score."
         )
     return notes
