@@ -72,7 +72,7 @@ def _train(items: Sequence[Item], params: TrainParams, context: Context) -> Resu
     write_model(Model(APPLIED_BY, description, about.model_dump(), arrays), context.out)
     context.progress(1, "Done")
 
-    notes = [*result.notes, f"The saved model uses {description}", *_copies_note(twins, params)]
+    notes = [*result.notes, *_copies_note(twins, params), f"The saved model uses {description}"]
     if len(cells) > 1:
         notes.append(
             f"That is the grid's best cell, whose {right[best].mean():.0%} flatters it: it won "
