@@ -1,7 +1,7 @@
 """Crops beside a plain Pillow, scikit-image and scikit-learn script.
 
-    python benchmarks/crops.py speed [FOLDER --label stage --group pot] [--photos N]
-    python benchmarks/crops.py leakage FOLDER
+    python -m benchmarks.crops speed [FOLDER --label stage --group pot] [--photos N]
+    python -m benchmarks.crops leakage FOLDER
 
 `speed` gives both the same photos, grid, nesting and cores; without a folder it generates a
 season. `leakage` gives meaningless labels to blocks of a photo series, where chance is 25%.

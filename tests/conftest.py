@@ -1,19 +1,33 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 
+from tests.servers import ROOT, require
+
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
-
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real public files, which is kept beside the checkout."""
-    if not SHARED_DATA.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("the real sample files are not in ../shared/data")
-    return SHARED_DATA
+    folder = ROOT.parent / "shared" / "data"
+    require(folder.is_dir(), "the real sample files are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def season(tmp_path_factory):
+    """The generated crops example: photos with the columns stage and plot."""
+    from ml.crops.example import generate
+
+    folder = tmp_path_factory.mktemp("season")
+    generate(folder)
+    return folder
+
+
+@pytest.fixture(params=["generated", "real"])
+def labelled_photos(request):
+    """A folder with a `stage` column, and the column to group it by."""
+    if request.param == "generated":
+        return request.getfixturevalue("season"), "plot"
+    return request.getfixturevalue("shared_data") / "crops" / "arabidopsis_tray031", "pot"

@@ -1,20 +1,36 @@
-"""Real servers on loopback, for tests and benchmarks."""
+"""Real servers on loopback, and what tests need to drive them."""
 
 import contextlib
+import io
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import httpx
 import psutil
+import pytest
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 MERCEK = [sys.executable, "-m", "mercek"]
 PASSWORD = "a-long-test-phrase"
+
+
+def require(condition, reason):
+    """Skip the test without it, except in CI, where nothing may be skipped."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def picture(shade=0, kind="PNG"):
+    file = io.BytesIO()
+    Image.new("RGB", (24, 16), (shade, 90, 30)).save(file, kind)
+    return file.getvalue()
 
 
 def eventually(check, timeout_s=60):
@@ -73,6 +89,21 @@ class Server:
 
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)
+
+    @contextlib.contextmanager
+    def watching_memory(self):
+        """A growing list of the web process's resident bytes."""
+        web, samples, done = psutil.Process(self.process.pid), [], threading.Event()
+
+        def sample():
+            while not done.wait(0.005):
+                samples.append(web.memory_info().rss)
+
+        threading.Thread(target=sample, daemon=True).start()
+        try:
+            yield samples
+        finally:
+            done.set()
 
     def stop(self):
         """As Ctrl-C does."""

@@ -9,6 +9,7 @@ if "MERCEK_TEST_DATA" not in os.environ:
     os.environ["MERCEK_TEST_DATA"] = tempfile.mkdtemp(prefix="mercek-test-")
     atexit.register(shutil.rmtree, os.environ["MERCEK_TEST_DATA"], ignore_errors=True)
 os.environ["MERCEK_DATA"] = os.environ["MERCEK_TEST_DATA"]
+os.environ["MERCEK_STUDIES"] = "tests.lab_study"
 
 from webapp.settings import *  # noqa: F403
 from webapp.settings import DATABASES

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from django.core.exceptions import TooManyFilesSent
+from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.core.exceptions import ValidationError as ModelError
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import exceptions, serializers
@@ -50,6 +50,8 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
 
     if isinstance(error, TooManyFilesSent):
         error = InputError(f"One request holds at most {limits.REQUEST_FILES} files.")
+    if isinstance(error, RequestDataTooBig):
+        error = InputError("Apart from its files, one request holds at most 2.5 MB.")
     if isinstance(error, InputError):
         fields = {error.field: str(error)} if error.field else {}
         return Response({"detail": str(error), "fields": fields}, 400)

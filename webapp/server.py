@@ -5,8 +5,10 @@ bound for a client that has stopped reading.
 """
 
 import asyncio
+import io
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from daphne import http_protocol, server
@@ -16,6 +18,8 @@ from ml.core import limits
 # A client may send its whole body before it reads the answer. Closing sooner would lose that.
 LINGER_S = 20
 
+_BODY = "mercek.body"
+_PIECE_BYTES = 2**16
 _TOO_LARGE = json.dumps(
     {
         "detail": f"One request holds at most {limits.REQUEST_BYTES // limits.MB} MB. "
@@ -85,14 +89,34 @@ class CappedRequest(http_protocol.WebRequest):
     stopProducing = resumeProducing
 
 
+async def _with_body(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Hand the application its request's body piece by piece, as it asks."""
+    with scope.pop(_BODY, io.BytesIO()) as body:
+
+        async def receive_next() -> dict[str, Any]:
+            if piece := body.read(_PIECE_BYTES):
+                return {"type": "http.request", "body": piece, "more_body": True}
+            return await receive()
+
+        await application(scope, receive_next, send)
+
+
 class PacedServer(server.Server):
     """Calls `listening(port)` once it is; keeps in `failure` why it could not be."""
 
-    def __init__(self, *args: Any, listening: Callable[[int], None], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self, application: Any, *args: Any, listening: Callable[[int], None], **kwargs: Any
+    ) -> None:
+        super().__init__(partial(_with_body, application), *args, **kwargs)
         self.listening = listening
         self.failure: Exception | None = None
         http_protocol.WebRequest = CappedRequest  # Daphne's factory has no hook for this
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if isinstance(protocol, CappedRequest):
+            # Twisted has spooled the body to disk. Daphne would queue all of it in memory.
+            scope[_BODY], protocol.content = protocol.content, io.BytesIO()
+        return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         await super().handle_reply(protocol, message)

@@ -71,7 +71,8 @@ STORAGES = {
     "default": {"BACKEND": "webapp.store.AtomicStorage", "OPTIONS": {"location": DATA / "files"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+FILE_UPLOAD_MAX_MEMORY_SIZE = limits.MB // 4
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2 * limits.REQUEST_FILES
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.REQUEST_FILES
 
 TEMPLATES = [
@@ -133,7 +134,6 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "webapp.rest.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "webapp.rest.explain_error",
-    "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Mercek",

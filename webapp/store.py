@@ -13,7 +13,6 @@ from typing import IO, Any
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from ml.core import limits
 from ml.core.items import Item, file_sha256
 
 
@@ -28,7 +27,7 @@ class AtomicStorage(FileSystemStorage):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
             try:
-                shutil.copyfileobj(content, file, limits.MB)
+                shutil.copyfileobj(content, file)
                 file.flush()
                 os.fsync(file.fileno())
             except BaseException:

@@ -3,8 +3,9 @@
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
 from django.db import connection
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import include, path, re_path
+from django.views.decorators.http import require_GET
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
@@ -23,6 +24,12 @@ from webapp.experiments.live import RunEvents
 def healthz(request: HttpRequest) -> JsonResponse:
     connection.ensure_connection()
     return JsonResponse({"status": "ok"})
+
+
+@require_GET
+def api_docs(request: HttpRequest) -> HttpResponse:
+    """Wrapped, so that a visitor is sent to the login page and not answered with 401."""
+    return SpectacularSwaggerSplitView.as_view()(request)
 
 
 api = SimpleRouter()
@@ -59,7 +66,7 @@ urlpatterns = [
     path("compare/", runs.comparison, name="compare"),
     path("api/v1/", include(api.urls)),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/docs/", accounts.as_page(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+    path("api/docs/", api_docs, name="api-docs"),
 ]
 
 websocket_urlpatterns = [

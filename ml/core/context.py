@@ -32,6 +32,7 @@ class Context:
     threads: int = field(default_factory=usable_cores)
     cache: Path | None = None
     listener: Listener = lambda kind, data: None
+    synthetic: bool = False  # the inputs were generated, which results and models must say
 
     def progress(self, fraction: float, message: str) -> None:
         """Say what share of the whole operation is done. Cheap enough to call for every item."""

@@ -3,7 +3,6 @@
 import json
 import math
 import zipfile
-import zlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ml.core import limits
+from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.runner import MODEL_NAME
@@ -42,40 +42,44 @@ class Model:
     synthetic: bool = False  # trained on generated data
 
 
-def write_model(model: Model, folder: Path) -> None:
-    """Write `folder/model.mercek`. The same model always gives the same bytes."""
+def write_model(model: Model, context: Context) -> None:
+    """Write `model.mercek` among the outputs. The same model always gives the same bytes."""
     manifest = _Manifest(
         mercek_model=FORMAT_VERSION,
         applied_by=model.applied_by,
         description=model.description,
-        synthetic=model.synthetic,
+        synthetic=model.synthetic or context.synthetic,
         settings=model.settings,
     )
-    with zipfile.ZipFile(folder / MODEL_NAME, "w") as archive:
+    with zipfile.ZipFile(context.out / MODEL_NAME, "w") as archive:
         archive.writestr(zipfile.ZipInfo("manifest.json"), manifest.model_dump_json(indent=2))
         for name, array in sorted(model.arrays.items()):
             with archive.open(zipfile.ZipInfo(f"arrays/{name}.npy"), "w") as file:
                 np.save(file, array, allow_pickle=False)
 
 
-@lru_cache(maxsize=4)
 def read_model(item: Item, applied_by: str | None = None) -> Model:
     """Open a model, remembered by hash; with `applied_by`, refuse one for another operation."""
+    model = _opened(item)
+    if applied_by not in (None, model.applied_by):
+        message = f"{item.name} is a model for {model.applied_by}, not for {applied_by}."
+        raise InputError(message, "model")
+    return model
+
+
+@lru_cache(maxsize=4)
+def _opened(item: Item) -> Model:
     try:
         with zipfile.ZipFile(item.path) as archive:
-            model = _read(archive, item.name)
+            return _read(archive, item.name)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError) as error:
+    except Exception as error:  # on damaged bytes, zipfile and numpy raise errors of every kind
         raise InputError(
             f"{item.name} is not a Mercek model, or is damaged. "
             f"Use the {MODEL_NAME} file that a training run wrote.",
             "model",
         ) from error
-    if applied_by not in (None, model.applied_by):
-        message = f"{item.name} is a model for {model.applied_by}, not for {applied_by}."
-        raise InputError(message, "model")
-    return model
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> Model:

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from ml.core.result import Cell, ScoredRow, Table
 MODEL_NAME = "model.mercek"
 RESULT_NAME = "result.json"
 SHOWN_ROWS = 200
-PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "scikit-learn", "pillow", "numba")
+PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "pillow", "numba")
+SYNTHETIC_NOTE = "This rests on synthetic data, and says nothing sure about real measurements."
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*$)")
 
@@ -49,17 +51,19 @@ def execute(
         write_csv(table, context.out / f"{table.name}.csv")
     written = (path for path in context.out.rglob("*") if path.is_file())
     hashes = {item.name: item.sha256 for item in inputs}
+    synthetic = context.synthetic or _has_synthetic_model(operation, params)
     document = {
         "operation": operation.name,
         "params": {name: v.name if isinstance(v, Item) else v for name, v in params},
         "summary": result.summary,
-        "notes": [*notes, *result.notes],
+        "notes": [*[SYNTHETIC_NOTE] * synthetic, *notes, *result.notes],
+        "synthetic": synthetic,
         "metrics": {name: metric.value for name, metric in result.metrics.items()},
         "metric_details": {name: asdict(metric) for name, metric in result.metrics.items()},
         "split": result.scored.split if result.scored else None,
         "files": sorted([RESULT_NAME, *(p.relative_to(context.out).as_posix() for p in written)]),
         "seconds": round(time.perf_counter() - started, 3),
-        "versions": {name: version(name) for name in PINNED_LIBRARIES},
+        "versions": _versions(),
         "figures": [figure.to_json() for figure in result.figures],
         "galleries": [
             {
@@ -79,6 +83,18 @@ def execute(
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, default=lambda a: a.tolist())
     (context.out / RESULT_NAME).write_text(text, encoding="utf-8")
     return json.loads(text)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in PINNED_LIBRARIES}
+
+
+def _has_synthetic_model(operation: Operation, params: Params) -> bool:
+    from ml.core.modelfile import read_model
+
+    files = (getattr(params, name) for name in operation.params_of_kind("model"))
+    return any(read_model(file).synthetic for file in files if file)
 
 
 def write_csv(table: Table, path: Path) -> None:

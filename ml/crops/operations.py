@@ -102,7 +102,7 @@ def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Resu
     return training.train(inputs, params, context)
 
 
-@study.operation("Label photos", reads="image")
+@study.operation("Predict stages", reads="image")
 def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> Result:
     """Give each photo a stage and a confidence, with a trained model."""
     from ml.crops import prediction

@@ -69,7 +69,7 @@ def _train(items: Sequence[Item], params: TrainParams, context: Context) -> Resu
         recipe=recipe, classifier=name, setting=setting, classes=data.classes, split=split.kind
     )
     description = f"{cells[best]}, trained on {len(data.items):,} photos."
-    write_model(Model(APPLIED_BY, description, about.model_dump(), arrays), context.out)
+    write_model(Model(APPLIED_BY, description, about.model_dump(), arrays), context)
     context.progress(1, "Done")
 
     notes = [*result.notes, *_copies_note(twins, params), f"The saved model uses {description}"]

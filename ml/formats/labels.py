@@ -17,6 +17,8 @@ from ml.formats.tables import MISSING, TextTable, read_table
 from ml.formats.text import fold, listed
 
 FOLDER = "folder"
+SUBFOLDER = "subfolder"
+SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _HOW_TO_LABEL = "Put each class in its own sub-folder, or add a labels.csv with file and label."
 
 # In order of preference, as `_letters` spells them.
@@ -50,9 +52,13 @@ def column_key(text: str) -> str:
 
 
 def class_folders(names: Sequence[str]) -> list[str]:
-    """Each name's first folder below those that all share, or "" if it lies in none."""
-    folders = [name.split("/")[:-1] for name in names]
-    shared = len(posixpath.commonprefix(folders))
+    """Each name's folder at the level where folders first branch, or "" if it lies above that.
+
+    Loose files higher up do not move that level, so adding one photo relabels no other.
+    """
+    folders = [tuple(name.split("/")[:-1]) for name in names]
+    above = {parts[:depth] for parts in set(folders) for depth in range(len(parts))}
+    shared = len(posixpath.commonprefix(list(set(folders) - above)))
     return [parts[shared] if len(parts) > shared else "" for parts in folders]
 
 
@@ -68,6 +74,8 @@ def assign_columns(
     for name, folder in zip(files, folders or class_folders(files), strict=True):
         if folder:
             columns[name][FOLDER] = folder
+            if (own := posixpath.basename(posixpath.dirname(name))) not in ("", folder):
+                columns[name][SUBFOLDER] = own
     notes: list[str] = []
     finder = FileFinder(files if tables else [])
     without_row = dict.fromkeys(files if tables else [])
@@ -205,11 +213,13 @@ def default_label(items: Sequence[Item]) -> str:
     for usual in LABEL_COLUMNS:
         if usual in known:
             return usual
-    others = [key for key in known if key not in (FOLDER, "group") and not is_time_column(key)]
+    not_classes = (FOLDER, SUBFOLDER, "group")
+    others = [key for key in known if key not in not_classes and not is_time_column(key)]
     if len(others) == 1:
         return others[0]
     if FOLDER in known:
-        return FOLDER
+        folders = {fold(item.columns[FOLDER]) for item in items if FOLDER in item.columns}
+        return SUBFOLDER if SUBFOLDER in known and folders <= SPLIT_FOLDERS else FOLDER
     if known:
         raise InputError(f"Say which column holds the classes: {', '.join(known)}.", "label")
     raise InputError(f"The files have no labels. {_HOW_TO_LABEL}", "label")

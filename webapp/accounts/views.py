@@ -1,6 +1,5 @@
 """Pages: first start, login, one's account, people and members."""
 
-from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -47,12 +46,6 @@ class Login(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(**kwargs) | {"first_start": bool(setup_token())}
-
-
-def as_page(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Send a visitor of this REST view to the login page, where it would answer 401."""
-    view.login_required = True  # type: ignore[attr-defined]
-    return view
 
 
 def account(request: HttpRequest) -> HttpResponse:

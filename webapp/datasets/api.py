@@ -15,7 +15,6 @@ from rest_framework.response import Response
 
 from ml.core import limits
 from ml.core.errors import InputError
-from ml.formats.kinds import clean_name
 from webapp import downloads
 from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet, IdFilters
 from webapp.accounts.models import Project
@@ -58,7 +57,11 @@ class DatasetDetailSerializer(DatasetSerializer):
 
 class FilesSerializer(serializers.Serializer):
     file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
-    folder = serializers.CharField(default="", allow_blank=True, help_text="Where they go.")
+    name = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False),
+        default=list,
+        help_text="A path for each file, such as bare/1.jpg. By default, the files' own names.",
+    )
 
 
 class RejectionSerializer(serializers.ModelSerializer):
@@ -99,10 +102,11 @@ class Datasets(
         dataset = self.get_object()
         form = FilesSerializer(data=request.data)
         form.is_valid(raise_exception=True)
-        folder, files = form.validated_data["folder"], form.validated_data["file"]
-        names = [clean_name(f"{folder}/{file.name}") for file in files]
-        for name, file in zip(names, files, strict=True):
-            uploads.receive(dataset, request.user, name, file.size, file)
+        files = form.validated_data["file"]
+        names = form.validated_data["name"] or [file.name for file in files]
+        if len(names) != len(files):
+            raise InputError("Give a name for each file, or none.", "name")
+        uploads.receive(dataset, request.user, names, files)
         return self.wait(request, pk)
 
     @extend_schema(responses=RejectionSerializer(many=True), filters=False)
@@ -116,7 +120,9 @@ class Datasets(
     @rejections.mapping.delete
     def clear_rejections(self, request: Request, pk: str) -> Response:
         """Empty that list."""
-        self.get_object().rejections.all().delete()
+        dataset = self.get_object()
+        dataset.rejections.all().delete()
+        uploads.forget_done(dataset)
         return Response(status=204)
 
 
@@ -155,6 +161,7 @@ class Items(mixins.DestroyModelMixin, GuardedViewSet):
     def perform_destroy(self, instance: Item) -> None:
         instance.delete()
         instance.dataset.mark_changed()
+        uploads.forget_done(instance.dataset)
 
     @extend_schema(responses=BYTES)
     @action(detail=True)
@@ -194,8 +201,8 @@ class UploadFilters(IdFilters):
 class PartParser(parsers.BaseParser):
     media_type = "*/*"  # curl calls raw bytes a form unless told otherwise
 
-    def parse(self, stream: IO[bytes], *args: Any, **kwargs: Any) -> dict[str, bytes]:
-        return {"part": stream.read()}
+    def parse(self, stream: IO[bytes], *args: Any, **kwargs: Any) -> dict[str, IO[bytes]]:
+        return {"part": stream}
 
 
 class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
@@ -216,5 +223,8 @@ class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedViewSet)
         offset = request.query_params.get("offset", "")
         if not offset.isdecimal() or len(offset) > 18:
             raise InputError("Say where the part starts, as ?offset=BYTES.", "offset")
-        uploads.append(upload, int(offset), request.data.get("part", b""))
+        sent: Any = request.data
+        uploads.append(
+            upload, int(offset), int(request.META.get("CONTENT_LENGTH") or 0), sent.get("part")
+        )
         return Response(UploadSerializer(upload).data)

@@ -25,7 +25,12 @@ def label(dataset: Dataset) -> None:
     """Bring the labels up to `dataset.revision`, by the same rules as the command line."""
     rows = Item.objects.filter(dataset=dataset).order_by("created")
     ids = dict(rows.exclude(kind=LABEL_TABLE).values_list("name", "id"))
-    tables = [store.stored_item(t.name, t.sha256) for t in rows.filter(kind=LABEL_TABLE)]
+    # The later table wins. A folder's own come in no set order, so sort those from the outside in.
+    found = sorted(
+        rows.filter(kind=LABEL_TABLE),
+        key=lambda t: (0, t.name.count("/"), t.name) if "/" in t.name else (1,),
+    )
+    tables = [store.stored_item(table.name, table.sha256) for table in found]
     outcome: dict[str, Any] = {"label_error": "", "label_notes": [], "default_label": ""}
     columns: dict[str, dict[str, str]] = {}
     try:

@@ -35,6 +35,9 @@ class Dataset(Guarded):
         # In this order: an upload raises the revision before it is marked as done.
         return not busy.exists() and current.exists()
 
+    def reject(self, name: str, reason: str) -> None:
+        Rejection.objects.update_or_create({"reason": reason}, dataset=self, name=name)
+
     def mark_changed(self) -> None:
         Dataset.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
 
@@ -111,7 +114,7 @@ class Upload(InDataset, Claimable):
         max_length=200,
         blank=True,
         help_text="Tells versions of a file apart, such as its time of change. With a tag, "
-        "announcing the same file again returns the unfinished upload.",
+        "announcing the same file again returns the earlier upload.",
     )
     received = models.PositiveBigIntegerField(default=0, help_text="Where the next part starts.")
     parts = models.JSONField(default=list)
@@ -120,7 +123,7 @@ class Upload(InDataset, Claimable):
     class Meta:
         indexes = [
             models.Index(fields=["state", "created"]),
-            models.Index(fields=["dataset", "state", "name"]),
+            models.Index(fields=["dataset", "name"]),
         ]
 
 

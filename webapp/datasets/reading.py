@@ -64,7 +64,8 @@ def read_next(worker_id: UUID, scratch: Path) -> bool:
                 raise
         finally:
             path.unlink(missing_ok=True)
-        _finish(upload)
+        if _held(upload).update(state=UploadState.DONE, worker=None, parts=[]):
+            delete_parts(upload.parts)
     return True
 
 
@@ -74,8 +75,8 @@ def release(worker_id: UUID, cause: str) -> None:
         if upload.attempt < TRIES:
             _held(upload).update(state=UploadState.QUEUED)
         else:
-            _reject(upload.dataset, upload.name, f"The process reading {upload.name} {cause}.")
-            _finish(upload)
+            upload.dataset.reject(upload.name, f"The process reading {upload.name} {cause}.")
+            _held(upload).delete()  # so that sending it again is not taken for a repeat
 
 
 def requeue_abandoned() -> None:
@@ -84,11 +85,6 @@ def requeue_abandoned() -> None:
 
 def _held(upload: Upload) -> QuerySet[Upload]:
     return Upload.objects.filter(pk=upload.pk, state=UploadState.READING, attempt=upload.attempt)
-
-
-def _finish(upload: Upload) -> None:
-    if _held(upload).update(state=UploadState.DONE, worker=None, parts=[]):
-        delete_parts(upload.parts)
 
 
 def add_file(dataset: Dataset, name: str, path: Path, scratch: Path) -> None:
@@ -102,7 +98,7 @@ def add_file(dataset: Dataset, name: str, path: Path, scratch: Path) -> None:
         else:
             _add(dataset, file, on_its_own="/" not in name)
     except InputError as error:
-        _reject(dataset, name, str(error))
+        dataset.reject(name, str(error))
 
 
 def _add_members(dataset: Dataset, archive: items.Item, scratch: Path) -> None:
@@ -110,13 +106,18 @@ def _add_members(dataset: Dataset, archive: items.Item, scratch: Path) -> None:
 
     Rejection.objects.filter(dataset=dataset, name=archive.name).delete()
     path = scratch / "member"
-    for member in members(archive):
+    inside = list(members(archive))
+    # As when it is unpacked by hand: bare.zip and full.zip are then two classes.
+    flat = not any("/" in member.name for member in inside)
+    folder = f"{PurePosixPath(archive.name).with_suffix('')}/" if flat else ""
+    for member in inside:
+        name = folder + member.name
         try:
             with member.open() as packed, path.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked, limits.MB)
-            _add(dataset, items.Item.from_path(path, member.name), on_its_own=False)
+            _add(dataset, items.Item.from_path(path, name), on_its_own=False)
         except InputError as error:
-            _reject(dataset, member.name, str(error))
+            dataset.reject(name, str(error))
     path.unlink(missing_ok=True)
 
 
@@ -159,7 +160,3 @@ def _record(dataset: Dataset, name: str, facts: dict[str, Any]) -> None:
             break
         name = str(path.with_stem(f"{path.stem} ({number})"))
     dataset.mark_changed()
-
-
-def _reject(dataset: Dataset, name: str, reason: str) -> None:
-    Rejection.objects.update_or_create({"reason": reason}, dataset=dataset, name=name)

@@ -1,8 +1,8 @@
 """Receiving a file in parts, so that a broken transfer goes on where it stopped."""
 
-import io
 import shutil
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
@@ -12,52 +12,63 @@ from django.utils import timezone
 
 from ml.core import limits
 from ml.core.errors import InputError
-from ml.formats.kinds import clean_name
-from webapp import store
+from ml.formats.kinds import clean_name, is_litter
 from webapp.datasets.models import Dataset, Upload, UploadState, delete_parts
 from webapp.rest import Conflict
 
-KEPT_UNFINISHED = timedelta(days=7)
+REMEMBERED = timedelta(days=7)
 
 
 def begin(dataset: Dataset, user: Any, name: str, size: int, tag: str = "") -> Upload:
-    """Announce a file. The same name, size and tag give back the upload that was broken off."""
+    """Announce a file. The same name, size and tag give back the earlier upload, done or not."""
+    name = clean_name(name)
     if size > limits.FILE_BYTES:
         raise InputError(
             f"{name} is over the limit of {limits.FILE_BYTES // limits.GB} GB.", "size"
         )
-    same = {"dataset": dataset, "user": user, "name": clean_name(name), "size": size, "tag": tag}
-    if tag and (earlier := Upload.objects.filter(**same, state=UploadState.RECEIVING).first()):
-        return earlier
-    return Upload.objects.create(
-        **same, state=UploadState.RECEIVING if size else UploadState.QUEUED
-    )
+    place = {"dataset": dataset, "name": name}
+    last = Upload.objects.filter(**place).order_by("created").last() if tag else None
+    if last and (last.user_id, last.size, last.tag) == (user.pk, size, tag):
+        return last
+    state = UploadState.RECEIVING if size else UploadState.QUEUED
+    return Upload.objects.create(**place, user=user, size=size, tag=tag, state=state)
 
 
-def append(upload: Upload, offset: int, part: bytes) -> None:
-    """Store the next part. The last one queues the file to be read."""
-    end = offset + len(part)
-    if not part or end > upload.size:
+def append(upload: Upload, offset: int, size: int, part: IO[bytes]) -> None:
+    """Store the next `size` bytes. The last part queues the file to be read."""
+    end = offset + size
+    if not size or end > upload.size:
         raise InputError(f"{upload.name} has {upload.size} bytes; this part is {offset} to {end}.")
     if offset == upload.received:
-        key = f"parts/{uuid.uuid4()}"
-        store.put(key, io.BytesIO(part))
+        key = _keep_part(part)
         state = UploadState.QUEUED if end == upload.size else UploadState.RECEIVING
         unchanged = Upload.objects.filter(pk=upload.pk, received=offset)
         if unchanged.update(received=end, parts=[*upload.parts, key], state=state):
             upload.received, upload.state = end, state
-            upload.parts.append(key)
             return
         delete_parts([key])
     raise Conflict(f"{upload.name} does not go on at byte {offset}. Ask the upload where it does.")
 
 
-def receive(dataset: Dataset, user: Any, name: str, size: int, file: IO[bytes]) -> Upload:
-    """Take a file that has arrived whole."""
-    upload = begin(dataset, user, name, size)
-    while part := file.read(limits.PART_BYTES):
-        append(upload, upload.received, part)
-    return upload
+def receive(dataset: Dataset, user: Any, names: Sequence[str], files: Sequence[Any]) -> None:
+    """Queue files that have arrived whole, in one request."""
+    rows = []
+    for name, file in zip(names, files, strict=True):
+        if is_litter(name):
+            continue
+        try:
+            upload = Upload(dataset=dataset, user=user, name=clean_name(name), size=file.size)
+        except InputError as error:
+            dataset.reject(ascii(name)[: limits.NAME_CHARS], str(error))
+            continue
+        upload.received, upload.parts = file.size, [_keep_part(file)]
+        upload.state = UploadState.QUEUED
+        rows.append(upload)
+    Upload.objects.bulk_create(rows)
+
+
+def _keep_part(part: IO[bytes]) -> str:
+    return default_storage.save(f"parts/{uuid.uuid4()}", part)
 
 
 def assemble(upload: Upload, path: Path) -> None:
@@ -67,6 +78,11 @@ def assemble(upload: Upload, path: Path) -> None:
                 shutil.copyfileobj(part, whole, limits.MB)
 
 
+def forget_done(dataset: Dataset) -> None:
+    """Something was taken out, so a file that is announced again must be sent again."""
+    Upload.objects.filter(dataset=dataset, state=UploadState.DONE).delete()
+
+
 def forget_old() -> None:
     settled = Upload.objects.filter(state__in=[UploadState.RECEIVING, UploadState.DONE])
-    settled.filter(created__lt=timezone.now() - KEPT_UNFINISHED).delete()
+    settled.filter(created__lt=timezone.now() - REMEMBERED).delete()

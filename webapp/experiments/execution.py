@@ -69,8 +69,9 @@ def perform(run_id: UUID, attempt: int, folder: Path, threads: int) -> None:
     run.attempt = attempt
     try:
         with Reporter(run) as report:
+            context = Context(folder, threads, settings.FEATURE_CACHE, report, run.synthetic)
             try:
-                result = _execute(run, Context(folder, threads, settings.FEATURE_CACHE, report))
+                result = _execute(run, context)
             except Exception as error:
                 if not isinstance(error, InputError):
                     report("log", {"message": traceback.format_exc()})

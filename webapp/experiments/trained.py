@@ -49,8 +49,7 @@ def predict(model: TrainedModel, upload: UploadedFile) -> dict[str, Any]:
     """Apply the model to one file, without a run. Nothing is stored."""
     with _on_disk(upload) as file:
         stored = store.stored_item(model.name, model.sha256)
-        result = preview.call(_apply, model.applied_by, stored, file)
-    return result | {"synthetic": model.synthetic}
+        return preview.call(_apply, model.applied_by, stored, file)
 
 
 def _apply(operation_name: str, model: Item, file: Item) -> dict[str, Any]:

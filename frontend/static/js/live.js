@@ -74,6 +74,7 @@ function addPoint(root, plots, point) {
     plots.set(point.title, curves);
     const card = make("figure", "card");
     card.append(make("figcaption", "", point.title), curves.element);
+    find(root, ".curves", HTMLElement).hidden = false;
     find(root, ".figures", HTMLElement).append(card);
   }
   if (!curves.series.has(point.series)) curves.series.set(point.series, []);

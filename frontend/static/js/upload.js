@@ -1,16 +1,15 @@
-/** Sends files to a dataset in parts, and goes on where it was after a break. */
+/** A dataset's drop zone: progress, Cancel, and what could not be sent. */
 
 import { ApiError, call } from "./api.js";
-import { find, make, pause } from "./dom.js";
+import { find, make } from "./dom.js";
 import { onFiles } from "./dropzone.js";
 import { Progress } from "./progress.js";
 import { followChanges, refresh } from "./refresh.js";
+import { inLoads, send } from "./transfer.js";
 
 /** @typedef {import("./dropzone.js").Picked} Picked */
 
 const AT_ONCE = 4;
-const TRIES = 10;
-const UPLOADS = "/api/v1/uploads/";
 
 /** @param {HTMLElement} zone */
 export function acceptUploads(zone) {
@@ -30,7 +29,7 @@ export function acceptUploads(zone) {
    */
   async function sendAll(picked, signal) {
     const total = picked.reduce((sum, { file }) => sum + file.size, 0) || 1;
-    const waiting = picked.values();
+    const waiting = inLoads(picked).values();
     let bytes = 0;
     let files = 0;
     /** @param {number} more */
@@ -39,15 +38,15 @@ export function acceptUploads(zone) {
       progress.show(bytes / total, `${files} of ${picked.length} files sent`);
     };
     async function lane() {
-      for (const one of waiting) {
+      for (const load of waiting) {
         try {
-          await send(zone.dataset.upload ?? "", one, count, signal);
-          files += 1;
+          await send(zone.dataset.upload ?? "", load, count, signal);
+          files += load.length;
         } catch (error) {
           if (signal.aborted) return;
-          if (!(error instanceof ApiError)) throw error;
-          failures.append(make("li", "", `${one.name} was not sent. ${error.message}`));
-          if (error.status !== 400) return; // the next file would fare no better
+          if (!(error instanceof Error)) throw error;
+          failures.append(make("li", "", `${load[0].name}${load[1] ? ` and ${load.length - 1} more` : ""}: not sent. ${error.message}`));
+          if (error instanceof ApiError && error.status !== 400) return; // the next file would fare no better
         }
       }
     }
@@ -68,32 +67,4 @@ export function acceptUploads(zone) {
     const { signal } = cancel;
     turn = turn.then(() => sendAll(picked, signal));
   });
-}
-
-/**
- * @param {string} dataset
- * @param {Picked} picked
- * @param {(bytes: number) => void} count is told of bytes as the server confirms them
- * @param {AbortSignal} signal
- */
-async function send(dataset, { name, file }, count, signal) {
-  const announcement = { dataset, name, size: file.size, tag: String(file.lastModified) };
-  let confirmed = 0;
-  for (let tries = 1; ; tries++) {
-    try {
-      let upload = await call("POST", UPLOADS, announcement, signal);
-      for (;;) {
-        if (upload.received > confirmed) tries = 1;
-        count(upload.received - confirmed);
-        confirmed = upload.received;
-        if (upload.state !== "receiving") return;
-        const part = file.slice(confirmed, confirmed + upload.part_size);
-        upload = await call("POST", `${UPLOADS}${upload.id}/parts/?offset=${confirmed}`, part, signal);
-      }
-    } catch (error) {
-      const passing = error instanceof ApiError && [0, 409, 500, 502, 503, 504].includes(error.status);
-      if (!passing || signal.aborted || tries === TRIES) throw error;
-      await pause(500 * tries);
-    }
-  }
 }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.modelfile import read_model, write_model
@@ -101,7 +102,8 @@ def test_a_model_with_wrong_settings_or_arrays_is_refused(
     model = read_model(models[name])
     changed = {key: change(model.arrays[key]) for key, change in arrays.items()}
     write_model(
-        replace(model, settings=model.settings | settings, arrays=model.arrays | changed), tmp_path
+        replace(model, settings=model.settings | settings, arrays=model.arrays | changed),
+        Context(tmp_path),
     )
     with pytest.raises(InputError, match=r"model\.mercek cannot be used") as error:
         run("predict", season[:1], model=Item.from_path(tmp_path / "model.mercek"))

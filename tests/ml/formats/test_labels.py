@@ -40,7 +40,20 @@ def test_a_column_name_is_the_same_in_turkish_and_english_capitals():
 def test_the_class_folder_is_the_first_that_the_files_do_not_share(root):
     names = [root + name for name in ("a/x.jpg", "b/deep/y.jpg", "z.jpg")]
     columns = assign_columns(names, []).columns
+    assert list(columns.values()) == [{"folder": "a"}, {"folder": "b", "subfolder": "deep"}, {}]
+
+
+def test_a_loose_photo_relabels_no_other():
+    columns = assign_columns(["tray/a/x.jpg", "tray/b/y.jpg", "late.jpg"], []).columns
     assert list(columns.values()) == [{"folder": "a"}, {"folder": "b"}, {}]
+
+
+@pytest.mark.parametrize(
+    ("tops", "column"), [(("Train", "test"), "subfolder"), (("control", "test"), "folder")]
+)
+def test_train_and_test_folders_are_not_taken_for_classes(tops, column):
+    names = [f"{top}/{inner}/x.jpg" for top in tops for inner in "ab"]
+    assert default_label(having(*assign_columns(names, []).columns.values())) == column
 
 
 @pytest.mark.parametrize(

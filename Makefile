@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench reference
+
+run: .venv/.run
+	@exec $(BIN)/mercek serve $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+# The JavaScript checks need Node. Nothing else does.
+lint: .venv/.dev node_modules/.package-lock.json
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent check
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.crops speed
+	$(BIN)/python -m benchmarks.workbench
+
+reference: .venv/.run
+	$(BIN)/python -m mercek.reference > docs/operations.md
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mercek needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --editable '.[dev]'
+	@touch $@ .venv/.run
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund

@@ -1,0 +1,168 @@
+"""The workbench around an operation: what each interface adds to the bare Python call.
+
+    python -m benchmarks.workbench [--photos N] [--transfer]
+
+It starts a real server on loopback, and times a generated season through it.
+"""
+
+import argparse
+import os
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+import mercek
+from ml.core.limits import GB, MB
+from ml.crops import example
+from tests.servers import MERCEK, Server, eventually, is_alive, picture
+
+SETTINGS: dict[str, Any] = {"label": "stage", "group": "plot"}
+
+
+def timed(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        answer = work()
+        seconds.append(time.perf_counter() - started)
+    spread = f"  (median of {repeats}, slowest {max(seconds):.3f})" if repeats > 1 else ""
+    print(f"{title:46}{statistics.median(seconds):8.3f} s{spread}", flush=True)
+    return answer
+
+
+def journey(server: Server, folder: Path, scratch: Path) -> None:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    photo = next(folder.rglob("*.jpg"))
+
+    def upload(paths: list[Path]) -> dict[str, Any]:
+        dataset = server.new_dataset()
+        for start in range(0, len(paths), 100):  # as the page sends small files
+            load = {
+                path.relative_to(folder).as_posix(): path for path in paths[start : start + 100]
+            }
+            sent = [("file", (path.name, path.read_bytes())) for path in load.values()]
+            url = f"datasets/{dataset['id']}/files/?timeout=0"
+            server.api.post(url, data={"name": list(load)}, files=sent).raise_for_status()
+        return server.api.get(f"datasets/{dataset['id']}/wait/?timeout=600", timeout=600).json()
+
+    def run(operation: str, **params: Any) -> dict[str, Any]:
+        new = server.post("runs/", operation=operation, dataset=dataset["id"], params=params)
+        done = server.api.get(f"runs/{new['id']}/wait/?timeout=600", timeout=600).json()
+        assert done["state"] == "succeeded", done
+        return done
+
+    def command(*words: Any) -> None:
+        subprocess.run([*MERCEK, *words], check=True, capture_output=True)
+
+    dataset = timed("upload and read", lambda: upload(files))
+    out = scratch / "trained"
+    mercek.run("crops.train", folder, **SETTINGS, split="random")  # loads the libraries
+    timed("train, Python", lambda: mercek.run("crops.train", folder, out=out, **SETTINGS))
+    settings = [f"{key}={value}" for key, value in SETTINGS.items()]
+    words = ["run", "crops.train", folder, "--out", out, "--set", *settings]
+    timed("train, command line", lambda: command(*words))
+    trained = timed("train, REST", lambda: run("crops.train", **SETTINGS))
+    model = out / "model.mercek"
+    timed("predict all, Python", lambda: mercek.run("crops.predict", folder, model=model))
+    words = ["run", "crops.predict", "--out", scratch / "labelled", "--set", f"model={model}"]
+    timed("predict all, command line", lambda: command(*words, folder))
+    timed("predict all, REST", lambda: run("crops.predict", model=trained["model"]))
+    timed("predict one, Python", lambda: mercek.run("crops.predict", photo, model=model), 20)
+    timed("predict one, command line", lambda: command(*words, photo), 5)
+    url, sent = f"models/{trained['model']}/predict/", {"file": (photo.name, photo.read_bytes())}
+    timed("predict one, REST", lambda: server.api.post(url, files=sent).raise_for_status(), 20)
+    timed("mercek --help", lambda: command("--help"), 5)
+
+    server.api.cookies["mercek_session"] = server.session
+    pages = {
+        "gallery": f"datasets/{dataset['id']}/",
+        "form": f"datasets/{dataset['id']}/run/crops.train/",
+        "run": f"runs/{trained['id']}/",
+        "run list": f"projects/{dataset['project']}/runs/",
+    }
+    for name, path in pages.items():
+        timed(f"page: {name}", partial(fetch, server, path), 20)
+    control(server, dataset)
+
+
+def fetch(server: Server, path: str) -> None:
+    server.api.get(f"{server.url}/{path}").raise_for_status()
+
+
+def control(server: Server, dataset: dict[str, Any]) -> None:
+    def start() -> tuple[str, psutil.Process]:
+        asked = {"operation": "lab.count", "dataset": dataset["id"], "params": {"seconds": 60}}
+        run = server.post("runs/", **asked)["id"]
+        eventually(lambda: server.get(f"runs/{run}/events/")["events"])
+        return run, max(server.family(), key=psutil.Process.create_time)
+
+    def cancel(run: str, job: psutil.Process) -> None:
+        server.post(f"runs/{run}/cancel/")
+        eventually(lambda: not is_alive(job))
+
+    for _ in range(3):
+        job = timed("from submission to first progress", start)
+        timed("from Cancel until the process is gone", partial(cancel, *job))
+
+
+def transfer(server: Server, scratch: Path) -> None:
+    path = scratch / "large.jpg"
+    with path.open("wb") as file:
+        file.write(picture(kind="JPEG"))
+        while file.tell() < GB:
+            file.write(os.urandom(MB))
+    dataset = server.new_dataset()
+    health = partial(fetch, server, "healthz")
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(
+            timed, "1 GB upload", partial(server.upload, dataset, path.name, path)
+        )
+        timed("  /healthz meanwhile", health, 200)
+        sending.result()
+    server.get(f"datasets/{dataset['id']}/wait/")
+    (item,) = server.get("items/", dataset=dataset["id"])["results"]
+    head = f"Host: localhost\r\nAuthorization: Bearer {server.token}\r\n"
+    with socket.create_connection(("127.0.0.1", server.port)) as stalled:
+        stalled.sendall(f"GET /api/v1/items/{item['id']}/file/ HTTP/1.1\r\n{head}\r\n".encode())
+        time.sleep(10)
+        timed("/healthz beside a stalled 1 GB download", health, 200)
+    with socket.create_connection(("127.0.0.1", server.port)) as large:
+        large.sendall(f"POST /login/ HTTP/1.1\r\n{head}Content-Length: {GB}\r\n\r\n".encode())
+        assert b" 413 " in timed("413 for an oversized request", lambda: large.recv(100))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--photos", type=int, default=96, help="how many to generate")
+    parser.add_argument("--transfer", action="store_true", help="time 1 GB transfers instead")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        server = Server(scratch, MERCEK_STUDIES="tests.lab_study")
+        if not options.transfer:
+            visits = 16 if options.photos < 1000 else 100
+            example.generate(scratch / "season", max(5, options.photos // visits), visits)
+        timed("first start, with migrations", server.start)
+        try:
+            server.sign_up()
+            with server.watching_memory() as used:
+                if options.transfer:
+                    transfer(server, scratch)
+                else:
+                    journey(server, scratch / "season", scratch)
+            print(f"the web process's peak memory: {max(used) / MB:.0f} MB")
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()

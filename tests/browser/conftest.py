@@ -1,0 +1,49 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import Server, require
+
+expect.set_options(timeout=60_000)
+
+
+# For a module only: Playwright keeps an event loop running, and Django's ORM refuses to run in one.
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    require(program, "Chromium is not on the PATH; CHROMIUM may name it")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, a blocked resource or a call to another host."""
+    faults = []
+
+    def heard(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    def requested(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            faults.append(request.url)
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("console", heard)
+        page.on("request", requested)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: dialog.accept())
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path, MERCEK_STUDIES="tests.lab_study") as server:
+        yield server
+    assert "Traceback" not in server.log.read_text()

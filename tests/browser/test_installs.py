@@ -1,0 +1,62 @@
+"""Each way to install, in a new environment outside the checkout, trains through the pages."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.browser import steps
+from tests.servers import ROOT, Server, require, user_environment
+
+
+def call(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, env=user_environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory, browser):
+    """A folder with a copy of the source, as a git repository, and an empty environment."""
+    require(shutil.which("git"), "git is not on the PATH")
+    place = tmp_path_factory.mktemp("installs")
+    clutter = shutil.ignore_patterns(".venv", ".git", ".*_cache", "node_modules", "__pycache__")
+    source = shutil.copytree(ROOT, place / "source", ignore=clutter)
+    someone = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for words in (["init"], ["add", "."], [*someone, "commit", "--no-gpg-sign", "-m", "Copy"]):
+        call("git", *words, cwd=source)
+    call(sys.executable, "-m", "venv", "env", cwd=place)
+    yield place
+    shutil.rmtree(place)
+
+
+def pip(place, *words):
+    call(place / "env/bin/pip", "uninstall", "--yes", "mercek", cwd=place)
+    call(place / "env/bin/pip", "install", "--no-compile", *words, cwd=place / "source")
+
+
+def trains_through_its_pages(page, server):
+    with server:
+        steps.sign_up(page, server)
+        steps.train_on_the_example(page)
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_mercek_serve(page, place, tmp_path, origin):
+    if origin == "wheel":
+        call(sys.executable, "-m", "build", "--outdir", place / "dist", cwd=place / "source")
+        pip(place, *(place / "dist").glob("*.whl"))
+    else:
+        pip(place, f"git+{(place / 'source').as_uri()}")
+    (tmp_path / "ml.py").write_text("raise SystemExit('imported from the current folder')")
+    command = [place / "env/bin/mercek", "serve", "--port", "0"]
+    trains_through_its_pages(page, Server(tmp_path, command))
+
+
+def test_runserver(page, place, tmp_path):
+    pip(place, "-r", "requirements.txt")
+    manage = [place / "env/bin/python", "manage.py"]
+    server = Server(tmp_path, [*manage, "runserver", "127.0.0.1:0"], cwd=place / "source")
+    subprocess.run([*manage, "migrate"], cwd=server.cwd, env=server.env, check=True)
+    trains_through_its_pages(page, server)

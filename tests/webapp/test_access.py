@@ -1,0 +1,193 @@
+"""Walks the URL table, so that a new route is checked without anyone remembering to."""
+
+import re
+from urllib.parse import urlencode
+
+import pytest
+from asgiref.sync import async_to_sync
+from channels.testing import WebsocketCommunicator
+from django.apps import apps
+from django.test import Client
+from django.urls import URLResolver, reverse
+
+from webapp import urls
+from webapp.accounts.models import Member, Token
+from webapp.asgi import application
+from webapp.datasets.models import Item, Upload
+
+METHODS = ("get", "head", "options", "post", "put", "patch", "delete")
+
+
+def routes(patterns=urls.urlpatterns):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns)
+        else:
+            yield pattern
+
+
+def everything_stored():
+    ours = [m for m in apps.get_models() if m.__module__.startswith("webapp.")]
+    return {model: list(model.objects.values_list()) for model in ours}
+
+
+@pytest.fixture
+def ids(trained, ada):
+    """The id of something of ada's, for each kind of route."""
+    return {
+        "project": trained.project,
+        "dataset": trained.dataset["id"],
+        "run": trained.run["id"],
+        "model": trained.run["model"],
+        "experiment": trained.run["experiment"],
+        "item": str(Item.objects.filter(kind="image").earliest("name").id),
+        "upload": str(Upload.objects.earliest("name").id),
+        "member": str(Member.objects.get().id),
+        "token": ada.call("post", "tokens/", name="Secret token")["id"],
+        "user": str(ada.user.id),
+    }
+
+
+@pytest.fixture
+def table(ids, trained):
+    """For each route: its address, and whether that names something of ada's."""
+    pages = {"runs": "project", "models": "project", "members": "project", "new": "dataset"}
+    found = {}
+    for route in routes():
+        kind = route.name.partition("-")[0]
+        values = {
+            "pk": ids.get(pages.get(kind, kind)),
+            "id": ids["token"],
+            "token": "guess",
+            "operation": "crops.train",
+            "name": "crops.train" if kind == "operation" else "result.json",
+            "sha256": Item.objects.get(id=ids["item"]).sha256,
+        }
+        kwargs = {name: values[name] for name in route.pattern.regex.groupindex}
+        url = reverse(route.name, kwargs=kwargs)
+        if kind in ("compare", "comparison"):
+            url += "?" + urlencode({"run": [trained.run["id"], trained.other["id"]]}, doseq=True)
+        found[route.name] = (url, any(secret in url for secret in ids.values()))
+    return found
+
+
+def attempts(client, url, ids):
+    """Every method, with a body that names ada's things wherever one could."""
+    body = ids | {"name": "x", "size": 1, "role": "owner", "user": "eve", "study": "crops"}
+    body |= {"operation": "lab.count"}
+    for method in METHODS:
+        if method in ("get", "head", "options"):
+            yield method, getattr(client, method)(url)
+        else:
+            yield method, getattr(client, method)(url, body, content_type="application/json")
+
+
+def test_the_table_holds_real_addresses(table, ada):
+    statuses = {name: ada.get(url).status_code for name, (url, _) in table.items()}
+    refused = {name for name, status in statuses.items() if status not in (200, 405)}
+    assert refused == {"setup", "login", "people", "user-list", "user-detail"}
+    assert len(statuses) > 50
+
+
+def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
+    before = everything_stored()
+    for name, (url, _) in table.items():
+        for method, response in attempts(Client(), url, ids):
+            if name in ("login", "healthz"):
+                assert b"Secret" not in response.content
+            elif response.status_code == 302:
+                assert response["Location"].startswith("/login/"), (method, url)
+            else:
+                assert response.status_code == 401, (method, url)
+    assert everything_stored() == before
+    assert Client().get("/static/css/mercek.css").status_code == 200
+
+
+@pytest.mark.parametrize("administrator", [False, True])
+def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administrator):
+    eve = sign_in("eve", is_superuser=administrator)
+    eve.new_dataset("Her own")
+    before = everything_stored()
+    secrets = re.compile("|".join(["Secret", *(v for k, v in ids.items() if k != "user")]))
+    for name, (url, is_hers) in table.items():
+        if name == "logout" or (administrator and name.startswith("user-")):
+            continue
+        if not is_hers and name != "api-docs":  # which repeats its query
+            assert not secrets.search(eve.get(url, ids).content.decode()), url
+        for method, response in attempts(eve, url, ids):
+            if is_hers and method != "options":
+                assert response.status_code in (403, 404, 405), (method, url)
+            assert not secrets.search(response.content.decode()), (method, url)
+    after = everything_stored()
+    made = {m.__name__: len(after[m]) - len(before[m]) for m in after if after[m] != before[m]}
+    assert made == {"Project": 1, "Member": 1, "Token": 1}  # all her own
+    assert all(row in after[model] for model in before for row in before[model])
+
+
+def test_a_viewer_reads_everything_and_changes_nothing(table, ids, sign_in):
+    eve = sign_in("eve").joins(ids["project"], "viewer")
+    before = everything_stored()
+    for name, (url, is_hers) in table.items():
+        if name in ("logout", "project-list", "token-list"):
+            continue
+        for method, response in attempts(eve, url, ids):
+            if method == "get" and is_hers and not name.startswith(("new-", "user-", "token-")):
+                assert response.status_code in (200, 405), url
+    assert everything_stored() == before
+
+
+def test_a_model_of_another_project_cannot_be_borrowed(trained, sign_in, work):
+    eve = sign_in("eve")
+    dataset = eve.new_dataset()
+    error = eve.submit(dataset, "crops.predict", 400, model=trained.run["model"])
+    assert "Secret" not in error["detail"] and "model" in error["fields"]
+    eve.joins(trained.project, "viewer")
+    error = eve.submit(dataset, "crops.predict", 400, model=trained.run["model"])
+    assert "another project" in error["detail"]
+    assert eve.get(f"/datasets/{dataset['id']}/run/crops.train/").status_code == 200
+
+
+def test_a_model_parameter_is_never_a_path(trained, ada):
+    error = ada.submit(trained.dataset, "crops.predict", 400, model=__file__)
+    assert "give the id" in error["detail"]
+
+
+def opens(path, client=None, **headers):
+    headers = {"host": "localhost:8000", "origin": "http://localhost:8000"} | headers
+    if client:
+        headers["cookie"] = f"mercek_session={client.cookies['mercek_session'].value}"
+
+    async def shake_hands():
+        pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
+        socket = WebsocketCommunicator(application, path, pairs)
+        connected, _ = await socket.connect(30)
+        await socket.disconnect()
+        return connected
+
+    return async_to_sync(shake_hands)()
+
+
+def test_every_websocket_needs_a_member_on_one_of_our_own_pages(ids, ada, sign_in):
+    eve = sign_in("eve")
+    hers, others = (Token.objects.create(client.user, name="t")[1] for client in (ada, eve))
+    named = [route for route in urls.websocket_urlpatterns if route.name]
+    assert len(named) == len(urls.websocket_urlpatterns) - 1  # the last refuses all the rest
+    for route in named:
+        path = "/" + str(route.pattern).replace("<uuid:pk>", ids[route.name.partition("-")[0]])
+        assert opens(path, ada)
+        assert opens(path, authorization=f"Bearer {hers}", origin="")
+        assert not opens(path)
+        assert not opens(path, eve)
+        assert not opens(path, authorization=f"Bearer {others}")
+        assert not opens(path, authorization="Bearer wrong")
+        assert not opens(path, ada, origin="http://localhost:9999")
+        assert not opens(path, ada, origin="")
+        assert not opens(path, ada, host="other.example", origin="http://other.example")
+    assert not opens("/ws/nothing/", ada)
+
+
+def test_another_host_name_or_origin_is_refused(ada):
+    assert ada.get("/", headers={"host": "other.example"}).status_code == 400
+    ada.handler.enforce_csrf_checks = True
+    ada.call("post", "projects/", 403, name="Forged")
+    assert "default-src 'self'" in ada.get("/")["Content-Security-Policy"]

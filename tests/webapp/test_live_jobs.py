@@ -1,0 +1,122 @@
+"""Jobs on a real server, with real kills."""
+
+import json
+import subprocess
+
+import psutil
+import pytest
+from websockets.sync.client import connect
+
+from tests.servers import MERCEK, Server, eventually, is_alive, picture, require
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jobs")
+    with Server(folder, MERCEK_STUDIES="tests.lab_study", MERCEK_JOBS="1") as server:
+        server.dataset = server.sign_up().new_dataset()["id"]
+        server.api.post(f"datasets/{server.dataset}/files/", files={"file": ("a.png", picture())})
+        yield server
+
+
+def submit(server, seconds):
+    params = {"seconds": seconds}
+    return server.post("runs/", operation="lab.count", dataset=server.dataset, params=params)["id"]
+
+
+def long_job(server):
+    """A run that is under way, and its process."""
+    run = submit(server, 300)
+
+    def logged():
+        return [e for e in server.get(f"runs/{run}/events/")["events"] if e["kind"] == "log"]
+
+    return run, psutil.Process(int(eventually(logged)[0]["data"]["message"].split()[1]))
+
+
+def test_a_websocket_that_reconnects_misses_nothing(server):
+    run = submit(server, 1)
+    points, cursor, last = [], 0, False
+    while not last:
+        url = f"ws://127.0.0.1:{server.port}/ws/runs/{run}/?after={cursor}"
+        bearer = {"Authorization": f"Bearer {server.token}"}
+        with connect(url, additional_headers=bearer, proxy=None) as socket:
+            for message, _ in zip(socket, range(3), strict=False):
+                news = json.loads(message)
+                points += [e["data"]["x"] for e in news["events"] if e["kind"] == "curve"]
+                cursor, last = news["cursor"], news["last"]
+    assert points == list(range(20)) and news["state"] == "succeeded"
+
+
+def test_cancelling_kills_the_job_and_frees_its_place(server):
+    run, process = long_job(server)
+    dropped, waiting = submit(server, 300), submit(server, 0)
+    assert server.get(f"runs/{waiting}/wait/", timeout=0)["state"] == "queued"
+    for one in (dropped, run):
+        assert server.post(f"runs/{one}/cancel/")["state"] == "cancelled"
+    assert server.get(f"runs/{waiting}/wait/")["state"] == "succeeded"
+    assert not is_alive(process)
+    assert server.get(f"runs/{dropped}/")["started"] is None
+    assert server.post(f"runs/{waiting}/cancel/")["state"] == "succeeded"
+
+
+def test_a_killed_job_fails_with_the_reason(server):
+    run, process = long_job(server)
+    process.kill()
+    ended = server.get(f"runs/{run}/wait/")
+    assert ended["state"] == "failed" and "SIGKILL" in ended["error"]
+
+
+def test_work_goes_on_after_every_child_was_killed(server):
+    for process in server.family():
+        process.kill()
+    files = {"file": ("b.png", picture(1))}
+    assert server.api.post(f"datasets/{server.dataset}/files/", files=files).json()["ready"]
+    assert server.get(f"runs/{submit(server, 0)}/wait/")["metrics"] == {"files": 2}
+
+
+def test_the_web_process_loads_no_numerical_library(server):
+    require(psutil.LINUX, "only Linux lists a process's libraries")
+    server.get(f"runs/{submit(server, 0)}/wait/")
+    server.get("../schema/", format="json")
+    loaded = " ".join(region.path for region in psutil.Process(server.process.pid).memory_maps())
+    assert not any(name in loaded for name in ("numpy", "llvmlite", "torch"))
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGKILL"])
+def test_stopping_ends_every_process_and_a_restart_leaves_no_run_stuck(server, ending):
+    run, _ = long_job(server)
+    waiting = submit(server, 0)
+    family = server.family()
+    if ending == "SIGKILL":
+        server.process.kill()
+        server.process.wait()
+    else:
+        assert server.stop() == 0
+    assert eventually(lambda: not any(map(is_alive, family)))
+    assert ending == "SIGKILL" or "Traceback" not in server.log.read_text()
+    server.api.close()
+    server.start()
+    assert server.setup_link is None
+    ended = server.get(f"runs/{run}/")
+    assert ended["state"] == "failed" and "server stopped" in ended["error"]
+    assert server.get(f"runs/{waiting}/wait/")["state"] == "succeeded"
+
+
+def test_a_port_in_use_is_explained(server, tmp_path):
+    command = [*MERCEK, "serve", "--port", str(server.port), "--data", tmp_path]
+    second = subprocess.run(command, env=server.env, capture_output=True, text=True, timeout=60)
+    assert second.returncode == 2 and f"port {server.port}" in second.stderr
+
+
+def test_the_command_line_makes_a_token_and_finds_the_server_healthy(server):
+    def mercek(*words):
+        return subprocess.run([*MERCEK, *words], env=server.env, capture_output=True, text=True)
+
+    bearer = {"Authorization": f"Bearer {mercek('token', 'ada').stdout.strip()}"}
+    assert server.api.get("users/me/", headers=bearer).json()["username"] == "ada"
+    nobody = mercek("token", "nobody")
+    assert nobody.returncode == 2 and "no active user 'nobody'" in nobody.stderr
+    doctor = mercek("doctor")
+    assert doctor.returncode == 0 and "crops.train" in doctor.stdout
+    assert not (server.data / "secret-key").stat().st_mode & 0o077
