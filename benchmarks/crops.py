@@ -113,7 +113,7 @@ def speed(options: argparse.Namespace, scratch: Path) -> None:
         folder, columns = scratch / "season", {"label": "stage", "group": "plot"}
         visits = 16 if options.photos < 1000 else 100
         example.generate(folder, max(5, options.photos // visits), visits)
-    data = labelled(gather([folder], "image", scratch)[0], **columns)
+    data = labelled(gather([folder], ["image"], scratch)[0], **columns)
     items = data.items
     mercek("crops.train", items[:40], scratch, label=columns["label"])  # compiles the kernels
 
@@ -142,7 +142,7 @@ LABELLINGS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
 
 
 def leakage(options: argparse.Namespace, scratch: Path) -> None:
-    frames = sorted(gather([options.folder], "image", scratch)[0], key=lambda item: item.name)
+    frames = sorted(gather([options.folder], ["image"], scratch)[0], key=lambda item: item.name)
     for (name, draw), split in itertools.product(LABELLINGS.items(), ("honest", "random")):
         scores = []
         for seed in range(options.labellings):

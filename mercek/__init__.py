@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from ml.core.context import Context
     from ml.core.errors import InputError
     from ml.core.items import Item
-    from ml.core.operation import Column, Example, ModelFile, Params, Study, param
+    from ml.core.operation import (
+        Column,
+        Example,
+        FileKind,
+        InputFile,
+        ModelFile,
+        Params,
+        Study,
+        param,
+    )
     from ml.core.result import Figure, Gallery, Metric, Result, Table
 
 __all__ = [
@@ -19,8 +28,10 @@ __all__ = [
     "Context",
     "Example",
     "Figure",
+    "FileKind",
     "Gallery",
     "InputError",
+    "InputFile",
     "Item",
     "Metric",
     "ModelFile",

@@ -10,7 +10,6 @@ from typing import Any
 from ml.core.catalogue import find_operation
 from ml.core.context import Context, Listener
 from ml.core.errors import InputError
-from ml.core.items import Item
 from ml.core.runner import execute
 
 PathLike = str | os.PathLike[str]
@@ -48,18 +47,20 @@ def run_files(
     out: PathLike | None,
     listener: Listener,
 ) -> dict[str, Any]:
-    from ml.formats.inputs import gather
+    from ml.formats.inputs import gather, with_sides
 
     operation = find_operation(name)
-    models = {
-        key: Item.from_path(Path(values[key]).expanduser())
-        for key in operation.params_of_kind("model")
-        if key in values
+    files = {
+        key: with_sides(Path(values[key]).expanduser())
+        for key in operation.params_of_kind("model", "file")
+        if values.get(key)
     }
-    params = operation.validate({**values, **models})
+    params = operation.validate({**values, **files})
     with tempfile.TemporaryDirectory() as unpacked:
         paths = [Path(path).expanduser() for path in inputs]
-        items, notes = gather(paths, operation.reads, Path(unpacked))
+        if paths and not operation.reads:
+            raise InputError(f"{name} takes no input files, only parameters.")
+        items, notes = gather(paths, operation.reads, Path(unpacked)) if paths else ([], [])
         with _staged(None if out is None else Path(out).expanduser()) as folder:
             return execute(operation, items, params, Context(folder, listener=listener), notes)
 

@@ -5,9 +5,9 @@ from functools import cache
 from importlib import import_module
 
 from ml.core.errors import InputError
-from ml.core.operation import Operation, Study, suggestion
+from ml.core.operation import FileKind, Operation, Study, suggestion
 
-BUILT_IN = ("ml.crops.operations",)
+BUILT_IN = ("ml.crops.operations", "ml.radar.operations")
 
 
 @cache
@@ -20,6 +20,10 @@ def studies() -> dict[str, Study]:
 
 def operations() -> dict[str, Operation]:
     return {op.name: op for study in studies().values() for op in study.operations}
+
+
+def file_kinds() -> dict[str, FileKind]:
+    return {kind.name: kind for study in studies().values() for kind in study.kinds}
 
 
 def find_operation(name: str) -> Operation:

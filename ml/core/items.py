@@ -19,13 +19,15 @@ class Item:
     """One input file.
 
     `name` is the path that the user knows, with forward slashes: use it in messages and outputs.
-    The local `path` may be named by hash alone, so it says nothing about the file.
+    The local `path` may be named by hash alone, so it says nothing about the file. `sides` are the
+    files that go with it, such as a header, by their suffix in lower case: ".rad".
     """
 
     name: str
     sha256: str
     fetch: Callable[[], Path] = field(repr=False, compare=False)
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)
+    sides: Mapping[str, "Item"] = field(default_factory=dict, compare=False)
 
     @property
     def path(self) -> Path:

@@ -1,6 +1,7 @@
 """Declaring a study and its operations. Forms, REST and the command line follow from these."""
 
 import difflib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,10 +28,18 @@ class Params(BaseModel):
 
 
 def param(
-    default: Any = ..., *, help: str, unit: str = "", advanced: bool = False, **rules: Any
+    default: Any = ...,
+    *,
+    help: str,
+    unit: str = "",
+    advanced: bool = False,
+    reads: str = "",
+    **rules: Any,
 ) -> Any:
     """One parameter. Forms fold the `advanced` ones away; `rules` go to pydantic's `Field`."""
     extra: dict[str, Any] = {"x-unit": unit, "x-advanced": advanced}
+    if reads:
+        extra["x-reads"] = reads
     return Field(default, description=help, json_schema_extra=extra, **rules)
 
 
@@ -40,6 +49,9 @@ Column = Annotated[str, WithJsonSchema({"type": "string", "x-kind": "column"})]
 # A trained model. Each interface makes the Item itself, from a path or from an id that the
 # caller may read, so text from a request can never name a path.
 ModelFile = Annotated[InstanceOf[Item], WithJsonSchema({"type": "string", "x-kind": "model"})]
+
+# Any other file, made into an Item in the same way. Say which with `param(reads=KIND)`.
+InputFile = Annotated[InstanceOf[Item], WithJsonSchema({"type": "string", "x-kind": "file"})]
 
 Function = Callable[[Sequence[Item], Any, Context], Result]
 F = TypeVar("F", bound=Function)
@@ -52,7 +64,7 @@ class Parameter:
     name: str
     title: str
     help: str
-    kind: str  # "column", "model", or a JSON Schema type
+    kind: str  # "column", "model", "file", or a JSON Schema type
     required: bool
     default: Any
     choices: Sequence[Any]
@@ -60,6 +72,7 @@ class Parameter:
     maximum: float | None
     unit: str
     advanced: bool
+    reads: str
 
     @classmethod
     def from_schema(cls, name: str, declared: dict[str, Any]) -> "Parameter":
@@ -76,6 +89,7 @@ class Parameter:
             maximum=spec.get("maximum"),
             unit=spec.get("x-unit", ""),
             advanced=spec.get("x-advanced", False),
+            reads=spec.get("x-reads", ""),
         )
 
     def parse(self, value: Any) -> Any:
@@ -84,6 +98,8 @@ class Parameter:
             return value
         if not value.strip() and not self.required and self.default is None:
             return None
+        if self.kind == "number" and re.fullmatch(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))", value.strip()):
+            return value.replace(",", ".")  # but 1,500 could be either, and is refused
         return next((c for c in self.choices if str(c).lower() == value.strip().lower()), value)
 
     @property
@@ -103,7 +119,7 @@ class Operation:
     name: str
     title: str
     description: str
-    reads: str
+    reads: tuple[str, ...]
     params: type[Params]
     function: Function
 
@@ -115,8 +131,8 @@ class Operation:
     def parameters(self) -> list[Parameter]:
         return [Parameter.from_schema(*pair) for pair in self.schema["properties"].items()]
 
-    def params_of_kind(self, kind: str) -> list[str]:
-        return [parameter.name for parameter in self.parameters if parameter.kind == kind]
+    def params_of_kind(self, *kinds: str) -> list[str]:
+        return [parameter.name for parameter in self.parameters if parameter.kind in kinds]
 
     def validate(self, values: Mapping[str, Any]) -> Params:
         """Check typed or submitted values, and fill in the defaults."""
@@ -152,6 +168,21 @@ class Example:
     params: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class FileKind:
+    """A kind of file that a study reads, besides the images and tables that all do.
+
+    `inspect(item)` checks the whole file, and gives facts about it and a JPEG thumbnail or None.
+    Its fact "summary" is shown in the gallery. A file that ends in one of `side_suffixes` goes
+    with the file of the same stem.
+    """
+
+    name: str
+    suffixes: Sequence[str]
+    inspect: Callable[[Item], tuple[dict[str, Any], bytes | None]]
+    side_suffixes: Sequence[str] = ()
+
+
 @dataclass
 class Study:
     """A named set of operations.
@@ -166,19 +197,23 @@ class Study:
     description: str
     example: Example | None = None
     preload: Sequence[str] = ()
+    kinds: Sequence[FileKind] = ()
     operations: list[Operation] = field(default_factory=list)
 
-    def operation(self, title: str, *, reads: str) -> Callable[[F], F]:
-        """Declare the decorated function as `STUDY.FUNCTION`, reading files of one kind.
+    def operation(self, title: str, *, reads: str = "") -> Callable[[F], F]:
+        """Declare the decorated function as `STUDY.FUNCTION`.
 
         Its docstring is the description, and the annotation of `params` gives the parameters.
+        `reads` names the kinds of its input files, the usual one first: "radar image".
         """
 
         def declare(function: F) -> F:
             name = f"{self.name}.{function.__name__}"
             description = " ".join((function.__doc__ or "").split())
             params = get_type_hints(function)["params"]
-            self.operations.append(Operation(name, title, description, reads, params, function))
+            self.operations.append(
+                Operation(name, title, description, tuple(reads.split()), params, function)
+            )
             return function
 
         return declare

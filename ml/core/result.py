@@ -95,3 +95,4 @@ class Result:
     galleries: Sequence[Gallery] = ()
     tables: Sequence[Table] = ()
     scored: Scored | None = None
+    synthetic: bool = False  # it was simulated or generated

@@ -23,7 +23,7 @@ MODEL_NAME = "model.mercek"
 RESULT_NAME = "result.json"
 SHOWN_ROWS = 200
 PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "pillow", "numba")
-SYNTHETIC_NOTE = "This rests on synthetic data, and says nothing sure about real measurements."
+SYNTHETIC_NOTE = "This rests on simulated or generated data, not on measurements."
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*$)")
 
@@ -39,8 +39,8 @@ def execute(
 
     `notes` are the caller's remarks on the inputs, to stand before the operation's own.
     """
-    if not inputs:
-        raise InputError(f"{operation.name} needs at least one {operation.reads} file.")
+    if operation.reads and not inputs:
+        raise InputError(f"{operation.name} needs at least one {operation.reads[0]} file.")
     started = time.perf_counter()
     with threadpool_limits(context.threads):
         result = operation.function(sorted(inputs, key=lambda item: item.name), params, context)
@@ -51,7 +51,7 @@ def execute(
         write_csv(table, context.out / f"{table.name}.csv")
     written = (path for path in context.out.rglob("*") if path.is_file())
     hashes = {item.name: item.sha256 for item in inputs}
-    synthetic = context.synthetic or _has_synthetic_model(operation, params)
+    synthetic = context.synthetic or result.synthetic or _has_synthetic_model(operation, params)
     document = {
         "operation": operation.name,
         "params": {name: v.name if isinstance(v, Item) else v for name, v in params},

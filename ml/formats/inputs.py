@@ -9,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
+from ml.core.catalogue import file_kinds
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.archives import members
-from ml.formats.kinds import clean_name, is_litter, kind_of, unread_reason
+from ml.formats.kinds import SIDE, clean_name, is_litter, kind_of, pair_sides, unread_reason
 from ml.formats.labels import assign_columns, class_folders, is_label_table
 from ml.formats.text import listed
 
@@ -24,8 +26,10 @@ class _File(NamedTuple):
     path: Path
 
 
-def gather(paths: Sequence[Path], kind: str, scratch: Path) -> tuple[list[Item], list[str]]:
-    """The files of `kind` among files, folders and zips, and notes on what was left out.
+def gather(
+    paths: Sequence[Path], kinds: Sequence[str], scratch: Path
+) -> tuple[list[Item], list[str]]:
+    """The files of `kinds`, with their side files, among files, folders and zips, and notes on what was left out.
 
     Names are relative to their input. If two are the same, all begin with their input's name.
     Zips are unpacked into `scratch`, which must outlive the items.
@@ -35,9 +39,9 @@ def gather(paths: Sequence[Path], kind: str, scratch: Path) -> tuple[list[Item],
     passed_over: dict[str, list[str]] = defaultdict(list)
 
     def wanted(name: str) -> bool:
-        if kind_of(name) == kind or is_label_table(name):
+        if kind_of(name) in (*kinds, SIDE) or is_label_table(name):
             return True
-        passed_over[_reason(name, kind)].append(name)
+        passed_over[_reason(name, kinds)].append(name)
         return False
 
     found: dict[Path, _File] = {}
@@ -49,7 +53,7 @@ def gather(paths: Sequence[Path], kind: str, scratch: Path) -> tuple[list[Item],
             raise InputError(f"{source}: there is no such file or folder.")
         elif kind_of(source.name) == "archive":
             files = list(_unpack(source, scratch, wanted, notes))
-        elif kind_of(source.name) == "table" and kind != "table":
+        elif kind_of(source.name) == "table" and "table" not in kinds:
             given_tables.append(Item.from_path(source))
             continue
         else:
@@ -57,27 +61,57 @@ def gather(paths: Sequence[Path], kind: str, scratch: Path) -> tuple[list[Item],
         found.update({file.path: file for file in files if file.path not in found})
     notes += [f"Passed over {listed(names)}. {reason}" for reason, names in passed_over.items()]
 
-    named = _distinct_names(list(found.values()))
+    sides = _sides(list(found.values()))
+    named = _distinct_names([file for file in found.values() if kind_of(file.name) != SIDE])
     data = {name: file for name, file in sorted(named.items()) if not is_label_table(name)}
     if not data:
         where = listed([str(path) for path in paths]) or "the inputs"
-        raise InputError(" ".join([f"There is no {kind} file in {where}.", *notes]))
+        raise InputError(" ".join([f"There is no {kinds[0]} file in {where}.", *notes]))
     # A table nearer to the files comes later, and one that was named outright comes last.
     inner = sorted(named.keys() - data.keys(), key=lambda name: (name.count("/"), name))
     tables = [Item.from_path(named[name].path, name) for name in inner] + given_tables
     labelling = assign_columns(list(data), tables, _classes(list(data.values())))
     with ThreadPoolExecutor() as pool:
         items = pool.map(Item.from_path, [file.path for file in data.values()], data)
-        labelled = [replace(item, columns=labelling.columns[item.name]) for item in items]
+        labelled = [
+            replace(item, columns=labelling.columns[item.name], sides=sides[data[item.name]])
+            for item in items
+        ]
     return labelled, notes + labelling.notes
 
 
-def _reason(name: str, kind: str) -> str:
+def with_sides(path: Path) -> Item:
+    """One file of any kind."""
+    item, file = Item.from_path(path), _File(path, normalize("NFC", path.name), path)
+    return replace(item, sides=_sides([file])[file])
+
+
+def _sides(files: Sequence[_File]) -> dict[_File, dict[str, Item]]:
+    """A file that was named by itself finds its side files in its folder."""
+    places: dict[Path, dict[str, Path]] = defaultdict(dict)
+    for file in files:
+        if file.path != file.source:
+            places[file.source][file.name] = file.path
+        elif kind_of(file.name) in file_kinds() and file.path.parent not in places:
+            beside = (path for path in file.path.parent.iterdir() if kind_of(path.name))
+            places[file.path.parent] = {normalize("NFC", path.name): path for path in beside}
+    pairs = {place: pair_sides(paths) for place, paths in places.items()}
+    found = {}
+    for file in files:
+        place = file.path.parent if file.path == file.source else file.source
+        names = pairs.get(place, {}).get(file.name, {})
+        found[file] = {
+            end: Item.from_path(places[place][name], name) for end, name in names.items()
+        }
+    return found
+
+
+def _reason(name: str, kinds: Sequence[str]) -> str:
     return {
         None: unread_reason(name),
         "table": "To take labels from a table, call it labels.csv or give it as an input.",
         "archive": "To read a zip, give it as an input.",
-    }.get(kind_of(name), f"Only {kind} files are read.")
+    }.get(kind_of(name), f"Only {' and '.join(kinds)} files are read.")
 
 
 def _walk(source: Path, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[_File]:

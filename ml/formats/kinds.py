@@ -2,11 +2,18 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
 from pathlib import PurePosixPath
+from posixpath import splitext
 
 from ml.core import limits
+from ml.core.catalogue import file_kinds
 from ml.core.errors import InputError
+from ml.formats.text import fold
 
+SIDE = "side"
 SUFFIXES = {
     "image": ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .gif .webp .pbm .pgm .ppm .pnm",
     "table": ".csv .tsv .txt .xlsx .xlsm",
@@ -36,19 +43,55 @@ _LITTER = {
 
 
 def _by_suffix(suffixes: str, name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in suffixes.split()
+    return suffix_of(name) in suffixes.split()
 
 
 def kind_of(name: str) -> str | None:
-    """One of "image", "table" and "archive", or None."""
-    return next((kind for kind, known in SUFFIXES.items() if _by_suffix(known, name)), None)
+    """ "image", "table", "archive", "side", a kind that a study declares, or None."""
+    return _kinds().get(suffix_of(name))
+
+
+@cache
+def _kinds() -> dict[str, str]:
+    declared = file_kinds().values()
+    return (
+        {suffix: SIDE for kind in declared for suffix in kind.side_suffixes}
+        | {suffix: kind.name for kind in declared for suffix in kind.suffixes}
+        | {suffix: kind for kind, known in SUFFIXES.items() for suffix in known.split()}
+    )
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def pair_sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For each file that has side files among `names`, their names by suffix.
+
+    They share its folder and its stem in any letter case; an exact stem is preferred.
+    """
+    names = list(names)
+    by_stem = defaultdict(list)
+    for name in names:
+        if kind_of(name) == SIDE:
+            by_stem[fold(splitext(name)[0])].append(name)
+    pairs = {}
+    for name in names if by_stem else []:
+        stem, kind = splitext(name)[0], file_kinds().get(kind_of(name) or "")
+        found = sorted(by_stem.get(fold(stem), []), key=lambda side: side.startswith(stem))
+        if kind and (
+            sides := {suffix_of(s): s for s in found if suffix_of(s) in kind.side_suffixes}
+        ):
+            pairs[name] = sides
+    return pairs
 
 
 def unread_reason(name: str) -> str:
     """Why a file of no known kind is not read, and what to do about it."""
+    others = "".join(f", a {k.name} file ({' '.join(k.suffixes)})" for k in file_kinds().values())
     return next(
         (reason for known, reason in _UNREAD.items() if _by_suffix(known, name)),
-        f"Its name does not end like an image ({IMAGE_FORMATS}), a table (CSV or xlsx) or a zip.",
+        f"Its name does not end like an image ({IMAGE_FORMATS}), a table (CSV or xlsx){others} or a zip.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -73,13 +74,13 @@ def class_counts(dataset: Dataset, column: str) -> dict[str, int]:
     return dict(labels.values_list("value").annotate(Count("id"))[: limits.CLASSES])
 
 
-def snapshot(dataset: Dataset, kind: str) -> list[dict[str, Any]]:
+def snapshot(dataset: Dataset, kinds: Sequence[str]) -> list[dict[str, Any]]:
     """The name, hash and labels of each item of one kind, as a run pins them."""
     columns: dict[Any, dict[str, str]] = defaultdict(dict)
     labels = Label.objects.filter(dataset=dataset).values_list("item", "column", "value")
     for item, column, value in labels:
         columns[item][column] = value
-    rows = Item.objects.filter(dataset=dataset, kind=kind).order_by("name")
+    rows = Item.objects.filter(dataset=dataset, kind__in=kinds).order_by("name")
     return [
         {"name": name, "sha256": sha256, "columns": columns[pk]}
         for pk, name, sha256 in rows.values_list("id", "name", "sha256")

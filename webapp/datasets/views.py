@@ -56,5 +56,5 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         classes=labelling.class_counts(dataset, column).items(),
         tables=items.filter(kind=LABEL_TABLE),
         rejections=rejections.get_page(request.GET.get("unread")),
-        operations=[op for op in operations().values() if op.reads in kinds],
+        operations=[op for op in operations().values() if kinds & set(op.reads)],
     )

@@ -18,7 +18,9 @@ class OperationSerializer(serializers.Serializer):
     name = serializers.CharField()
     title = serializers.CharField()
     description = serializers.CharField()
-    reads = serializers.CharField(help_text="The kind of item that it takes from a dataset.")
+    reads = serializers.ListField(
+        child=serializers.CharField(), help_text="The kinds of item that it takes from a dataset."
+    )
     params = serializers.DictField(source="schema", help_text="A JSON Schema.")
 
 

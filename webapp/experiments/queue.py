@@ -42,7 +42,7 @@ def submit(
         raise InputError(dataset.label_error, "dataset")
     inputs = labelling.snapshot(dataset, operation.reads)
     if not inputs:
-        raise InputError(f"{dataset.name} has no {operation.reads} files yet.", "dataset")
+        raise InputError(f"{dataset.name} has no {operation.reads[0]} files yet.", "dataset")
     parameters.check_columns(operation, params, inputs)
     group, _ = Experiment.objects.get_or_create(
         project_id=dataset.project_id, name=experiment or dataset.name

@@ -9,7 +9,7 @@ from ml.formats.inputs import gather
 
 @pytest.fixture(scope="session")
 def photos_in(tmp_path_factory):
-    return lambda folder: gather([folder], "image", tmp_path_factory.mktemp("scratch"))[0]
+    return lambda folder: gather([folder], ["image"], tmp_path_factory.mktemp("scratch"))[0]
 
 
 @pytest.fixture(scope="session")

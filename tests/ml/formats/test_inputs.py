@@ -21,7 +21,7 @@ def write(*names, text=None):
 
 
 def gathered(*paths):
-    items, _ = gather([Path(path) for path in paths], "image", Path("scratch"))
+    items, _ = gather([Path(path) for path in paths], ["image"], Path("scratch"))
     return {item.name: item.columns for item in items}
 
 
@@ -30,7 +30,7 @@ def test_a_folder_and_its_zip_give_the_same_labelled_items():
     write("tray/labels.csv", text="file,pot\na/1.jpg,7\nb/2.PNG,8")
     shutil.make_archive("tray", "zip", "tray")
     for source in ("tray", "tray.zip"):
-        items, notes = gather([Path(source)], "image", Path("scratch"))
+        items, notes = gather([Path(source)], ["image"], Path("scratch"))
         assert [(item.name, item.columns) for item in items] == [
             ("a/1.jpg", {"folder": "a", "pot": "7"}),
             ("b/2.PNG", {"folder": "b", "pot": "8"}),
@@ -79,7 +79,7 @@ def test_a_damaged_member_of_a_zip_is_noted_and_the_rest_are_kept():
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.write("a/1.jpg")
         archive.writestr("../2.jpg", "x")
-    items, notes = gather([Path("a.zip")], "image", Path("scratch"))
+    items, notes = gather([Path("a.zip")], ["image"], Path("scratch"))
     assert [item.name for item in items] == ["a/1.jpg"]
     assert "'../2.jpg' leads out of its folder" in notes[0]
 

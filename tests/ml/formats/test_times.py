@@ -124,6 +124,6 @@ def test_a_column_comes_before_the_name_and_the_name_before_exif(item):
     ],
 )
 def test_real_series_are_dated_and_real_hashes_are_not(shared_data, tmp_path, folder, first):
-    times = capture_times(gather([shared_data / "crops" / folder], "image", tmp_path)[0])
+    times = capture_times(gather([shared_data / "crops" / folder], ["image"], tmp_path)[0])
     assert times[0] == first
     assert {time is None for time in times} == {first is None}

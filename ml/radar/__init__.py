@@ -1,0 +1,1 @@
+"""Ground-penetrating radar: simulation, instrument files and processing."""

@@ -1,0 +1,5 @@
+from ml.core.operation import Params
+
+
+class GenerateParams(Params):
+    pass

@@ -1,0 +1,1 @@
+"""Processing steps, recipes and the hyperbola fit."""

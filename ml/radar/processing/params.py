@@ -1,0 +1,9 @@
+from ml.core.operation import Params
+
+
+class ProcessParams(Params):
+    pass
+
+
+class HyperbolaParams(Params):
+    pass

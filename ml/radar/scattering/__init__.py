@@ -1,0 +1,1 @@
+"""A fast solver for small objects in flat, uniform soil."""

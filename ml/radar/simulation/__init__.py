@@ -1,0 +1,1 @@
+"""Scenes in gprMax's language, and their 2-D FDTD simulation."""
