@@ -1,0 +1,101 @@
+"""Filters on (samples, traces) arrays of float32. None changes its input."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy import fft, linalg, ndimage
+
+_BLOCK_VALUES = 1 << 17  # so that a block's copies stay in the cache
+_GRAM_VALUES = 1 << 22
+
+
+def by_traces(
+    function: Callable[[np.ndarray], np.ndarray], data: np.ndarray, threads: int = 1
+) -> np.ndarray:
+    """Apply to blocks of traces a function that treats each trace alone."""
+    result, width = np.empty(data.shape, np.float32), max(_BLOCK_VALUES // len(data), 16)
+
+    def block(first: int) -> None:
+        part = np.s_[:, first : first + width]
+        result[part] = function(np.ascontiguousarray(data[part]))
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(block, range(0, data.shape[1], width)))
+    return result
+
+
+def running_mean(data: np.ndarray, width: float, axis: int = 0) -> np.ndarray:
+    """Over the odd number of values nearest to `width`, at least 3, mirrored at the ends."""
+    size = 2 * int(np.clip(width // 2, 1, data.shape[axis])) + 1
+    return ndimage.uniform_filter1d(data, size, axis, mode="reflect")
+
+
+def bandpass(data: np.ndarray, low: float, high: float, order: int, threads: int = 1) -> np.ndarray:
+    """The response of a Butterworth filter run forwards and back. Corners are in cycles a sample.
+
+    The cosine transform mirrors each trace at its ends, so that no step rings there.
+    """
+    size = fft.next_fast_len(len(data), real=True)
+    cycles = np.arange(size) / (2 * size)
+    with np.errstate(divide="ignore", over="ignore"):
+        response = 1 / (1 + (cycles / high) ** (2 * order))
+        if low:
+            response /= 1 + (low / cycles) ** (2 * order)
+    weights = response.astype(np.float32)[:, None]
+
+    def filtered(block: np.ndarray) -> np.ndarray:
+        spectra = fft.dct(np.pad(block, [(0, size - len(data)), (0, 0)], "symmetric"), axis=0)
+        spectra *= weights
+        return fft.idct(spectra, axis=0, overwrite_x=True)[: len(data)]
+
+    return by_traces(filtered, data, threads)
+
+
+def agc(data: np.ndarray, width: float, max_gain: float, threads: int = 1) -> np.ndarray:
+    """Each sample over the RMS of `width` samples about it.
+
+    No sample gains more than `max_gain` times as much as the loudest part of its trace.
+    """
+
+    def levelled(block: np.ndarray) -> np.ndarray:
+        energy = running_mean(block * block, width)
+        floor = np.maximum(energy.max(axis=0) / max_gain**2, np.finfo(np.float32).tiny)
+        return block / np.sqrt(np.maximum(energy, floor, out=energy), out=energy)
+
+    return by_traces(levelled, data, threads)
+
+
+def _patterns(wide: np.ndarray, strongest: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues and eigenvectors of `wide @ wide.T`, summed in double precision."""
+    gram, width = np.zeros((len(wide),) * 2), max(_GRAM_VALUES // len(wide), 1)
+    for first in range(0, wide.shape[1], width):
+        block = wide[:, first : first + width].astype(float)
+        gram += block @ block.T
+    wanted = None if strongest is None else (max(len(gram) - strongest, 0), len(gram) - 1)
+    energies, vectors = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True)
+    return np.maximum(energies, 0), vectors
+
+
+def without_components(data: np.ndarray, count: int) -> np.ndarray:
+    """Less its `count` strongest singular components."""
+    if data.shape[0] > data.shape[1]:
+        return np.ascontiguousarray(without_components(data.T, count).T)
+    vectors = _patterns(data, count)[1].astype(np.float32)
+    shared = np.dot(vectors, vectors.T @ data)
+    return np.subtract(data, shared, out=shared)
+
+
+def whiten(data: np.ndarray, beta: float) -> np.ndarray:
+    """X·V·diag((D+β)^-½)·Vᵀ, where X is `data` less each trace's mean and XᵀX = V·diag(D)·Vᵀ.
+
+    On a long line the same matrix is found from the smaller XXᵀ = U·diag(D)·Uᵀ, as
+    U·diag((D+β)^-½)·Uᵀ·X.
+    """
+    centred = data - data.mean(axis=0, dtype=float).astype(np.float32)
+    tall = data.shape[0] > data.shape[1]
+    energies, vectors = _patterns(centred.T if tall else centred)
+    # Directions with no energy hold only rounding errors, which a small β would blow up.
+    scales = (energies > energies.max() * 1e-13) / np.sqrt(energies + beta)
+    mixing = ((vectors * scales) @ vectors.T).astype(np.float32)
+    return centred @ mixing if tall else mixing @ centred

@@ -1,0 +1,209 @@
+"""The operations radar.process and radar.hyperbola."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from ml.core.context import Context
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.result import Cell, Figure, Metric, Result, Table
+from ml.formats.text import fold, listed
+from ml.radar.figures import bscan_figure
+from ml.radar.files.exports import WRITERS
+from ml.radar.files.line import Line
+from ml.radar.files.reading import describe, read_scan, rescaled
+from ml.radar.files.series import group_lines, read_line
+from ml.radar.processing.hyperbola import Fit, fit_hyperbola
+from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParams
+from ml.radar.processing.recipe import Background, parse_steps, read_recipe, recipe_text, steps_text
+from ml.radar.processing.steps import apply_steps
+
+_FIGURES = 4
+_DOUBTFUL_QUALITY = 0.6
+_EXPORTS = {"none": [], "segy": [".sgy"], "png": [".png"], "all": [".sgy", ".png"]}
+_FIT_METRICS = {
+    "depth_m": ("Depth to the centre", "m"),
+    "velocity_m_per_ns": ("Velocity", "m/ns"),
+    "permittivity": ("Relative permittivity", ""),
+    "top_m": ("Depth of the echo", "m"),
+    "position_m": ("Position", "m"),
+    "time_ns": ("Time of the apex", "ns"),
+    "quality": ("Energy explained", "share"),
+}
+
+
+class _Survey:
+    """The inputs as lines, which are read and processed one at a time, and the notes on them."""
+
+    def __init__(self, inputs: Sequence[Item], params: LineParams, context: Context) -> None:
+        self.params, self.context, self.lines = params, context, group_lines(inputs)
+        self.steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
+        self.active = [step for step in self.steps if step.enabled]
+        self.empty = params.empty and self._scaled(read_scan(params.empty, params.channel))
+        self.simulated = False
+        self._noted: dict[str, list[str]] = {}
+        if self.empty and not any(
+            isinstance(s, Background) and s.kind == "empty" for s in self.active
+        ):
+            message = "No step uses the empty scan. Add background(kind=empty) to the steps."
+            raise InputError(message, "empty")
+
+    def _scaled(self, line: Line) -> Line:
+        given = self.params
+        return rescaled(line, given.step_m, given.window_ns, given.length_m, given.separation_m)
+
+    def processed(self) -> Iterator[tuple[Item, Line]]:
+        for done, files in enumerate(self.lines):
+            name, channel = files[0].name, self.params.channel
+            self.context.progress(done / len(self.lines), f"Processing {name}")
+            line = self._scaled(read_line(files, channel, exact=not self.active))
+            self.simulated |= line.simulated
+            if len(files) > 1:
+                self.note(
+                    name, f"It was joined with the next {len(files) - 1:,} files of its series."
+                )
+            if line.channels > 1:
+                self.note(name, f"Of {line.channels} channels, only channel {channel} was read.")
+            for note in line.notes:
+                self.note(name, note)
+            with _naming(name):
+                line = apply_steps(line, self.active, self.empty, self.context.threads)
+            yield files[0], line
+
+    def note(self, name: str, text: str) -> None:
+        self._noted.setdefault(text, []).append(name)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{listed(names)}: {text}" for text, names in self._noted.items()]
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}", error.field) from error
+
+
+def _stems(lines: Sequence[Sequence[Item]]) -> dict[str, str]:
+    """By each line's first file, a name for its outputs that no other has in any letter case."""
+    if len(lines) == 1:
+        return {lines[0][0].name: "bscan"}
+    plain = {}
+    for first, *others in lines:
+        stem = first.name.rpartition(".")[0]
+        plain[first.name] = (stem.rstrip("0123456789") + "_series") if others else stem
+    uses, stems = Counter(map(fold, plain.values())), {}
+    folders = {fold(str(folder)) for name in plain for folder in PurePosixPath(name).parents}
+    taken = {folder.rpartition(".")[0] for folder in folders} | set(uses)
+    for name, stem in plain.items():
+        if uses[fold(stem)] > 1 or any(fold(stem + end) in folders for end in WRITERS):
+            base = stem = f"{stem}_{name.rpartition('.')[2].lower()}"
+            copy = 1
+            while fold(stem) in taken:
+                copy += 1
+                stem = f"{base}_{copy}"
+            taken.add(fold(stem))
+        stems[name] = stem
+    return stems
+
+
+def process(inputs: Sequence[Item], params: ProcessParams, context: Context) -> Result:
+    survey = _Survey(inputs, params, context)
+    stems = _stems(survey.lines)
+    columns = [c for c in dict.fromkeys(c for item in inputs for c in item.columns) if c != "file"]
+    figures: list[Figure] = []
+    rows: list[list[Cell]] = []
+    labels: list[list[Cell]] = []
+    total = 0
+    for item, line in survey.processed():
+        stem, (samples, traces) = stems[item.name], line.data.shape
+        (context.out / stem).parent.mkdir(parents=True, exist_ok=True)
+        with _naming(item.name):
+            for suffix in (".out", *_EXPORTS[params.export]):
+                WRITERS[suffix](context.out / f"{stem}{suffix}", line)
+        if len(figures) < _FIGURES:
+            figures.append(bscan_figure(item.name, line))
+        facts = [traces, samples, line.dt_ns, line.step_m, steps_text(line.steps)]
+        rows.append([item.name, f"{stem}.out", *facts])
+        labels.append([f"{stem}.out", *(item.columns.get(column, "") for column in columns)])
+        total += traces
+    (context.out / "steps.recipe").write_text(recipe_text(survey.steps), encoding="utf-8")
+
+    heads = ["file", "output", "traces", "samples", "dt_ns", "step_m", "steps"]
+    tables = [Table("lines", "Each line, and the settings that it was given", heads, rows)]
+    metrics = {"traces": Metric(total, "Traces"), "lines": Metric(len(rows), "Lines")}
+    if len(rows) == 1:
+        what = f"{item.name} ({describe(line)})"
+        metrics["samples"] = Metric(samples, "Samples a trace")
+        metrics["dt_ns"] = Metric(line.dt_ns, "Sample interval", "ns")
+    else:
+        what = f"{len(rows):,} lines"
+    if columns:
+        tables.append(Table("labels", "The outputs' labels", ["file", *columns], labels))
+    names = ", ".join(step.step for step in survey.active)
+    summary = f"Applied {names} to {what}." if names else f"Converted {what}, with no processing."
+    return Result(
+        summary, metrics, survey.notes, figures, tables=tables, synthetic=survey.simulated
+    )
+
+
+def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context) -> Result:
+    survey = _Survey(inputs, params, context)
+    fits: dict[str, Fit] = {}
+    figures: list[Figure] = []
+    for item, line in survey.processed():
+        try:
+            with _naming(item.name):
+                fit = fit_hyperbola(line, params.position_m, params.time_ns, params.radius_m)
+        except InputError as error:
+            if len(survey.lines) == 1 or error.field in ("step_m", "window_ns"):
+                raise
+            survey.note(item.name, str(error.__cause__))
+            continue
+        fits[item.name] = fit
+        if fit.quality < _DOUBTFUL_QUALITY:
+            survey.note(item.name, "The fit is poor. Check the curve against the picture.")
+        if line.separation_m is None:
+            survey.note(item.name, "The antenna separation is unknown, and was taken as 0.")
+        if len(figures) < _FIGURES:
+            figures.append(_fit_figure(item.name, line, fit))
+    if not fits:
+        raise InputError(f"No hyperbola was found in any of the {len(survey.lines):,} lines.")
+
+    name, best = max(fits.items(), key=lambda pair: pair[1].quality)
+    summary = (
+        f"In {name} an object lies {best.depth_m:.3g} m deep, {best.position_m:.2f} m along the "
+        f"line, in soil of velocity {best.velocity_m_per_ns:.3g} m/ns "
+        f"(permittivity {best.permittivity:.3g})."
+    )
+    if len(survey.lines) > 1:
+        summary += f" That is the best of {len(fits):,} fits in {len(survey.lines):,} lines."
+    rows = [[name, *(getattr(fit, key) for key in _FIT_METRICS)] for name, fit in fits.items()]
+    return Result(
+        summary,
+        {key: Metric(getattr(best, key), *shown) for key, shown in _FIT_METRICS.items()},
+        survey.notes,
+        figures,
+        tables=[Table("hyperbolas", "Each line's hyperbola", ["file", *_FIT_METRICS], rows)],
+        synthetic=survey.simulated,
+    )
+
+
+def _fit_figure(title: str, line: Line, fit: Fit) -> Figure:
+    """The stretch about the curve, less its mean trace, which would hide a weak echo."""
+    reach = 2 * (fit.curve_m[-1] - fit.position_m)
+    crop = {"step": "crop", "from_m": fit.position_m - reach, "to_m": fit.position_m + reach}
+    shown = apply_steps(line, parse_steps([crop, {"step": "background"}]))
+    figure = bscan_figure(title, shown)
+    first, last = shown.positions[[0, -1]]
+    x, y = zip(
+        *((x, y) for x, y in zip(fit.curve_m, fit.curve_ns, strict=True) if first <= x <= last),
+        strict=True,
+    )
+    curve = {"type": "scatter", "mode": "lines", "name": "Fit", "x": list(x), "y": list(y)}
+    return replace(figure, data=[*figure.data, curve | {"line": {"color": "#e69f00"}}])

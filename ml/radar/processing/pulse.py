@@ -1,0 +1,102 @@
+"""What a scan shows of its own pulse: its period, and when it left the antenna."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from ml.radar.files.line import Line, as_line
+from ml.radar.scan import LIGHT_M_PER_NS, BScan
+
+_SAMPLED_TRACES = 256
+
+
+def some_traces(data: np.ndarray) -> np.ndarray:
+    """Enough traces, from along the whole line, for its statistics."""
+    return data[:, :: -(-data.shape[1] // _SAMPLED_TRACES)].astype(float)
+
+
+def period_ns(scan: BScan) -> float:
+    """From the antenna's frequency where the sampling allows that one, or else measured."""
+    nominal = 1000 / (scan.antenna_mhz or np.inf)
+    if 2 < nominal / scan.dt_ns < len(scan.data):
+        return nominal
+    return measured_period_ns(some_traces(scan.data), scan.dt_ns)
+
+
+def measured_period_ns(data: np.ndarray, dt_ns: float) -> float:
+    """Of the middle of the spectrum's main lobe, in (samples, traces)."""
+    samples = len(data)
+    level = data - np.linspace(data[0], data[-1], samples)  # no step where the ends wrap round
+    power = (np.abs(fft.rfft(level - level.mean(axis=0), axis=0)) ** 2).mean(axis=1)
+    cycles = np.arange(len(power))
+    # Less the noise floor, and weighted so that a slow drift does not win.
+    power = np.maximum(power - 2 * np.median(power), 0) * cycles * (cycles > 1)
+    if not power.any():
+        return min(8, samples) * dt_ns
+    return samples * dt_ns / float(np.average(cycles, weights=power * (power > power.max() / 4)))
+
+
+def band(cycles: np.ndarray) -> np.ndarray:
+    """A smooth weight on frequencies, in cycles a period, that passes the pulse and little else."""
+    return (1 - np.exp(-((cycles / 0.3) ** 2))) * np.exp(-((cycles / 2.6) ** 6))
+
+
+def analytic(data: np.ndarray, dt_ns: float, period: float, new_dt_ns: float) -> np.ndarray:
+    """The pulse's band of (samples, traces) as a complex signal, sampled every `new_dt_ns`.
+
+    `new_dt_ns` must be `dt_ns` times or divided by a whole number.
+    """
+    thin, thicken = max(round(new_dt_ns / dt_ns), 1), max(round(dt_ns / new_dt_ns), 1)
+    size = thin * fft.next_fast_len(int(len(data) + 3 * period / dt_ns) // thin + 1)
+    spectra = fft.rfft(_wrapped(data, size), axis=0)
+    spectra *= band(fft.rfftfreq(size, dt_ns) * period)[:, None].astype(np.float32)
+    signal = fft.ifft(spectra, size * thicken // thin, axis=0)
+    return signal[: (len(data) - 1) * thicken // thin + 1] * (2 * thicken / thin)
+
+
+def _wrapped(data: np.ndarray, size: int) -> np.ndarray:
+    """Lengthened to `size` by a ramp back to its first sample, so that an offset rings nowhere."""
+    return np.vstack([data, np.linspace(data[-1], data[0], size - len(data), dtype=data.dtype)])
+
+
+def peak_at(values: np.ndarray, index: int) -> float:
+    """The top of the parabola through a peak and its two neighbours."""
+    if not 0 < index < len(values) - 1:
+        return float(index)
+    before, top, after = values[index - 1 : index + 2]
+    bend = before - 2 * top + after
+    return index + (float(np.clip((before - after) / (2 * bend), -1, 1)) if bend < 0 else 0.0)
+
+
+def direct_wave_ns(scan: BScan) -> float | None:
+    """The peak of the envelope of the first strong arrival that all traces share, if any."""
+    traces = analytic(some_traces(scan.data), scan.dt_ns, period_ns(scan), scan.dt_ns)
+    shared = np.abs(np.median(traces.real, axis=1) + 1j * np.median(traces.imag, axis=1))
+    typical = np.sqrt((np.abs(traces) ** 2).mean(axis=1))
+    strong = (shared > 0.7 * typical) & (typical > 0.2 * typical.max())
+    if not strong.any():
+        return None
+    first, reach = int(strong.argmax()), round(1.25 * period_ns(scan) / scan.dt_ns) + 1
+    top = first + int(shared[first : first + reach].argmax())
+    # The apex of a wide hyperbola is also shared by most traces, but is not flat to the ends.
+    ends = np.abs(traces[top, [0, -1]])
+    if scan.simulated and ends.min() < shared[top] / 2:
+        return None
+    return scan.start_ns + scan.dt_ns * peak_at(shared, top)
+
+
+def with_direct_wave(scan: BScan) -> Line:
+    """Look for the direct wave once, before a step removes it. With none, trust the axis."""
+    line = as_line(scan)
+    if line.zeroed or line.direct_ns is not None:
+        return line
+    direct_ns = direct_wave_ns(line)
+    return replace(line, direct_ns=direct_ns, zeroed=direct_ns is None)
+
+
+def zero_ns(line: Line) -> float:
+    """When the pulse left, on the line's axis, if the direct wave came through the air."""
+    if line.direct_ns is None:
+        return 0.0
+    return line.direct_ns - (line.separation_m or 0) / LIGHT_M_PER_NS
