@@ -82,14 +82,19 @@ def _fire(grid: Grid, medium: Medium, crossing: Sequence[np.ndarray], shot: Shot
 
     i, j = np.array(shot.sources).T
     cb = medium.coefficients[medium.row_kinds[j + 1], i // LANES + 1 - start, kernel.CB, i % LANES]
-    drive = -cb[:, None] * grid.currents / (grid.dx_m * grid.dy_m)
+    drive = -cb[:, None] * grid.currents / (_unit(grid) * grid.dx_m * grid.dy_m)
     peak = np.abs(drive).max() or 1  # waveforms differ in scale by more than float32 has to spare
     sources = taps([("Ez", node) for node in shot.sources], drive / peak)
     probes = taps(list(shot.probes), np.zeros((len(shot.probes), grid.iterations)))
     tapped_rows = np.isin(np.arange(rows), [*sources.rows, *probes.rows])
     kernel.run(fields, memory, medium, sources, probes, tapped_rows, active, _STEPS_PER_SWEEP)
-    units = {"Ez": 1, "Hx": grid.dy_m, "Hy": grid.dx_m}
+    units = {"Ez": 1, "Hx": _unit(grid) * grid.dy_m, "Hy": _unit(grid) * grid.dx_m}
     return probes.values * np.array([[peak * units[name]] for name, _ in shot.probes])
+
+
+def _unit(grid: Grid) -> float:
+    """The kernel keeps Hx / dy and Hy / dx as multiples of this."""
+    return grid.dt_s / (MU_0 * grid.dy_m**2)
 
 
 def _medium(grid: Grid) -> Medium:
@@ -108,8 +113,9 @@ def _medium(grid: Grid) -> Medium:
         EPSILON_0 * grid.permittivity[first], grid.conductivity[first], dt_s
     )
     da, db = _update_coefficients(MU_0 * mu[first], loss[first], dt_s)
-    squares = np.array([grid.dy_m, grid.dx_m]) ** 2
-    coefficients = np.array([ca, cb, da[0], db[0] / squares[0], da[1], db[1] / squares[1]])
+    unit, aspect = _unit(grid), (grid.dy_m / grid.dx_m) ** 2
+    db *= MU_0 / dt_s
+    coefficients = np.array([ca, cb * unit, da[0], db[0], da[1], db[1] * aspect])
     magnetic = ((mu[first] != 1) | (loss[first] != 0)).any((0, 1))
 
     damping_x = _damping(nx, (pml.left, pml.right), grid.pml_index[0::2], grid.dx_m, dt_s)
@@ -118,7 +124,7 @@ def _medium(grid: Grid) -> Medium:
         coefficients=_in_blocks(coefficients.transpose(2, 0, 1)),
         row_kinds=np.pad(row_kinds, 1),
         plain_rows=np.pad(~magnetic[row_kinds] & ~damping_y.any(0), 1),
-        plain_db=(dt_s / MU_0 / squares).astype(np.float32),
+        plain_db=np.float32(aspect),
         damping_x=_in_blocks(damping_x),
         damping_y=np.ascontiguousarray(np.pad(damping_y.T, [(1, 1), (0, 0)]), np.float32),
         plain_blocks=np.array([-(-pml.left // LANES), (nx - pml.right) // LANES]) + 1,

@@ -2,9 +2,10 @@
 
     Hx ← Da Hx − Db ∂Ez/∂y      Hy ← Da Hy + Db ∂Ez/∂x      Ez ← Ca Ez + Cb (∂Hy/∂x − ∂Hx/∂y)
 
-Hx is kept divided by dy and Hy by dx, so that every derivative is a plain difference. A row of the
-grid runs along x, in blocks of `LANES` nodes. Arrays are (row, block, quantity, lane), which puts
-all that an update needs side by side. The first and last row and block are never updated.
+H is kept in units that make every derivative a plain difference, and Db exactly 1 for Hx where
+nothing is magnetic. A row of the grid runs along x, in blocks of `LANES` nodes. Arrays are
+(row, block, quantity, lane), which puts all that an update needs side by side. The first and last
+row and block are never updated.
 """
 
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ class Medium(NamedTuple):
     coefficients: np.ndarray  # (kinds of row, blocks, COEFFICIENTS, LANES)
     row_kinds: np.ndarray  # (rows,); equal rows share coefficients, which then stay in the cache
     plain_rows: np.ndarray  # (rows,), true outside the top and bottom PML where none is magnetic
-    plain_db: np.ndarray  # (2,), Db of Hx and of Hy in those rows
+    plain_db: np.float32  # Db of Hy in those rows
     damping_x: np.ndarray  # (blocks, PLACES, LANES)
     damping_y: np.ndarray  # (rows, PLACES)
     plain_blocks: np.ndarray  # (2,), the start and stop of those outside the left and right PML
@@ -72,7 +73,7 @@ def _update_row(
     up = blocks * FIELDS
     kind = medium.row_kinds[row]
     clear_start, clear_stop = medium.plain_blocks[0], medium.plain_blocks[1]
-    plain_db_x, plain_db_y = spread(medium.plain_db[0]), spread(medium.plain_db[1])
+    plain_db = spread(medium.plain_db)
     damping_node = spread(medium.damping_y[row, AT_NODE])
     damping_half = spread(medium.damping_y[row, AT_HALF])
 
@@ -92,8 +93,8 @@ def _update_row(
             dez_x = _absorbed(dez_x, damping, memory, m + FOR_HY)
         hx, hy = load(fields, f + HX), load(fields, f + HY)
         if plain:
-            hx = hx - plain_db_x * dez_y
-            hy = hy + plain_db_y * dez_x
+            hx = hx - dez_y
+            hy = hy + plain_db * dez_x
         else:
             dez_y = _absorbed(dez_y, damping_half, memory, m + FOR_HX)
             hx = load(coefficients, c + DA_X) * hx - load(coefficients, c + DB_X) * dez_y

@@ -15,7 +15,6 @@ from ml.radar.simulation.grid import build_grid, time_steps, traces_that_fit
 from ml.radar.simulation.output import write_simulation
 from ml.radar.simulation.params import SimulateParams
 from ml.radar.simulation.picture import thumbnail
-from ml.radar.simulation.scene import Box, Scene
 from ml.radar.simulation.scenefile import read_scene
 from ml.radar.simulation.solve import simulate_scene
 
@@ -66,7 +65,7 @@ def inspect_scene(item: Item) -> tuple[dict[str, Any], bytes]:
     scene, _ = read_scene(item)
     with _naming(item):
         picture = thumbnail(scene)
-    objects = _counted(_objects(scene), "object")
+    objects = _counted(len(scene.shapes) - len(scene.layers), "object")
     facts = {
         "summary": f"{scene.width_m:g} × {scene.height_m:g} m, {objects}",
         "title": scene.title,
@@ -96,15 +95,6 @@ def _output_names(inputs: Sequence[Item]) -> list[str]:
         number = seen[stem.lower()]
         names.append(f"{stem}.out" if number == 1 else f"{item.name}.{number}.out")
     return names
-
-
-def _objects(scene: Scene) -> int:
-    """Shapes other than layers, which are boxes as wide as the domain."""
-    layers = sum(
-        isinstance(shape, Box) and shape.x1_m - shape.x0_m > scene.width_m - scene.dx_m
-        for shape in scene.shapes
-    )
-    return len(scene.shapes) - layers
 
 
 def _counted(number: int, noun: str) -> str:

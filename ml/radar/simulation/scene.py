@@ -163,6 +163,12 @@ class Scene(Part):
             range(max(pml.bottom, 1), ny - max(pml.top, 1) + 1),
         )
 
+    @property
+    def layers(self) -> tuple[Box, ...]:
+        """The boxes that span the domain's width. The other shapes are objects."""
+        boxes = (shape for shape in self.shapes if isinstance(shape, Box))
+        return tuple(box for box in boxes if box.x1_m - box.x0_m > self.width_m - self.dx_m)
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         self._check_domain()

@@ -96,6 +96,8 @@ def parse_scene(text: str, file: str) -> tuple[Scene, list[str]]:
         if part := frame.part(command):
             field, values = part
             origins[field, len(fields[field])] = command
+            if field == "receivers":
+                values.setdefault("name", f"rx{len(fields[field]) + 1}")
             fields[field].append(values)
         elif command is not first[command.name]:
             raise command.fault(f"It is already on line {first[command.name].line}. Keep one")
@@ -161,7 +163,7 @@ class _Frame:
         words = command.words
         match command.name:
             case "title":
-                return {"title": " ".join(words)}
+                return {"title": "".join(filter(str.isprintable, " ".join(words)))}
             case "domain":
                 if self.level(self.domain[2], 1) != 1:
                     raise command.fault(
@@ -207,9 +209,9 @@ class _Frame:
                 times = dict(zip(("start_s", "stop_s"), command.numbers(5, 7), strict=False))
                 return "sources", self.antenna(command, 1) | times | {"waveform": words[4]}
             case "rx":
-                fields = self.antenna(command, 0)
+                fields = self.antenna(command, 0) | ({"name": words[3]} if words[3:] else {})
                 outputs = list(dict.fromkeys(words[4:])) or get_args(Component)
-                return "receivers", fields | {"name": (*words, "rx")[3], "outputs": outputs}
+                return "receivers", fields | {"outputs": outputs}
             case "box" | "cylinder" | "triangle":
                 return "shapes", self.shape(command)
         return None
