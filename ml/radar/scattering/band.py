@@ -1,0 +1,54 @@
+"""From time steps to a few complex frequencies, and back.
+
+The signals are damped by exp(-γt) before the Fourier transform and restored after it. That moves
+every resonance off the frequency axis, and shrinks what wraps around from beyond the period.
+The frequencies lie half way between the usual ones, since zero would put poles on the contour.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, special
+
+PERIOD_OVER_WINDOW = 1.4
+DAMPING = 10.0  # γ × period
+SPECTRUM_FLOOR = 2e-5  # of its peak, where the band is faded out
+FADE = 6  # frequencies on each side of that point
+
+
+@dataclass(frozen=True)
+class Band:
+    """Frequency f has the time dependence exp(`s[f]` n) at step n."""
+
+    period: int  # steps
+    s: np.ndarray  # (frequencies,)
+    drive: np.ndarray  # (frequencies, sources): the spectrum of each current's change in a step
+
+    @property
+    def highest(self) -> float:
+        """In radians per step."""
+        return float(self.s[-1].imag)
+
+
+def source_band(currents: np.ndarray) -> Band:
+    """The frequencies that matter in `currents`, (sources, steps)."""
+    steps = currents.shape[1]
+    period = fft.next_fast_len(int(PERIOD_OVER_WINDOW * steps) + 1, real=True)
+    decay = DAMPING / period
+    change = np.diff(currents, prepend=0) * np.exp(-decay * np.arange(steps))
+    drive = fft.rfft(change, 2 * period)[:, 1::2]
+    size = np.abs(drive)
+    strong = size > SPECTRUM_FLOOR * size.max(1, keepdims=True)
+    edge = np.flatnonzero(strong.any(0)).max(initial=0)
+    index = np.arange(min(edge + FADE + 1, drive.shape[1]))
+    # A sharp edge would ring through the whole window, where undoing the damping magnifies it.
+    fade = special.erfc(2 * (index - edge) / FADE) / 2
+    return Band(period, decay + 2j * np.pi * (index + 0.5) / period, (drive[:, index] * fade).T)
+
+
+def in_time(band: Band, spectra: np.ndarray, steps: int) -> np.ndarray:
+    """(..., steps) from `spectra`, (..., frequencies)."""
+    spaced = np.zeros((*spectra.shape[:-1], 2 * len(band.s)), complex)
+    spaced[..., 1::2] = spectra
+    damped = 2 * fft.irfft(spaced, 2 * band.period)[..., :steps]
+    return (damped * np.exp(band.s[0].real * np.arange(steps))).astype(np.float32)

@@ -1,0 +1,165 @@
+"""A grid seen as flat layers with objects in them, and the reasons why it may not be one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ml.radar.scattering.band import Band, source_band
+from ml.radar.scattering.contour import Contour, contour
+from ml.radar.simulation.grid import LIGHT_M_PER_S, Grid
+
+FEWEST_PML_CELLS = 8
+CLEARANCE_CELLS = 8  # from the PML, whose near field the contour does not resolve
+MOST_UNKNOWNS = 1_500
+MOST_BYTES = 500_000_000  # for each thread
+_HIGHEST_WAVENUMBER = 2.3  # radians per cell; the grid's limit is π
+_HIGHEST_IN_AIR = 1.0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The layers are those of the node column `x = 1`. Nodes are (x, y) along the last axis."""
+
+    grid: Grid
+
+    @cached_property
+    def band(self) -> Band:
+        return source_band(self.grid.currents)
+
+    @cached_property
+    def unknowns(self) -> np.ndarray:
+        """(n, 2): the nodes that differ from their layer. Of metal, only the skin counts."""
+        grid, pec = self.grid, self.grid.pec
+        differs = grid.permittivity != grid.permittivity[1]
+        differs |= (grid.conductivity != grid.conductivity[1]) | pec
+        enclosed = pec[:-2, 1:-1] & pec[2:, 1:-1] & pec[1:-1, :-2] & pec[1:-1, 2:]
+        differs[1:-1, 1:-1] &= ~(enclosed & pec[1:-1, 1:-1])
+        return np.column_stack(np.divmod(np.flatnonzero(differs), differs.shape[1]))
+
+    @cached_property
+    def antennas(self) -> np.ndarray:
+        """(traces, sources + receivers, 2)."""
+        return np.concatenate([self.grid.sources, self.grid.receivers], axis=1)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The node rows that hold an antenna or an unknown, ascending."""
+        return np.union1d(self.unknowns[:, 1], self.antennas[..., 1])
+
+    @cached_property
+    def width(self) -> int:
+        """Cells between the PML on the left and on the right."""
+        return self.grid.scene.size[0] - 2 * self.grid.scene.pml_cells.left
+
+    @cached_property
+    def index(self) -> np.ndarray:
+        """The refractive index of each node row."""
+        return np.sqrt(self.grid.permittivity[1])
+
+    @cached_property
+    def contour(self) -> Contour:
+        """It ignores the objects, so that what errors it has cancel in scene minus empty soil."""
+        speed = LIGHT_M_PER_S * self.grid.dt_s / self.grid.dx_m
+        air = self.band.highest / speed
+        return contour(self.width, speed * self.grid.iterations, air, air * self.index.max())
+
+    @cached_property
+    def pairs(self) -> tuple[int, int]:
+        """About how many pairs of rows are needed, and pairs of rows times distances."""
+        own = len(np.unique(self.unknowns[:, 1]))
+        other = len(np.unique(self.antennas[..., 1]))
+        columns = len(np.unique(self.unknowns[:, 0]))
+        nx = self.grid.scene.size[0]
+        among = own * (own + 1) // 2
+        outward = min(nx, columns * len(np.unique(self.antennas[..., 0])))
+        sums = among * 3 * columns + own * other * outward + other * self.grid.traces
+        return among + own * other + other**2, sums
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """A sentence on why the solver would not be accurate here, or None."""
+        return self._walls() or self._objects() or self._signal() or self._size() or self._echoes()
+
+    def _walls(self) -> str | None:
+        pml = self.grid.scene.pml_cells
+        if min(pml.left, pml.bottom, pml.top) < FEWEST_PML_CELLS or pml.left != pml.right:
+            return (
+                f"It needs an absorbing layer (PML) of at least {FEWEST_PML_CELLS} cells all "
+                "round, as thick on the left as on the right."
+            )
+        if not self._clear(self.antennas):
+            return f"An antenna comes within {CLEARANCE_CELLS} cells of the absorbing layer (PML)."
+        if not 0.5 <= self.grid.dx_m / self.grid.dy_m <= 2:
+            return "The cells are more than twice as long as they are wide."
+        return None
+
+    def _objects(self) -> str | None:
+        grid = self.grid
+        if grid.permeability is not None:
+            return "A material is magnetic."
+        if grid.pec[1].any() or not self._clear(self.unknowns):
+            return (
+                "The ground is not in flat layers, or an object comes within "
+                f"{CLEARANCE_CELLS} cells of the absorbing layer (PML)."
+            )
+        if len(self.unknowns) > MOST_UNKNOWNS:
+            return (
+                f"The objects cover {len(self.unknowns):,} nodes, and it takes {MOST_UNKNOWNS:,}."
+            )
+        if grid.pec[self.antennas[..., 0], self.antennas[..., 1]].any():
+            return "An antenna touches metal."
+        return None
+
+    def _signal(self) -> str | None:
+        grid = self.grid
+        air = self.band.highest * max(grid.dx_m, grid.dy_m) / (LIGHT_M_PER_S * grid.dt_s)
+        if not self.band.drive.any():
+            return "No current flows within the time window."
+        if air > _HIGHEST_IN_AIR or air * self.index.max() > _HIGHEST_WAVENUMBER:
+            return (
+                "The pulse holds waves too short for the cells: the cells are coarse, or the "
+                "current starts or stops abruptly or outlasts the time window."
+            )
+        return None
+
+    def _size(self) -> str | None:
+        grid, k = self.grid, len(self.contour.k)
+        unknowns = len(self.unknowns)
+        needed = (
+            40 * k * (grid.scene.size[0] + len(self.contour.weights))
+            + 256 * k * (self.pairs[0] + 3 * len(self.rows))
+            + 160 * unknowns * (unknowns + 3 * self.antennas[..., 0].size)
+            + 768 * grid.sources[..., 0].size * grid.receivers.shape[1]
+            + 40 * grid.iterations * grid.receivers[..., 0].size
+        )
+        if needed > MOST_BYTES:
+            return "The domain, the time window or the number of traces is too large for it."
+        return None
+
+    def _echoes(self) -> str | None:
+        """Errors scale with what arrives after the window, so most of it must arrive within."""
+        grid = self.grid
+        flowing = np.abs(grid.currents) > 0.1 * np.abs(grid.currents).max(1, keepdims=True)
+        spare = grid.iterations - np.flatnonzero(flowing.any(0))[-1]
+        direct = self._steps(grid.sources[:, :, None], grid.receivers[:, None])
+        if direct.min((0, 1)).max() > spare:
+            return "The time window ends before the direct wave has reached every receiver."
+        steps = self._steps(self.antennas[:, :, None], self.unknowns)
+        out, back = np.split(steps, [grid.sources.shape[1]], axis=1)
+        if (out.min(1) + back.min(1)).min(0).max(initial=0) > spare:
+            return "The time window ends before the echo of every object has come back."
+        return None
+
+    def _steps(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Time steps along the straight line between nodes, which is no less than a wave takes."""
+        grid, total = self.grid, np.cumsum(self.index)
+        rise = a[..., 1] - b[..., 1]
+        mean = (total[a[..., 1]] - total[b[..., 1]]) / np.where(rise, rise, 1)
+        length_m = np.hypot((a[..., 0] - b[..., 0]) * grid.dx_m, rise * grid.dy_m)
+        return length_m * np.where(rise, mean, self.index[a[..., 1]]) / (LIGHT_M_PER_S * grid.dt_s)
+
+    def _clear(self, nodes: np.ndarray) -> bool:
+        xs, ys = self.grid.scene.clear_nodes
+        low, high = np.array([xs[0], ys[0]]), np.array([xs[-1], ys[-1]])
+        return bool(np.all((nodes >= low + CLEARANCE_CELLS) & (nodes <= high - CLEARANCE_CELLS)))
