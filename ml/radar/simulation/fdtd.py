@@ -89,7 +89,9 @@ def _fire(grid: Grid, medium: Medium, crossing: Sequence[np.ndarray], shot: Shot
     tapped_rows = np.isin(np.arange(rows), [*sources.rows, *probes.rows])
     kernel.run(fields, memory, medium, sources, probes, tapped_rows, active, _STEPS_PER_SWEEP)
     units = {"Ez": 1, "Hx": _unit(grid) * grid.dy_m, "Hy": _unit(grid) * grid.dx_m}
-    return probes.values * np.array([[peak * units[name]] for name, _ in shot.probes])
+    scales = np.array([[peak * units[name]] for name, _ in shot.probes])
+    with np.errstate(over="ignore"):  # the caller refuses what is not finite
+        return (probes.values * scales).astype(np.float32)
 
 
 def _unit(grid: Grid) -> float:

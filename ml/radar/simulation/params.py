@@ -15,7 +15,7 @@ class SimulateParams(Params):
     )
     solver: Solver = param(
         "auto",
-        help="fdtd takes any scene, and scattering takes small objects in flat, uniform soil. "
+        help="fdtd takes any scene, and scattering takes small objects in flat soil. "
         "auto picks the faster one that applies.",
         advanced=True,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.core.errors import InputError
 from ml.radar.scan import BScan
+from ml.radar.scattering import solver as scattering
 from ml.radar.simulation import fdtd
 from ml.radar.simulation.fdtd import Progress
 from ml.radar.simulation.grid import Grid, build_grid
@@ -20,10 +21,7 @@ class Simulation:
     outputs: list[dict[str, np.ndarray]]  # each receiver's components, (iterations, traces)
     solver: Solver  # the one that ran
     grid: Grid
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.grid.notes
+    notes: tuple[str, ...]
 
 
 def simulate_scene(
@@ -42,11 +40,25 @@ def simulate_grid(
 ) -> Simulation:
     """Every receiver records Ez, besides the outputs that it names."""
     components = [sorted({"Ez", *receiver.outputs}) for receiver in grid.scene.receivers]
-    solver = "fdtd"
-    outputs = fdtd.solve_components(grid, components, threads, progress)
+    only_ez, notes = all(names == ["Ez"] for names in components), grid.notes
+    if solver == "auto":
+        solver = "scattering" if only_ez and _scattering_is_faster(grid) else "fdtd"
+    if solver == "fdtd":
+        outputs = fdtd.solve_components(grid, components, threads, progress)
+    else:
+        outputs = [{"Ez": data} for data in scattering.solve(grid, threads, progress)]
+        if not only_ez:
+            notes += ("The scattering solver gives only Ez. For the others, use solver=fdtd.",)
     if not all(np.isfinite(data).all() for receiver in outputs for data in receiver.values()):
         raise InputError("The field is too strong for 32-bit numbers. Lower the amplitude.")
-    return Simulation(_scan(grid, outputs[0]["Ez"]), outputs, solver, grid)
+    return Simulation(_scan(grid, outputs[0]["Ez"]), outputs, solver, grid, notes)
+
+
+def _scattering_is_faster(grid: Grid) -> bool:
+    """By a count of the work and not by a clock, so that a scene always takes the same solver."""
+    if scattering.obstacle(grid):
+        return False
+    return scattering.estimated_seconds(grid) < fdtd.estimated_seconds(grid)
 
 
 def _scan(grid: Grid, data: np.ndarray) -> BScan:

@@ -97,13 +97,14 @@ def test_the_kernel_agrees_with_plain_numpy_in_random_ground(
         assert np.abs(values.T - expected).max() < 2e-5 * np.abs(expected).max()
 
 
-def test_our_scenes_match_what_gprmax_gave(recorded, error):
+@pytest.mark.parametrize(("solver", "most"), [("fdtd", 2e-5), ("auto", 1e-4)])
+def test_our_scenes_match_what_gprmax_gave(recorded, error, solver, most):
     item, expected = recorded
     traces = expected["rx1/Ez"].shape[1]
-    outputs = simulate_scene(read_scene(item)[0], traces, "fdtd").outputs
+    outputs = simulate_scene(read_scene(item)[0], traces, solver).outputs
     for key, values in expected.items():
         receiver, component = key.split("/")
-        assert error(outputs[int(receiver[2:]) - 1][component], values) < 2e-5, key
+        assert error(outputs[int(receiver[2:]) - 1][component], values) < most, key
 
 
 def test_the_reference_scenes_and_their_scattered_fields_match_gprmax(shared_data, error):

@@ -87,6 +87,42 @@ def test_a_field_that_overflows_is_refused(simulate, item):
         simulate(huge, traces=1)
 
 
+SURVEY = (
+    "#domain: 0.5 0.5 0.002",
+    "#time_window: 8e-9",
+    "#box: 0 0 0 0.5 0.4 0.002 sand",
+    "#hertzian_dipole: z 0.08 0.4 0 pulse",
+    "#rx: 0.12 0.4 0 rx1 Ez",
+    "#cylinder: 0.25 0.3 0 0.25 0.3 0.002 0.006 pec",
+)
+
+
+def test_auto_takes_the_scattering_solver_for_a_wire_and_gives_the_same_scan(scene, error):
+    chosen, general = (simulate_scene(scene(*SURVEY), 20, solver) for solver in ("auto", "fdtd"))
+    assert (chosen.solver, general.solver) == ("scattering", "fdtd")
+    assert error(chosen.scan.data, general.scan.data) < 1e-4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "#material: 4 0.01 2 0 sand",
+        "#rx: 0.12 0.4 0",
+        "#cylinder: 0.2 0.2 0 0.2 0.2 1 0.1 free_space",
+    ],
+)
+def test_auto_takes_fdtd_for_magnetic_soil_magnetic_outputs_or_a_large_object(scene, change):
+    assert simulate_scene(scene(*SURVEY, change), 20).solver == "fdtd"
+
+
+def test_the_scattering_solver_on_request_says_what_it_cannot_do(simulate, item):
+    result, _ = simulate(item(*SURVEY, "#rx: 0.12 0.4 0"), traces=2, solver="scattering")
+    assert "gives only Ez" in result["notes"][-1]
+    with pytest.raises(InputError, match=r"^wire\.in: .*solver=fdtd") as caught:
+        simulate(item(*SURVEY, "#material: 4 0.01 2 0 sand"), traces=2, solver="scattering")
+    assert caught.value.field == "solver"
+
+
 def test_the_scan_knows_its_survey(scene):
     scan = simulate_scene(scene(), 3).scan
     assert scan.positions == pytest.approx([0.05, 0.06, 0.07])
