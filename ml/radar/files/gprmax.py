@@ -19,6 +19,7 @@ KEPT: dict[str, Any] = {
     "start_m": float,
     "antenna_mhz": float,
     "separation_m": float,
+    "period_ns": float,
     "direct_ns": float,
     "simulated": bool,
     "timed": bool,

@@ -14,6 +14,7 @@ class Line(BScan):
 
     channels: int = 1  # in its file
     timed: bool = True  # False for a picture, whose `dt_ns` of 1 counts rows
+    period_ns: float | None = None  # of the pulse, before any step
     direct_ns: float | None = None  # the direct wave's peak, kept after a step has removed it
     zeroed: bool = False
     steps: tuple[Any, ...] = ()  # since it was read, with their automatic settings filled in

@@ -121,6 +121,7 @@ def rescaled(
             line,
             dt_ns=window_ns / samples,
             start_ns=line.start_ns * stretch,
+            period_ns=line.period_ns and line.period_ns * stretch,
             direct_ns=line.direct_ns and line.direct_ns * stretch,
             timed=True,
             notes=tuple(note for note in line.notes if note != _UNTIMED),

@@ -4,9 +4,15 @@ Each model gives (frequencies, traces) for antennas `offsets` metres from the ob
 echo's delay at the apex taken out. Frequencies are in GHz, and delays multiply by exp(-2πi·f·t).
 """
 
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 
 from ml.radar.scan import LIGHT_M_PER_NS
+
+# By the ground wave's lag behind the air wave, in periods.
+_GROUND_SHARE = [0, 0.45, 0.6, 0.75, 1.3, 1.6], [0.57, 0.62, 0.78, 1, 1, 0]
 
 
 def path_m(offsets: np.ndarray | float, depth: np.ndarray | float, separation: float) -> np.ndarray:
@@ -33,21 +39,44 @@ def half_space(
     cut through the air. Both would make a fit by rays too fast.
     """
     omega = 2 * np.pi * ghz[:, None]
-    # A sum over k repeats the antenna along the line, and this puts the copies far away.
-    dk = 2 * np.pi / (6 * (np.abs(offsets).max() + separation + depth))
-    k = np.arange(dk / 2, omega.max() / velocity + 6 / depth, dk)
-    air, soil = (np.sqrt((omega / v) ** 2 - k**2 + 0j).conj() for v in (LIGHT_M_PER_NS, velocity))
-    waves = np.exp(-1j * soil * depth) / (air + soil + 1e-9)
     places = np.concatenate([offsets - separation / 2, offsets + separation / 2])
-    down, up = np.hsplit(waves @ np.cos(np.outer(k, places)), 2)
+    k_air, k_soil = omega / LIGHT_M_PER_NS, omega / velocity
+    # The integrand has a kink at each of those two, and has died away by the last edge.
+    edges = [0 * omega, k_air, k_soil, np.hypot(k_soil, 8 / depth)]
+    k, dk = _nodes(edges, np.abs(places).max() + depth)
+    air, soil = (np.sqrt(limit**2 - k**2 + 0j).conj() for limit in (k_air, k_soil))
+    waves = dk * np.exp(-1j * soil * depth) / (air + soil + 1e-9)
+    cosines = np.cos(k.astype(np.float32)[:, :, None] * places.astype(np.float32))
+    parts = np.stack([waves.real, waves.imag], axis=1).astype(np.float32) @ cosines
+    down, up = np.hsplit((parts[:, 0] + 1j * parts[:, 1]).astype(complex), 2)
     return down * up * np.exp(1j * omega * path_m(0, depth, separation) / velocity)
+
+
+def _nodes(edges: list[np.ndarray], reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wavenumbers and their weights, (frequencies, nodes), enough for waves that go `reach`."""
+    nodes, weights = [], []
+    for low, high in pairwise(edges):
+        share, weight = _rule(8 * int(min((high - low).max() * reach / 14, 60)) + 16)
+        nodes.append(low + (high - low) * share)
+        weights.append((high - low) * weight)
+    return np.hstack(nodes), np.hstack(weights)
+
+
+@cache
+def _rule(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss-Legendre on 0 to 1, through a cosine that smooths a square root at either end."""
+    points, weights = np.polynomial.legendre.leggauss(count)
+    angles = (points + 1) * np.pi / 2
+    return (1 - np.cos(angles)) / 2, weights * np.sin(angles) * np.pi / 4
 
 
 def direct_delay_ns(separation: float, velocity: float, period: float) -> float:
     """When the direct wave between antennas on the ground peaks, after the pulse has left.
 
-    It is a blend of waves at every speed from the air's to the soil's, and lies between the two
-    until they are a period apart. From there on, the first arrival is the one through the air.
+    It blends waves at every speed from the air's to the soil's. As the antennas part, the ground
+    wave takes over, until the air wave is so far ahead that it is found by itself. The shares of
+    the ground wave's lag were read from simulations.
     """
     air, ground = separation / LIGHT_M_PER_NS, separation / velocity
-    return air + (0.55 * (ground - air) if ground - air < period else 0)
+    lag = (ground - air) / period
+    return air + (ground - air) * float(np.interp(lag, *_GROUND_SHARE))

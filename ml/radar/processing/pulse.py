@@ -17,10 +17,10 @@ def some_traces(data: np.ndarray) -> np.ndarray:
 
 
 def period_ns(scan: BScan) -> float:
-    """From the antenna's frequency where the sampling allows that one, or else measured."""
-    nominal = 1000 / (scan.antenna_mhz or np.inf)
-    if 2 < nominal / scan.dt_ns < len(scan.data):
-        return nominal
+    """As found before, or by the antenna's frequency if the sampling allows it, or measured."""
+    for known in (as_line(scan).period_ns or 0, 1000 / (scan.antenna_mhz or np.inf)):
+        if 2 <= known / scan.dt_ns <= len(scan.data):
+            return known
     return measured_period_ns(some_traces(scan.data), scan.dt_ns)
 
 
@@ -30,11 +30,11 @@ def measured_period_ns(data: np.ndarray, dt_ns: float) -> float:
     level = data - np.linspace(data[0], data[-1], samples)  # no step where the ends wrap round
     power = (np.abs(fft.rfft(level - level.mean(axis=0), axis=0)) ** 2).mean(axis=1)
     cycles = np.arange(len(power))
-    # Less the noise floor, and weighted so that a slow drift does not win.
-    power = np.maximum(power - 2 * np.median(power), 0) * cycles * (cycles > 1)
+    power = np.maximum(power - 2 * np.median(power), 0) * (cycles > 1)  # less the noise floor
     if not power.any():
         return min(8, samples) * dt_ns
-    return samples * dt_ns / float(np.average(cycles, weights=power * (power > power.max() / 4)))
+    lobe = power * cycles > (power * cycles).max() / 4  # weighted, so that a slow drift is left out
+    return samples * dt_ns / float(np.average(cycles, weights=power * lobe))
 
 
 def band(cycles: np.ndarray) -> np.ndarray:
@@ -72,23 +72,22 @@ def peak_at(values: np.ndarray, index: int) -> float:
 def direct_wave_ns(scan: BScan) -> float | None:
     """The peak of the envelope of the first strong arrival that all traces share, if any."""
     traces = analytic(some_traces(scan.data), scan.dt_ns, period_ns(scan), scan.dt_ns)
-    shared = np.abs(np.median(traces.real, axis=1) + 1j * np.median(traces.imag, axis=1))
+    shared = np.abs(traces.mean(axis=1))
     typical = np.sqrt((np.abs(traces) ** 2).mean(axis=1))
-    strong = (shared > 0.7 * typical) & (typical > 0.2 * typical.max())
+    # The apex of a wide hyperbola is also shared by most traces, but is not flat to the ends.
+    parts = np.array_split(traces, min(5, traces.shape[1]), axis=1)
+    everywhere = np.quantile([np.abs(part.mean(axis=1)) for part in parts], 0.1, axis=0)
+    strong = (everywhere > 0.5 * typical) & (typical > 0.2 * typical.max())
     if not strong.any():
         return None
-    first, reach = int(strong.argmax()), round(1.25 * period_ns(scan) / scan.dt_ns) + 1
+    first, reach = int(strong.argmax()), round(2 * period_ns(scan) / scan.dt_ns) + 1
     top = first + int(shared[first : first + reach].argmax())
-    # The apex of a wide hyperbola is also shared by most traces, but is not flat to the ends.
-    ends = np.abs(traces[top, [0, -1]])
-    if scan.simulated and ends.min() < shared[top] / 2:
-        return None
     return scan.start_ns + scan.dt_ns * peak_at(shared, top)
 
 
-def with_direct_wave(scan: BScan) -> Line:
-    """Look for the direct wave once, before a step removes it. With none, trust the axis."""
-    line = as_line(scan)
+def with_pulse(scan: BScan) -> Line:
+    """Measure it once, before a step changes it. With no direct wave, the axis is trusted."""
+    line = replace(as_line(scan), period_ns=period_ns(scan))
     if line.zeroed or line.direct_ns is not None:
         return line
     direct_ns = direct_wave_ns(line)

@@ -13,7 +13,7 @@ from ml.radar.processing import filters
 from ml.radar.processing.automatic import periods_since_zero, settled
 from ml.radar.processing.hyperbola import require_scales
 from ml.radar.processing.migration import stolt
-from ml.radar.processing.pulse import with_direct_wave, zero_ns
+from ml.radar.processing.pulse import with_pulse, zero_ns
 from ml.radar.processing.recipe import Background, Crop, Step, TimeZero
 from ml.radar.scan import BScan
 
@@ -27,7 +27,7 @@ def apply_step(scan: BScan, step: Step, empty: BScan | None = None, threads: int
     """
     if not step.enabled:
         return as_line(scan)
-    line = with_direct_wave(replace(scan, data=scan.data.astype(np.float32, copy=False)))
+    line = with_pulse(replace(scan, data=scan.data.astype(np.float32, copy=False)))
     applied = settled(line, step)
     if isinstance(step, TimeZero) and step.at_ns is not None:
         line = replace(line, direct_ns=None, zeroed=True)  # the user's word, over the direct wave
