@@ -1,11 +1,13 @@
 """What all REST endpoints share: paging, errors and waiting."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.core.exceptions import ValidationError as ModelError
+from django.db import IntegrityError
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -18,6 +20,9 @@ from ml.core.errors import InputError
 
 BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
+
+# Set when the server stops, which must not have to outwait its waiting requests.
+stopping = threading.Event()
 
 
 class Conflict(exceptions.APIException):
@@ -52,6 +57,8 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
         error = InputError(f"One request holds at most {limits.REQUEST_FILES} files.")
     if isinstance(error, RequestDataTooBig):
         error = InputError("Apart from its files, one request holds at most 2.5 MB.")
+    if isinstance(error, IntegrityError):
+        error = Conflict("Someone changed or deleted this at the same moment. Look again.")
     if isinstance(error, InputError):
         fields = {error.field: str(error)} if error.field else {}
         return Response({"detail": str(error), "fields": fields}, 400)
@@ -91,6 +98,21 @@ def document_errors(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     return result
 
 
+def validated(form: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    """The request's body, as that serializer accepts it."""
+    checked = form(data=request.data, context={"request": request})
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
+def save_changes(row: Any, changes: dict[str, Any]) -> Any:
+    """Write only these fields. A whole row would undo the counters that others move meanwhile."""
+    for name, value in changes.items():
+        setattr(row, name, value)
+    row.save(update_fields=changes)
+    return row
+
+
 class WaitQuery(serializers.Serializer):
     timeout = serializers.IntegerField(
         default=60,
@@ -100,10 +122,14 @@ class WaitQuery(serializers.Serializer):
     )
 
 
-def wait_until(done: Callable[[], bool], request: Request) -> None:
-    """Hold the request. Under ASGI each has a thread of its own, so nobody else is delayed."""
+def timeout_of(request: Request) -> int:
     query = WaitQuery(data=request.query_params)
     query.is_valid(raise_exception=True)
-    deadline = time.monotonic() + query.validated_data["timeout"]
-    while not done() and time.monotonic() < deadline:
-        time.sleep(0.05)
+    return query.validated_data["timeout"]
+
+
+def wait_until(done: Callable[[], bool], request: Request) -> None:
+    """Hold the request. Under ASGI each has a thread of its own, so nobody else is delayed."""
+    deadline = time.monotonic() + timeout_of(request)
+    while not done() and time.monotonic() < deadline and not stopping.wait(0.05):
+        pass

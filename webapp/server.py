@@ -12,11 +12,14 @@ from functools import partial
 from typing import Any
 
 from daphne import http_protocol, server
+from twisted.internet.defer import Deferred
 
 from ml.core import limits
+from webapp.rest import stopping
 
 # A client may send its whole body before it reads the answer. Closing sooner would lose that.
 LINGER_S = 20
+GRACE_S = 5  # for requests to end when the server stops
 
 _BODY = "mercek.body"
 _PIECE_BYTES = 2**16
@@ -101,6 +104,14 @@ async def _with_body(application: Any, scope: dict[str, Any], receive: Any, send
         await application(scope, receive_next, send)
 
 
+async def _end_other_tasks() -> None:
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        if (await asyncio.wait(tasks, timeout=GRACE_S))[1]:
+            return
+
+
 class PacedServer(server.Server):
     """Calls `listening(port)` once it is; keeps in `failure` why it could not be."""
 
@@ -122,6 +133,11 @@ class PacedServer(server.Server):
         await super().handle_reply(protocol, message)
         if isinstance(protocol, CappedRequest):
             await protocol.writable.wait()
+
+    def kill_all_applications(self) -> Any:
+        """Daphne's own leaves Django's inner tasks pending, which can crash Python as it exits."""
+        stopping.set()
+        return Deferred.fromFuture(asyncio.ensure_future(_end_other_tasks()))
 
     def listen_success(self, port: Any) -> None:
         self.listening(port.getHost().port)

@@ -29,7 +29,7 @@ class _File(NamedTuple):
 def gather(
     paths: Sequence[Path], kinds: Sequence[str], scratch: Path
 ) -> tuple[list[Item], list[str]]:
-    """The files of `kinds`, with their side files, among files, folders and zips, and notes on what was left out.
+    """The files of `kinds` in files, folders and zips, and notes on what was left out.
 
     Names are relative to their input. If two are the same, all begin with their input's name.
     Zips are unpacked into `scratch`, which must outlive the items.

@@ -65,6 +65,10 @@ def suffix_of(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
+def stem_key(name: str) -> str:
+    return fold(splitext(name)[0])
+
+
 def pair_sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
     """For each file that has side files among `names`, their names by suffix.
 
@@ -74,11 +78,11 @@ def pair_sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
     by_stem = defaultdict(list)
     for name in names:
         if kind_of(name) == SIDE:
-            by_stem[fold(splitext(name)[0])].append(name)
+            by_stem[stem_key(name)].append(name)
     pairs = {}
     for name in names if by_stem else []:
         stem, kind = splitext(name)[0], file_kinds().get(kind_of(name) or "")
-        found = sorted(by_stem.get(fold(stem), []), key=lambda side: side.startswith(stem))
+        found = sorted(by_stem.get(stem_key(name), []), key=lambda side: side.startswith(stem))
         if kind and (
             sides := {suffix_of(s): s for s in found if suffix_of(s) in kind.side_suffixes}
         ):
@@ -88,10 +92,11 @@ def pair_sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
 
 def unread_reason(name: str) -> str:
     """Why a file of no known kind is not read, and what to do about it."""
-    others = "".join(f", a {k.name} file ({' '.join(k.suffixes)})" for k in file_kinds().values())
+    known = [f"an image ({IMAGE_FORMATS})", "a table (CSV or xlsx)"]
+    known += [f"a {kind.name} file ({' '.join(kind.suffixes)})" for kind in file_kinds().values()]
     return next(
-        (reason for known, reason in _UNREAD.items() if _by_suffix(known, name)),
-        f"Its name does not end like an image ({IMAGE_FORMATS}), a table (CSV or xlsx){others} or a zip.",
+        (reason for suffixes, reason in _UNREAD.items() if _by_suffix(suffixes, name)),
+        f"Its name does not end like {', '.join(known)} or a zip.",
     )
 
 

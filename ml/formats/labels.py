@@ -74,16 +74,23 @@ def assign_columns(
     for name, folder in zip(files, folders or class_folders(files), strict=True):
         if folder:
             columns[name][FOLDER] = folder
-            if (own := posixpath.basename(posixpath.dirname(name))) not in ("", folder):
-                columns[name][SUBFOLDER] = own
+    own = {name: name.split("/")[-2] for name in files if columns[name] and "/" in name}
+    if any(folder != columns[name][FOLDER] for name, folder in own.items()):
+        for name, folder in own.items():
+            columns[name][SUBFOLDER] = folder
     notes: list[str] = []
     finder = FileFinder(files if tables else [])
     without_row = dict.fromkeys(files if tables else [])
     for item in tables:
         table = read_table(item, lambda text: _letters(text) in FILE_COLUMNS)
+        changed = []
         for name, values in _rows_by_file(table, finder, notes).items():
+            if name not in without_row and columns[name] | values != values | columns[name]:
+                changed.append(name)
             columns[name].update(values)
             without_row.pop(name, None)
+        if changed:
+            notes.append(f"{item.name} overrides another table's labels of {listed(changed)}.")
     if without_row:
         notes.append(f"Files with no row in a label table: {listed(list(without_row))}.")
     _unify_spellings(columns.values())
@@ -95,18 +102,18 @@ def _letters(heading: str) -> str:
 
 
 def _file_column(table: TextTable) -> int:
-    """The column with a usual name, or else the only one that is full of file names."""
+    """The column called `file`; else one that is full of file names; else one with a usual name."""
     headings = [_letters(heading) for heading in table.header]
-    for usual in FILE_COLUMNS:
-        if usual in headings:
-            return headings.index(usual)
-    places = [
+    usual = [headings.index(name) for name in FILE_COLUMNS if name in headings]
+    full = [
         place
         for place, heading in enumerate(table.header)
         if not kind_of(heading)
         and 2 * sum(bool(kind_of(row[place])) for row in table.rows) > len(table.rows)
     ]
-    if len(places) != 1:
+    certain = [place for place in usual if place in full or headings[place] in FILE_COLUMNS[:2]]
+    places = certain or (full if len(full) == 1 else usual)
+    if not places:
         raise InputError(
             f"{table.name} has no column called 'file': its header reads {listed(table.header)}. "
             "Begin it with a row of column names, such as file,label, with 'file' above the names."
@@ -207,19 +214,35 @@ def column_values(items: Sequence[Item], column: str, field: str) -> list[str]:
     return [item.columns.get(key, "") for item in items]
 
 
-def default_label(items: Sequence[Item]) -> str:
-    """The column that holds the classes, when the user names none."""
-    known = column_names(items)
-    for usual in LABEL_COLUMNS:
-        if usual in known:
-            return usual
-    not_classes = (FOLDER, SUBFOLDER, "group")
-    others = [key for key in known if key not in not_classes and not is_time_column(key)]
-    if len(others) == 1:
-        return others[0]
-    if FOLDER in known:
-        folders = {fold(item.columns[FOLDER]) for item in items if FOLDER in item.columns}
-        return SUBFOLDER if SUBFOLDER in known and folders <= SPLIT_FOLDERS else FOLDER
-    if known:
-        raise InputError(f"Say which column holds the classes: {', '.join(known)}.", "label")
-    raise InputError(f"The files have no labels. {_HOW_TO_LABEL}", "label")
+def default_label(items: Sequence[Item], group: str = "") -> str:
+    """The column that holds the classes, when the user names none. Where in doubt, it asks."""
+    known = [key for key in column_names(items) if key != column_key(group)]
+    usual = [key for key in LABEL_COLUMNS if key in known]
+    if usual:
+        # Beside a confidence, a label is some model's guess.
+        return min(usual, key=lambda key: key == "label" and "confidence" in known)
+    others = [k for k in known if k not in (FOLDER, SUBFOLDER, "group") and not is_time_column(k)]
+    likely = [*_folder_levels(items, known), *(others if len(others) == 1 else [])]
+    if likely and all(_divides_alike(items, likely[-1], key) for key in likely):
+        return likely[-1]
+    if not known:
+        raise InputError(f"The files have no labels. {_HOW_TO_LABEL}", "label")
+    values = {key: sorted({item.columns.get(key, "") for item in items} - {""}) for key in known}
+    choices = "; ".join(f"{key} ({listed(values[key], 3)})" for key in likely or known[:20])
+    raise InputError(f"Say which column holds the classes, as `label`: {choices}.", "label")
+
+
+def _folder_levels(items: Sequence[Item], known: Sequence[str]) -> list[str]:
+    """may/bare beside june/bare looks just like bare/plot1 beside full/plot1."""
+    levels = [key for key in (FOLDER, SUBFOLDER) if key in known]
+    if len(levels) < 2:
+        return levels
+    pairs = {(i.columns.get(FOLDER, ""), i.columns.get(SUBFOLDER)) for i in items} - {("", None)}
+    if {fold(folder) for folder, _ in pairs} <= SPLIT_FOLDERS:
+        return [SUBFOLDER]
+    return levels if len({own for _, own in pairs}) < len(pairs) else [FOLDER]
+
+
+def _divides_alike(items: Sequence[Item], one: str, other: str) -> bool:
+    pairs = {(item.columns.get(one), item.columns.get(other)) for item in items}
+    return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})

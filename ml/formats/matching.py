@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,7 +27,9 @@ class _Index:
         for name in names:
             path = fold(name)
             self.folders.update(path.split("/")[:-1])
-            for spelling in {path, posixpath.splitext(path)[0]}:
+            stem = posixpath.splitext(path)[0]
+            # A spreadsheet turns 001 into 1.
+            for spelling in {path, stem, re.sub(r"(?<![^/])0+(?=\d+$)", "", stem)}:
                 # The leading empty part anchors the longest ending at the root.
                 parts = ["", *spelling.split("/")]
                 for start in range(len(parts)):

@@ -32,7 +32,10 @@ class Labelled:
 
 def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
     """Read the columns named `label` ("" for the usual one) and `group` ("" for none)."""
-    label = label or default_label(items)
+    notes = []
+    if not label:
+        label = default_label(items, group)
+        notes.append(f"The classes come from the column {label!r}.")
     if column_key(group) == column_key(label):
         raise InputError(
             f"{group!r} is the label, so it cannot be the group too. Group by what was "
@@ -46,7 +49,6 @@ def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
     kept.sort(key=lambda i: (items[i].sha256, groups[i], times[i] or datetime.min))
     _check([items[i] for i in kept], [labels[i] for i in kept], label)
 
-    notes = []
     if unlabelled := [item.name for item, text in zip(items, labels, strict=True) if not text]:
         notes.append(f"Left out for having no {label!r}: {listed(unlabelled)}.")
     if group and (ungrouped := [items[i].name for i in kept if not groups[i]]):

@@ -1,6 +1,7 @@
 """Jobs on a real server, with real kills."""
 
 import json
+import socket
 import subprocess
 
 import psutil
@@ -40,8 +41,8 @@ def test_a_websocket_that_reconnects_misses_nothing(server):
     while not last:
         url = f"ws://127.0.0.1:{server.port}/ws/runs/{run}/?after={cursor}"
         bearer = {"Authorization": f"Bearer {server.token}"}
-        with connect(url, additional_headers=bearer, proxy=None) as socket:
-            for message, _ in zip(socket, range(3), strict=False):
+        with connect(url, additional_headers=bearer, proxy=None) as websocket:
+            for message, _ in zip(websocket, range(3), strict=False):
                 news = json.loads(message)
                 points += [e["data"]["x"] for e in news["events"] if e["kind"] == "curve"]
                 cursor, last = news["cursor"], news["last"]
@@ -88,6 +89,10 @@ def test_stopping_ends_every_process_and_a_restart_leaves_no_run_stuck(server, e
     run, _ = long_job(server)
     waiting = submit(server, 0)
     family = server.family()
+    waiter = socket.create_connection(("127.0.0.1", server.port))
+    head = f"Host: localhost\r\nAuthorization: Bearer {server.token}\r\n\r\n"
+    waiter.sendall(f"GET /api/v1/runs/{run}/wait/?timeout=600 HTTP/1.1\r\n{head}".encode())
+    server.get(f"runs/{run}/wait/", timeout=1)
     if ending == "SIGKILL":
         server.process.kill()
         server.process.wait()
@@ -95,6 +100,7 @@ def test_stopping_ends_every_process_and_a_restart_leaves_no_run_stuck(server, e
         assert server.stop() == 0
     assert eventually(lambda: not any(map(is_alive, family)))
     assert ending == "SIGKILL" or "Traceback" not in server.log.read_text()
+    waiter.close()
     server.api.close()
     server.start()
     assert server.setup_link is None

@@ -5,13 +5,13 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
+from typing import Any
+
+from django.utils.module_loading import import_string
 
 from ml.core import limits
 from ml.core.errors import InputError
 from webapp.jobs import processes
-
-T = TypeVar("T")
 
 
 class Preview:
@@ -23,16 +23,23 @@ class Preview:
         self._pipe: Connection
 
     def call(
-        self, function: Callable[..., T], *args: Any, timeout_s: float = limits.PREVIEW_SECONDS
-    ) -> T:
-        """Return `function(*args)` as computed there."""
+        self,
+        function: Callable[..., Any] | str,
+        *args: Any,
+        timeout_s: float = limits.PREVIEW_SECONDS,
+        **kwargs: Any,
+    ) -> Any:
+        """Return `function(*args, **kwargs)` as computed there.
+
+        Give it by its dotted name if importing it here would load a heavy library.
+        """
         with self._turn:
             if self._process is None or not self._process.is_alive():
                 self._pipe, theirs = processes.CONTEXT.Pipe()
                 self._process = processes.start(answer, theirs)
                 theirs.close()
             try:
-                self._pipe.send((function, args))
+                self._pipe.send((function, args, kwargs))
                 if not self._pipe.poll(timeout_s):
                     raise TimeoutError
                 reply = self._pipe.recv()
@@ -53,11 +60,12 @@ class Preview:
 def answer(pipe: Connection) -> None:
     while True:
         try:
-            function, args = pipe.recv()
+            function, args, kwargs = pipe.recv()
         except EOFError:
             return
         try:
-            pipe.send(function(*args))
+            function = import_string(function) if isinstance(function, str) else function
+            pipe.send(function(*args, **kwargs))
         except InputError as error:
             pipe.send(error)
         except Exception:

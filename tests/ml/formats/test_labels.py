@@ -40,7 +40,11 @@ def test_a_column_name_is_the_same_in_turkish_and_english_capitals():
 def test_the_class_folder_is_the_first_that_the_files_do_not_share(root):
     names = [root + name for name in ("a/x.jpg", "b/deep/y.jpg", "z.jpg")]
     columns = assign_columns(names, []).columns
-    assert list(columns.values()) == [{"folder": "a"}, {"folder": "b", "subfolder": "deep"}, {}]
+    assert list(columns.values()) == [
+        {"folder": "a", "subfolder": "a"},
+        {"folder": "b", "subfolder": "deep"},
+        {},
+    ]
 
 
 def test_a_loose_photo_relabels_no_other():
@@ -48,12 +52,30 @@ def test_a_loose_photo_relabels_no_other():
     assert list(columns.values()) == [{"folder": "a"}, {"folder": "b"}, {}]
 
 
+def in_folders(*folders):
+    return having(*assign_columns([f"{folder}/x.jpg" for folder in folders], []).columns.values())
+
+
+def test_classes_are_the_level_of_folders_that_can_only_be_them():
+    assert default_label(in_folders("Train/a", "Train/b", "test/a")) == "subfolder"
+    assert default_label(in_folders("control/may", "control/june", "test/july")) == "folder"
+    for folders in (("may/bare", "june/bare", "june/full"), ("bare", "full", "june/bare")):
+        with pytest.raises(InputError, match=r"folder \(.*june.*\); subfolder \(bare, full\)"):
+            default_label(in_folders(*folders))
+
+
+def test_a_table_of_pots_does_not_replace_the_class_folders():
+    items = having(*({"folder": stage, "pot": pot} for stage in "ab" for pot in "12"))
+    assert default_label(items, group="Pot") == "folder"
+    with pytest.raises(InputError, match=r"folder \(a, b\); pot \(1, 2\)"):
+        default_label(items)
+
+
 @pytest.mark.parametrize(
-    ("tops", "column"), [(("Train", "test"), "subfolder"), (("control", "test"), "folder")]
+    "text", ["Photo,Name,Stage\n9,007.jpg,x", "path,name,stage\nd,007.jpg,x", "file,stage\n7,x"]
 )
-def test_train_and_test_folders_are_not_taken_for_classes(tops, column):
-    names = [f"{top}/{inner}/x.jpg" for top in tops for inner in "ab"]
-    assert default_label(having(*assign_columns(names, []).columns.values())) == column
+def test_the_file_is_found_beside_a_misleading_heading_or_without_its_zeros(label, text):
+    assert label(text, ["tray/007.jpg", "tray/070.jpg"]).columns["tray/007.jpg"]["stage"] == "x"
 
 
 @pytest.mark.parametrize(
@@ -150,6 +172,7 @@ def test_column_values_are_found_in_any_case_or_the_choices_are_listed():
     ("columns", "default"),
     [
         ("folder pot stage", "stage"),
+        ("label confidence stage", "stage"),
         ("folder weed date", "weed"),
         ("folder date group", "folder"),
         ("folder pot weed", "folder"),
@@ -159,7 +182,9 @@ def test_the_default_label_is_the_likeliest_column(columns, default):
     assert default_label(having(dict.fromkeys(columns.split(), "x"))) == default
 
 
-@pytest.mark.parametrize(("columns", "mend"), [({}, "sub-folder"), ({"a": "1", "b": "2"}, "a, b")])
+@pytest.mark.parametrize(
+    ("columns", "mend"), [({}, "sub-folder"), ({"a": "1", "b": "2"}, r"a \(1\); b \(2\)")]
+)
 def test_without_a_likely_label_the_user_is_asked(columns, mend):
     with pytest.raises(InputError, match=mend) as caught:
         default_label(having(columns))

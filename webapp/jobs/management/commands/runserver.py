@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management.commands import runserver
 
 from ml.core.errors import InputError
+from webapp.rest import stopping
 from webapp.serving import serve
 
 
@@ -13,6 +14,12 @@ class Command(runserver.Command):
     help = "Starts Mercek, as `mercek serve` does, and again whenever its code changes."
     addr: str
     port: str
+
+    def run(self, **options: Any) -> None:
+        try:
+            super().run(**options)
+        finally:
+            stopping.set()
 
     def inner_run(self, *args: Any, **options: Any) -> None:
         self.check()
