@@ -31,3 +31,13 @@ def labelled_photos(request):
     if request.param == "generated":
         return request.getfixturevalue("season"), "plot"
     return request.getfixturevalue("shared_data") / "crops" / "arabidopsis_tray031", "pot"
+
+
+@pytest.fixture(scope="session")
+def wire(tmp_path_factory):
+    """The radar example's files, by name: a scene and its simulated line."""
+    from ml.radar.example import generate
+
+    folder = tmp_path_factory.mktemp("wire")
+    generate(folder)
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

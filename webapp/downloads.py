@@ -2,7 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+import zipfile
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
 
 from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -60,6 +62,39 @@ async def _chunks(key: str, span: range) -> AsyncIterator[bytes]:
         file.seek(span.start)
         for start in span[:: limits.MB]:
             yield await asyncio.to_thread(file.read, min(limits.MB, span.stop - start))
+
+
+def archive(hashes: Mapping[str, str], name: str) -> HttpResponseBase:
+    """Stream stored files, given as {name: hash}, as one zip."""
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return StreamingHttpResponse(_zipped(hashes), content_type="application/zip", headers=headers)
+
+
+class _Outbox(list[bytes]):
+    """A file that cannot seek, so that zipfile writes each size after its member."""
+
+    def write(self, data: bytes) -> int:
+        self.append(data)
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+    def take(self) -> bytes:
+        data, self[:] = b"".join(self), []
+        return data
+
+
+async def _zipped(hashes: Mapping[str, str]) -> AsyncIterator[bytes]:
+    outbox: Any = _Outbox()
+    with zipfile.ZipFile(outbox, "w") as packed:
+        for name, sha256 in hashes.items():
+            key = store.blob_key(sha256)
+            with packed.open(name, "w", force_zip64=True) as member:
+                async for chunk in _chunks(key, range(default_storage.size(key))):
+                    member.write(chunk)
+                    yield outbox.take()
+    yield outbox.take()
 
 
 def thumbnail(sha256: str) -> HttpResponse:

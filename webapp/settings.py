@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "webapp.accounts",
     "webapp.datasets",
     "webapp.experiments",
+    "webapp.radar",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -155,6 +156,7 @@ SPECTACULAR_SETTINGS = {
         "drf_spectacular.hooks.postprocess_schema_enums",
         "webapp.rest.document_errors",
         "webapp.experiments.parameters.document_parameters",
+        "webapp.radar.serializers.document_scene",
     ],
 }
 

@@ -59,7 +59,11 @@ def keep_file(path: Path, sha256: str | None = None) -> str:
 
 
 def keep_json(value: Any) -> str:
-    content = json.dumps(value, ensure_ascii=False, sort_keys=True).encode()
+    return keep_text(json.dumps(value, ensure_ascii=False, sort_keys=True))
+
+
+def keep_text(text: str) -> str:
+    content = text.encode()
     sha256 = hashlib.sha256(content).hexdigest()
     put(blob_key(sha256), io.BytesIO(content))
     return sha256
@@ -73,6 +77,12 @@ def read_json(sha256: str) -> Any:
     return json.loads(local_path(sha256).read_bytes())
 
 
-def stored_item(name: str, sha256: str, columns: dict[str, str] | None = None) -> Item:
+def stored_item(
+    name: str,
+    sha256: str,
+    columns: dict[str, str] | None = None,
+    sides: dict[str, Any] | None = None,
+) -> Item:
     """A stored file, as operations take it."""
-    return Item(name, sha256, partial(local_path, sha256), columns or {})
+    beside = {suffix: stored_item(**side) for suffix, side in (sides or {}).items()}
+    return Item(name, sha256, partial(local_path, sha256), columns or {}, beside)

@@ -11,13 +11,17 @@ from rest_framework.routers import SimpleRouter
 
 from webapp.accounts import api as accounts_api
 from webapp.accounts import views as accounts
+from webapp.accounts.models import Project
 from webapp.accounts.sockets import refuse
 from webapp.datasets import api as datasets_api
 from webapp.datasets import views as datasets
+from webapp.datasets.models import Dataset
 from webapp.experiments import api as runs_api
 from webapp.experiments import api_catalogue, api_models
 from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
+from webapp.radar import api as radar_api
+from webapp.radar import views as radar
 
 
 @login_not_required
@@ -46,6 +50,9 @@ api.register("experiments", runs_api.Experiments, "experiment")
 api.register("runs", runs_api.Runs, "run")
 api.register("comparisons", runs_api.Comparisons, "comparison")
 api.register("models", api_models.Models, "model")
+api.register("radargrams", radar_api.Radargrams, "radargram")
+api.register("picks", radar_api.Picks, "pick")
+api.register("scenes", radar_api.Scenes, "scene")
 
 urlpatterns = [
     path("", runs.home, name="home"),
@@ -60,7 +67,11 @@ urlpatterns = [
     path("projects/<uuid:pk>/models/", runs.models, name="models"),
     path("projects/<uuid:pk>/members/", accounts.members, name="members"),
     path("datasets/<uuid:pk>/", datasets.dataset, name="dataset"),
-    path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, name="new-run"),
+    path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Dataset}, "dataset-run"),
+    path("projects/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Project}, "project-run"),
+    path("datasets/<uuid:pk>/scene/", radar.new_scene, name="dataset-scene"),
+    path("scenes/<uuid:pk>/", radar.editor, name="scene-page"),
+    path("radargrams/<uuid:pk>/", radar.viewer, name="radargram-page"),
     path("runs/<uuid:pk>/", runs.run, name="run"),
     path("models/<uuid:pk>/", runs.model, name="model"),
     path("compare/", runs.comparison, name="compare"),

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from threadpoolctl import threadpool_limits
 
@@ -99,7 +99,11 @@ def _has_synthetic_model(operation: Operation, params: Params) -> bool:
 
 def write_csv(table: Table, path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(_inert, row) for row in (table.columns, *table.rows))
+        write_rows(table, file)
+
+
+def write_rows(table: Table, file: TextIO) -> None:
+    csv.writer(file).writerows(map(_inert, row) for row in (table.columns, *table.rows))
 
 
 def _inert(cell: Cell) -> Cell:

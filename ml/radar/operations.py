@@ -1,11 +1,12 @@
 """The radar study, as the interfaces see it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ml.core.context import Context
 from ml.core.items import Item
-from ml.core.operation import FileKind, Study
+from ml.core.operation import Example, FileKind, Study
 from ml.core.result import Result
 from ml.radar.generation.params import GenerateParams
 from ml.radar.processing.params import HyperbolaParams, ProcessParams
@@ -32,10 +33,18 @@ def _inspect_recipe(item: Item) -> Inspection:
     return inspect_recipe(item)
 
 
+def _generate_example(folder: Path) -> None:
+    from ml.radar.example import generate
+
+    generate(folder)
+
+
 study = Study(
     "radar",
     "Ground-penetrating radar",
     "Simulate scenes, and process and interpret lines from real instruments.",
+    example=Example("A simulated wire", _generate_example, "radar.hyperbola", {"radius_m": 0.004}),
+    preload=("ml.radar.viewing", "ml.radar.simulation.operation"),
     kinds=(
         FileKind(
             "radar",

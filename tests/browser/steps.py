@@ -14,6 +14,12 @@ def follow(page, name):
     page.wait_for_load_state()
 
 
+def downloaded(page, link):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=link).click()
+    return download.value.path()
+
+
 def sign_up(page, server):
     page.goto(server.setup_link)
     page.get_by_label("Username").fill("ada")
@@ -41,7 +47,7 @@ def wait_for_state(page, state):
 
 
 def train_on_the_example(page):
-    press(page, "Try the example")
+    page.locator("article", has_text="Crop stages").get_by_role("button").click()
     expect(page.locator(".summary")).to_be_visible()
     wait_for_state(page, "succeeded")
     expect(page.locator("#result .plot svg").first).to_be_visible()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import mercek
 from tests.browser import steps
-from tests.browser.steps import follow, press, wait_for_state
+from tests.browser.steps import downloaded, follow, press, wait_for_state
 from tests.servers import MERCEK, user_environment
 
 # Keeps each text that the progress line shows, however briefly.
@@ -15,12 +15,6 @@ window.shown = new Set();
 const line = () => document.querySelector("[data-live] [role=status]")?.textContent;
 new MutationObserver(() => shown.add(line())).observe(document, { subtree: true, childList: true });
 """
-
-
-def downloaded(page, link):
-    with page.expect_download() as download:
-        page.get_by_role("link", name=link).click()
-    return download.value.path()
 
 
 def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(

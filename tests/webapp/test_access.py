@@ -10,6 +10,7 @@ from django.apps import apps
 from django.test import Client
 from django.urls import URLResolver, reverse
 
+from ml.radar.example import FIRST_SCENE
 from webapp import urls
 from webapp.accounts.models import Member, Token
 from webapp.asgi import application
@@ -32,9 +33,15 @@ def everything_stored():
 
 
 @pytest.fixture
-def ids(trained, ada):
+def ids(trained, ada, work, wire):
     """The id of something of ada's, for each kind of route."""
+    ada.upload(trained.dataset, wire)
+    work()
+    line = str(Item.objects.get(kind="radar").id)
     return {
+        "radargram": line,
+        "scene": str(Item.objects.get(kind="scene").id),
+        "pick": ada.call("post", "picks/", item=line, position=0.3, time_ns=2, note="Secret")["id"],
         "project": trained.project,
         "dataset": trained.dataset["id"],
         "run": trained.run["id"],
@@ -51,7 +58,7 @@ def ids(trained, ada):
 @pytest.fixture
 def table(ids, trained):
     """For each route: its address, and whether that names something of ada's."""
-    pages = {"runs": "project", "models": "project", "members": "project", "new": "dataset"}
+    pages = {"runs": "project", "models": "project", "members": "project"}
     found = {}
     for route in routes():
         kind = route.name.partition("-")[0]
@@ -74,6 +81,8 @@ def table(ids, trained):
 def attempts(client, url, ids):
     """Every method, with a body that names ada's things wherever one could."""
     body = ids | {"name": "x", "size": 1, "role": "owner", "user": "eve", "study": "crops"}
+    body |= {"item": ids["radargram"], "position": 0.3, "time_ns": 2, "steps": "dewow"}
+    body |= {"scene": FIRST_SCENE.model_dump(), "traces": 1, "note": "changed"}
     body |= {"operation": "lab.count"}
     for method in METHODS:
         if method in ("get", "head", "options"):
@@ -131,7 +140,7 @@ def test_a_viewer_reads_everything_and_changes_nothing(table, ids, sign_in):
         if name in ("logout", "project-list", "token-list"):
             continue
         for method, response in attempts(eve, url, ids):
-            if method == "get" and is_hers and not name.startswith(("new-", "user-", "token-")):
+            if method == "get" and is_hers and not re.search("^(user|token)-|-(run|scene)$", name):
                 assert response.status_code in (200, 405), url
     assert everything_stored() == before
 

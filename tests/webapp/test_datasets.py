@@ -83,7 +83,41 @@ def test_an_unreadable_table_leaves_the_earlier_labels(add, ada):
     add(PHOTOS | {"labels.csv": b"file,stage\nc.png,late\n"})
     dataset = add({"labels.csv": b"stage,plot\nlate,1\n"})
     assert dataset["columns"]["stage"] == {"late": 1}
-    assert "no column called 'file'" in reasons(ada, dataset)["labels.csv"]
+    assert "no column called 'file'" in ada.submit(dataset, status=400)["detail"]
+    ada.call("delete", f"datasets/{dataset['id']}/rejections/")
+    ada.submit(dataset)
+
+
+def test_the_table_that_came_last_wins_and_says_so(add):
+    add(PHOTOS | {"labels.csv": b"file,stage\nc.png,old\n"})
+    dataset = add({"tray/labels.csv": b"file,stage\nc.png,new\n"})
+    assert dataset["columns"]["stage"] == {"new": 1}
+    assert dataset["label_notes"][0].startswith("tray/labels.csv overrides")
+
+
+def batch(stage, shade):
+    return {
+        "images/1.png": picture(shade),
+        "labels.csv": f"file,stage\nimages/1.png,{stage}".encode(),
+    }
+
+
+def test_zips_that_reuse_names_keep_their_own_labels(add):
+    for name, files in [("april", batch("bare", 1)), *[("june", batch("full", 2))] * 2]:
+        dataset = add({f"{name}.zip": zipped(files)})
+    assert dataset["columns"]["stage"] == {"bare": 1, "full": 1} and dataset["item_count"] == 2
+
+
+def test_a_row_that_could_mean_either_of_two_files_labels_neither(add):
+    add(batch("bare", 1))
+    dataset = add(batch("full", 2))
+    assert "could mean either" in dataset["label_error"] and dataset["columns"] == {}
+
+
+def test_deleting_a_zip_that_is_being_read_stops_it(ada, dataset, worker, tmp_path):
+    ada.upload(dataset, {"tray.zip": zipped(PHOTOS)})
+    reading.read_next(worker.id, tmp_path, lambda: items(ada) and Upload.objects.all().delete())
+    assert len(items(ada)) == 1
 
 
 def test_contradictory_labels_stop_runs_until_they_are_mended(add, ada):

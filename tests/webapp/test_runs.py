@@ -73,6 +73,16 @@ def test_a_run_that_fails_on_its_input_puts_the_reason_beside_the_field(ada, dat
     assert form.index('value="0.1"') < form.index("That is too long.") < form.index("param-fault")
 
 
+def test_the_form_never_swaps_an_earlier_column_for_another(ada, dataset):
+    form = ada.get(f"/datasets/{dataset['id']}/run/crops.train/?label=LABEL&group=pot").content
+    assert b'"label" selected>' in form and b"selected>pot (no longer there)" in form
+
+
+def test_a_deleted_runs_number_is_not_used_again(ada, dataset):
+    ada.call("delete", f"runs/{ada.submit(dataset)['id']}/")
+    assert ada.submit(dataset)["number"] == 2
+
+
 def test_a_bug_fails_the_run_and_leaves_its_traceback_in_the_log(ada, dataset, work):
     run = ada.submit(dataset, fault="bug")
     with pytest.raises(KeyError):

@@ -13,9 +13,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.core.errors import InputError
-from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet
+from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet
 from webapp.accounts.models import Member, Project, Role, Token, User
 from webapp.accounts.projects import create_project
+from webapp.rest import save_changes, validated
 
 
 def _set_password(user: Any, password: str) -> None:
@@ -84,12 +85,11 @@ class Users(
     @action(["post"], False, "me/password", permission_classes=[permissions.IsAuthenticated])
     def password(self, request: Request) -> Response:
         """Change the caller's password, which signs their other browsers out."""
-        form = PasswordSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
+        sent = validated(PasswordSerializer, request)
         user: Any = request.user
-        if not user.check_password(form.validated_data["current_password"]):
+        if not user.check_password(sent["current_password"]):
             raise InputError("That is not your current password.", "current_password")
-        _set_password(user, form.validated_data["password"])
+        _set_password(user, sent["password"])
         if request.auth is None:
             update_session_auth_hash(request._request, user)
         return Response(status=204)
@@ -131,13 +131,14 @@ class ProjectSerializer(serializers.ModelSerializer):
         model = Project
         fields = ["id", "name", "role", "created"]
 
+    def update(self, instance: Project, validated_data: dict[str, Any]) -> Project:
+        return save_changes(instance, validated_data)
+
     def create(self, validated_data: dict[str, Any]) -> Project:
         return create_project(self.context["request"].user, validated_data["name"])
 
 
-class Projects(
-    mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet
-):
+class Projects(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedViewSet):
     """The caller's projects. Whoever creates one owns it."""
 
     model = Project
@@ -147,17 +148,17 @@ class Projects(
 
 class MemberSerializer(serializers.ModelSerializer):
     project = GuardedField(Project, Role.OWNER)
-    user = serializers.SlugRelatedField(
-        "username",
-        queryset=User.objects.filter(is_active=True),
-        error_messages={
-            "does_not_exist": "Nobody is called {value}. An administrator adds people."
-        },
-    )
+    user = serializers.CharField(help_text="A username.")
 
     class Meta:
         model = Member
         fields = ["id", "project", "user", "role"]
+
+    def validate_user(self, username: str) -> User:
+        user = User.objects.filter(username=username, is_active=True).first()
+        if user is None:
+            raise InputError(f"Nobody is called {username}. An administrator adds people.", "user")
+        return user
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if isinstance(self.instance, Member):

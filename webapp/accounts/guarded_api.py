@@ -3,6 +3,7 @@
 from typing import Any
 
 import django_filters
+from django.db import transaction
 from django.db.models import ForeignKey, QuerySet
 from django.http import Http404
 from drf_spectacular.types import OpenApiTypes
@@ -33,6 +34,13 @@ class GuardedViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.
     def check_object_permissions(self, request: Request, obj: Guarded) -> None:
         if request.method not in permissions.SAFE_METHODS:
             access.require(obj, self.write_role)
+
+
+class Deletes(mixins.DestroyModelMixin):
+    # Django first collects what goes with the row, so nothing may be added in between.
+    @transaction.atomic
+    def perform_destroy(self, instance: Guarded) -> None:
+        instance.delete()
 
 
 @extend_schema_field(OpenApiTypes.UUID)

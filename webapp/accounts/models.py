@@ -42,6 +42,7 @@ class Project(Guarded):
     MEMBERS = "members"
 
     name = models.CharField(max_length=200)
+    last_run_number = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.name

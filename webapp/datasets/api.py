@@ -16,15 +16,15 @@ from rest_framework.response import Response
 from ml.core import limits
 from ml.core.errors import InputError
 from webapp import downloads
-from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet, IdFilters
+from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet, IdFilters
 from webapp.accounts.models import Project
 from webapp.datasets import labelling, uploads
-from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection, Upload
-from webapp.rest import BYTES, JPEG, WaitQuery, wait_until
+from webapp.datasets.models import DESCRIBING, Dataset, Item, Rejection, Upload
+from webapp.rest import BYTES, JPEG, WaitQuery, save_changes, timeout_of, validated, wait_until
 
 
 def with_item_count(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
-    return datasets.annotate(item_count=Count("items", filter=~Q(items__kind=LABEL_TABLE)))
+    return datasets.annotate(item_count=Count("items", filter=~Q(items__kind__in=DESCRIBING)))
 
 
 class DatasetSerializer(serializers.ModelSerializer):
@@ -34,6 +34,9 @@ class DatasetSerializer(serializers.ModelSerializer):
         model = Dataset
         fields = ["id", "project", "name", "synthetic", "created"]
         read_only_fields = ["synthetic"]
+
+    def update(self, instance: Dataset, validated_data: dict[str, Any]) -> Dataset:
+        return save_changes(instance, validated_data)
 
 
 class DatasetDetailSerializer(DatasetSerializer):
@@ -70,9 +73,7 @@ class RejectionSerializer(serializers.ModelSerializer):
         fields = ["name", "reason"]
 
 
-class Datasets(
-    mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet
-):
+class Datasets(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedViewSet):
     """Files and their labels. Runs keep their inputs when a dataset changes or goes."""
 
     model = Dataset
@@ -100,10 +101,10 @@ class Datasets(
     def files(self, request: Request, pk: str) -> Response:
         """Add files or zips that fit in one request, and wait until they are read."""
         dataset = self.get_object()
-        form = FilesSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        files = form.validated_data["file"]
-        names = form.validated_data["name"] or [file.name for file in files]
+        timeout_of(request)  # a wrong one is refused before anything is stored
+        sent = validated(FilesSerializer, request)
+        files = sent["file"]
+        names = sent["name"] or [file.name for file in files]
         if len(names) != len(files):
             raise InputError("Give a name for each file, or none.", "name")
         uploads.receive(dataset, request.user, names, files)
@@ -160,6 +161,8 @@ class Items(mixins.DestroyModelMixin, GuardedViewSet):
     @transaction.atomic
     def perform_destroy(self, instance: Item) -> None:
         instance.delete()
+        sides = [side["name"] for side in instance.sides.values()]
+        Item.objects.filter(dataset=instance.dataset, name__in=sides).delete()
         instance.dataset.mark_changed()
         uploads.forget_done(instance.dataset)
 

@@ -2,40 +2,44 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F
+from django.db.models import Count, Exists, F, OuterRef, QuerySet
 
-from ml.core import limits
+from ml.core import items, limits
 from ml.core.errors import InputError
-from ml.formats.labels import assign_columns, default_label
+from ml.formats.labels import FOLDER, SUBFOLDER, assign_columns, default_label
 from webapp import store
-from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Label
+from webapp.datasets.models import (
+    DESCRIBING,
+    LABEL_TABLE,
+    Dataset,
+    Item,
+    Label,
+    Upload,
+    UploadState,
+)
 
 _BATCH = 500
 
 
 def label_changed_datasets() -> None:
-    for dataset in Dataset.objects.exclude(revision=F("labelled_revision")):
+    """Those that have no more files waiting to be read."""
+    busy = Upload.objects.filter(dataset=OuterRef("pk"), state__in=UploadState.unread())
+    for dataset in Dataset.objects.exclude(revision=F("labelled_revision")).exclude(Exists(busy)):
         label(dataset)
 
 
 def label(dataset: Dataset) -> None:
     """Bring the labels up to `dataset.revision`, by the same rules as the command line."""
     rows = Item.objects.filter(dataset=dataset).order_by("created")
-    ids = dict(rows.exclude(kind=LABEL_TABLE).values_list("name", "id"))
-    # The later table wins. A folder's own come in no set order, so sort those from the outside in.
-    found = sorted(
-        rows.filter(kind=LABEL_TABLE),
-        key=lambda t: (0, t.name.count("/"), t.name) if "/" in t.name else (1,),
-    )
-    tables = [store.stored_item(table.name, table.sha256) for table in found]
+    ids = dict(rows.exclude(kind__in=DESCRIBING).values_list("name", "id"))
     outcome: dict[str, Any] = {"label_error": "", "label_notes": [], "default_label": ""}
     columns: dict[str, dict[str, str]] = {}
     try:
-        labelling = assign_columns(sorted(ids), tables)
+        labelling = assign_columns(sorted(ids), _tables(rows))
+        _check_namesakes(rows, labelling.columns)
         columns, outcome["label_notes"] = labelling.columns, labelling.notes
     except InputError as error:
         outcome["label_error"] = str(error)
@@ -63,6 +67,26 @@ def label(dataset: Dataset) -> None:
         )
 
 
+def _tables(rows: QuerySet[Item]) -> list[items.Item]:
+    """As they came. Those of one folder come in no set order, so they go from the outside in."""
+    tables = list(rows.filter(kind=LABEL_TABLE))
+    came = {table.name.partition("/")[0]: table.created for table in tables}
+    tables.sort(key=lambda t: (came[t.name.partition("/")[0]], t.name.count("/"), t.name))
+    return [store.stored_item(**table.pinned()) for table in tables]
+
+
+def _check_namesakes(rows: QuerySet[Item], columns: dict[str, dict[str, str]]) -> None:
+    def has_row(name: str) -> bool:
+        return bool(columns.get(name, {}).keys() - {FOLDER, SUBFOLDER})
+
+    for name, sent_as in rows.exclude(sent_as="").values_list("name", "sent_as"):
+        if has_row(sent_as) and not has_row(name):
+            raise InputError(
+                f"Two different files came as {sent_as}, so its row could mean either. Give {name} "
+                "a row too, or remove one. Batches that share names need a folder each."
+            )
+
+
 def column_names(dataset: Dataset) -> list[str]:
     labels = Label.objects.filter(dataset=dataset).order_by("column")
     return list(labels.values_list("column", flat=True).distinct())
@@ -74,14 +98,11 @@ def class_counts(dataset: Dataset, column: str) -> dict[str, int]:
     return dict(labels.values_list("value").annotate(Count("id"))[: limits.CLASSES])
 
 
-def snapshot(dataset: Dataset, kinds: Sequence[str]) -> list[dict[str, Any]]:
-    """The name, hash and labels of each item of one kind, as a run pins them."""
+def snapshot(dataset: Dataset, chosen: QuerySet[Item]) -> list[dict[str, Any]]:
+    """The name, hash, side files and labels of some of its items, as a run pins them."""
     columns: dict[Any, dict[str, str]] = defaultdict(dict)
     labels = Label.objects.filter(dataset=dataset).values_list("item", "column", "value")
     for item, column, value in labels:
         columns[item][column] = value
-    rows = Item.objects.filter(dataset=dataset, kind__in=kinds).order_by("name")
-    return [
-        {"name": name, "sha256": sha256, "columns": columns[pk]}
-        for pk, name, sha256 in rows.values_list("id", "name", "sha256")
-    ]
+    rows = chosen.order_by("name").only("name", "sha256", "sides")
+    return [row.pinned() | {"columns": columns[row.pk]} for row in rows.iterator()]

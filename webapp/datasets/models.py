@@ -8,10 +8,12 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from ml.core import limits
+from ml.formats.kinds import SIDE, stem_key
 from webapp.accounts.models import Guarded, Project, User
 from webapp.jobs.models import Claimable
 
 LABEL_TABLE = "labels"
+DESCRIBING = (LABEL_TABLE, SIDE)
 
 
 class Dataset(Guarded):
@@ -35,8 +37,9 @@ class Dataset(Guarded):
         # In this order: an upload raises the revision before it is marked as done.
         return not busy.exists() and current.exists()
 
-    def reject(self, name: str, reason: str) -> None:
-        Rejection.objects.update_or_create({"reason": reason}, dataset=self, name=name)
+    def reject(self, name: str, reason: str, sha256: str = "") -> None:
+        facts = {"reason": reason, "sha256": sha256, "stem": stem_key(name)}
+        Rejection.objects.update_or_create(facts, dataset=self, name=name)
 
     def mark_changed(self) -> None:
         Dataset.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
@@ -56,13 +59,25 @@ class InDataset(Guarded):
 
 class Item(InDataset):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="items")
-    kind = models.CharField(max_length=20, help_text=f"image, or {LABEL_TABLE} for a label table.")
+    kind = models.CharField(max_length=20, help_text="Such as image, radar, side or labels.")
+    stem = models.TextField()  # what it shares with its side files
+    sent_as = models.TextField(blank=True)  # its own name, if another file had that already
+    sides = models.JSONField(default=dict)  # {suffix: {name, sha256}}
     sha256 = models.CharField(max_length=64)
     size = models.PositiveBigIntegerField()
     info = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint("dataset", "name", name="one_item_of_a_name")]
+        indexes = [models.Index(fields=["dataset", "stem"])]
+
+    @property
+    def project(self) -> Project:
+        return self.dataset.project
+
+    def pinned(self) -> dict[str, Any]:
+        """What `store.stored_item` needs to give this file to an operation, now or later."""
+        return {"name": self.name, "sha256": self.sha256, "sides": self.sides}
 
     @property
     def columns(self) -> dict[str, str]:
@@ -86,13 +101,16 @@ class Label(models.Model):
 
 
 class Rejection(InDataset):
-    """A file that could not be read."""
+    """A file that could not be read. With a `sha256`, it is tried again when a side file comes."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="rejections")
     reason = models.TextField()
+    stem = models.TextField()
+    sha256 = models.CharField(max_length=64, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("dataset", "name", name="one_reason_for_a_name")]
+        indexes = [models.Index(fields=["dataset", "stem"])]
 
 
 class UploadState(models.TextChoices):
@@ -128,8 +146,10 @@ class Upload(InDataset, Claimable):
 
 
 def delete_parts(keys: Iterable[str]) -> None:
+    """An upload that was made from a run's output names that stored file, which stays."""
     for key in keys:
-        default_storage.delete(key)
+        if key.startswith("parts/"):
+            default_storage.delete(key)
 
 
 @receiver(post_delete, sender=Upload)

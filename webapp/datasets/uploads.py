@@ -2,17 +2,19 @@
 
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
 from django.core.files.storage import default_storage
+from django.db import DatabaseError
 from django.utils import timezone
 
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.formats.kinds import clean_name, is_litter
+from webapp import store
 from webapp.datasets.models import Dataset, Upload, UploadState, delete_parts
 from webapp.rest import Conflict
 
@@ -57,14 +59,27 @@ def receive(dataset: Dataset, user: Any, names: Sequence[str], files: Sequence[A
         if is_litter(name):
             continue
         try:
-            upload = Upload(dataset=dataset, user=user, name=clean_name(name), size=file.size)
+            rows.append(_whole(dataset, user, clean_name(name), file.size, _keep_part(file)))
         except InputError as error:
             dataset.reject(ascii(name)[: limits.NAME_CHARS], str(error))
-            continue
-        upload.received, upload.parts = file.size, [_keep_part(file)]
-        upload.state = UploadState.QUEUED
-        rows.append(upload)
-    Upload.objects.bulk_create(rows)
+    try:
+        Upload.objects.bulk_create(rows)
+    except DatabaseError:  # such as when the dataset was deleted meanwhile
+        delete_parts(row.parts[0] for row in rows)
+        raise
+
+
+def receive_stored(dataset: Dataset, user: Any, files: Mapping[str, dict[str, Any]]) -> None:
+    """Queue files that are in the store already, given as {name: {sha256, size}}."""
+    Upload.objects.bulk_create(
+        _whole(dataset, user, name, file["size"], store.blob_key(file["sha256"]))
+        for name, file in files.items()
+    )
+
+
+def _whole(dataset: Dataset, user: Any, name: str, size: int, key: str) -> Upload:
+    arrived = {"size": size, "received": size, "parts": [key], "state": UploadState.QUEUED}
+    return Upload(dataset=dataset, user=user, name=name, **arrived)
 
 
 def _keep_part(part: IO[bytes]) -> str:

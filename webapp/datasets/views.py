@@ -11,16 +11,21 @@ from webapp.accounts.models import Project
 from webapp.accounts.projects import project_page
 from webapp.datasets import labelling
 from webapp.datasets.api import ItemFilters, with_item_count
-from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection
+from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejection
 
 PICTURES_ON_A_PAGE = 48
 REJECTIONS_ON_A_PAGE = 50
+# The page that opens a file of each kind. Others are downloaded.
+EDITORS = {"radar": "radargram-page", "scene": "scene-page"}
 
 
 def datasets(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = access.fetch(Project, request.user, pk)
     rows = with_item_count(Dataset.objects.filter(project=project)).order_by("-created")
-    return project_page(request, "datasets/list.html", project, tab="datasets", datasets=rows)
+    makers = [op for op in operations().values() if not op.reads]
+    return project_page(
+        request, "datasets/list.html", project, tab="datasets", datasets=rows, makers=makers
+    )
 
 
 def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
@@ -28,7 +33,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     ready = dataset.is_ready()
     dataset.refresh_from_db()
     items = Item.objects.filter(dataset=dataset).order_by("name")
-    pictures = items.exclude(kind=LABEL_TABLE)
+    pictures = items.exclude(kind__in=DESCRIBING)
     columns = labelling.column_names(dataset)
     column = request.GET.get("column") or dataset.default_label or next(iter(columns), "")
     value = request.GET.get("value", "")
@@ -40,6 +45,8 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         Rejection.objects.filter(dataset=dataset).order_by("name"), REJECTIONS_ON_A_PAGE
     )
     kinds = set(pictures.order_by().values_list("kind", flat=True).distinct())
+    usable = [op for op in operations().values() if kinds & set(op.reads)]
+    usual = [op for op in usable if op.reads[0] in kinds]
     return project_page(
         request,
         "datasets/dataset.html",
@@ -49,12 +56,14 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         ready=ready,
         count=pictures.count(),
         page=page,
-        pictures=[(item, item.columns.get(column, "")) for item in page],
+        pictures=[(item, item.columns.get(column, ""), EDITORS.get(item.kind)) for item in page],
         columns=columns,
         column=column,
         value=value,
         classes=labelling.class_counts(dataset, column).items(),
         tables=items.filter(kind=LABEL_TABLE),
         rejections=rejections.get_page(request.GET.get("unread")),
-        operations=[op for op in operations().values() if kinds & set(op.reads)],
+        operations=usual[:2],
+        more=usual[2:] + [op for op in usable if op not in usual],
+        first_image=pictures.filter(kind="image").first(),
     )

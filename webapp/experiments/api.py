@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from django.db import transaction
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.types import OpenApiTypes
@@ -11,12 +12,17 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from ml.core.errors import InputError
+from ml.formats.labels import is_label_table
 from webapp import downloads, store
-from webapp.accounts.guarded_api import ByProject, GuardedViewSet
+from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
+from webapp.datasets import uploads
+from webapp.datasets.api import DatasetSerializer
+from webapp.datasets.models import Dataset
 from webapp.experiments import comparison, live, queue, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
-from webapp.rest import BYTES, JPEG, WaitQuery, wait_until
+from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
 
 
 class Experiments(mixins.CreateModelMixin, mixins.UpdateModelMixin, GuardedViewSet):
@@ -27,7 +33,7 @@ class Experiments(mixins.CreateModelMixin, mixins.UpdateModelMixin, GuardedViewS
     filterset_class = ByProject
 
 
-class Runs(mixins.DestroyModelMixin, GuardedViewSet):
+class Runs(Deletes, GuardedViewSet):
     """An operation, applied to a dataset as it was at that moment."""
 
     model = Run
@@ -39,12 +45,8 @@ class Runs(mixins.DestroyModelMixin, GuardedViewSet):
     @extend_schema(request=serializers.SubmissionSerializer, responses={201: serializer_class})
     def create(self, request: Request) -> Response:
         """Queue a run."""
-        form = serializers.SubmissionSerializer(data=request.data, context={"request": request})
-        form.is_valid(raise_exception=True)
-        asked = form.validated_data
-        run = queue.submit(
-            request.user, asked["dataset"], asked["operation"], asked["params"], asked["experiment"]
-        )
+        sent = validated(serializers.SubmissionSerializer, request)
+        run = queue.submit(request.user, **sent)
         return Response(self.get_serializer(run).data, 201)
 
     @extend_schema(parameters=[WaitQuery])
@@ -85,6 +87,28 @@ class Runs(mixins.DestroyModelMixin, GuardedViewSet):
         if stored is None:
             raise Http404("The run wrote no such file.")
         return downloads.download(request, stored["sha256"], name)
+
+    @extend_schema(responses=BYTES)
+    @action(detail=True)
+    def archive(self, request: Request, pk: str) -> HttpResponseBase:
+        """All of its `files`, as a zip."""
+        run = self.get_object()
+        hashes = {name: file["sha256"] for name, file in run.outputs.items()}
+        return downloads.archive(hashes, f"run-{run.number}.zip")
+
+    @extend_schema(request=None, responses={201: DatasetSerializer})
+    @action(["post"], detail=True)
+    def dataset(self, request: Request, pk: str) -> Response:
+        """Make a dataset of the data files and labels that it wrote."""
+        run = self.get_object()
+        if not run.data_outputs():
+            raise InputError(f"{run} wrote no files that a dataset can hold.")
+        name = f"{run.experiment.name[:180]}, run {run.number}"
+        labels = {name: file for name, file in run.outputs.items() if is_label_table(name)}
+        with transaction.atomic():
+            made = Dataset.objects.create(project=run.project, name=name, synthetic=run.synthetic)
+            uploads.receive_stored(made, request.user, run.data_outputs() | labels)
+        return Response(DatasetSerializer(made).data, 201)
 
     @extend_schema(parameters=[OpenApiParameter("sha256", str, "path")], responses=JPEG)
     @action(detail=True, url_path="thumbnails/(?P<sha256>[0-9a-f]{64})")

@@ -12,6 +12,7 @@ from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project
 from webapp.experiments.examples import examples, run_example
 from webapp.experiments.serializers import RunSerializer
+from webapp.rest import validated
 
 
 class OperationSerializer(serializers.Serializer):
@@ -50,8 +51,7 @@ class Examples(viewsets.ViewSet):
     @extend_schema(request=ExampleSerializer, responses={201: RunSerializer})
     def create(self, request: Request) -> Response:
         """Generate a study's synthetic dataset, and queue a first run on it."""
-        form = ExampleSerializer(data=request.data, context={"request": request})
-        form.is_valid(raise_exception=True)
-        if form.validated_data["study"] not in examples():
+        sent = validated(ExampleSerializer, request)
+        if sent["study"] not in examples():
             raise InputError(f"These studies have an example: {', '.join(examples())}.", "study")
-        return Response(RunSerializer(run_example(request.user, **form.validated_data)).data, 201)
+        return Response(RunSerializer(run_example(request.user, **sent)).data, 201)

@@ -13,7 +13,7 @@ from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet
 from webapp.accounts.models import Project, Role
 from webapp.experiments import trained
 from webapp.experiments.models import TrainedModel
-from webapp.rest import BYTES
+from webapp.rest import BYTES, validated
 
 
 class TrainedModelSerializer(serializers.ModelSerializer):
@@ -56,9 +56,7 @@ class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
     )
     def create(self, request: Request) -> Response:
         """Upload a `model.mercek` file."""
-        form = ModelUploadSerializer(data=request.data, context={"request": request})
-        form.is_valid(raise_exception=True)
-        sent = form.validated_data
+        sent = validated(ModelUploadSerializer, request)
         model = trained.from_upload(sent["project"], sent["file"], sent["name"])
         return Response(self.get_serializer(model).data, 201)
 
@@ -73,7 +71,6 @@ class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
     def predict(self, request: Request, pk: str) -> Response:
         """Apply it to one file at once. Nothing is stored; for many files, queue a run."""
         model = self.get_object()
-        form = FileSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        result = trained.predict(model, form.validated_data["file"])
+        sent = validated(FileSerializer, request)
+        result = trained.predict(model, sent["file"])
         return Response(PredictionSerializer(result).data)

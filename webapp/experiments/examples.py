@@ -1,6 +1,7 @@
 """A study's example: a generated dataset and a first run on it."""
 
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -12,7 +13,7 @@ from ml.core.operation import Example
 from webapp.accounts import access
 from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import create_project
-from webapp.datasets import labelling, reading
+from webapp.datasets import intake, labelling
 from webapp.datasets.models import Dataset
 from webapp.experiments import queue
 from webapp.experiments.models import Run
@@ -25,8 +26,18 @@ def examples() -> dict[str, Example]:
     return {name: study.example for name, study in studies().items() if study.example}
 
 
+_one_at_a_time = threading.Lock()
+
+
 def run_example(user: Any, study: str, project: Project | None = None) -> Run:
     """Without a project, it goes into the user's own one for examples."""
+    example = examples()[study]
+    with _one_at_a_time:
+        dataset = _dataset(user, study, project)
+    return queue.submit(user, example.operation, example.params, dataset)
+
+
+def _dataset(user: Any, study: str, project: Project | None) -> Dataset:
     example = examples()[study]
     named = access.readable(Project, user).filter(name=PROJECT_NAME)
     own = next((one for one in named if access.may(one, Role.OWNER)), None)
@@ -39,7 +50,7 @@ def run_example(user: Any, study: str, project: Project | None = None) -> Run:
         except Exception:
             dataset.delete()
             raise
-    return queue.submit(user, dataset, example.operation, example.params)
+    return dataset
 
 
 def _fill(dataset_id: UUID, study: str) -> None:
@@ -48,7 +59,7 @@ def _fill(dataset_id: UUID, study: str) -> None:
         folder = Path(name)
         examples()[study].generate(folder)
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-            reading.add_file(dataset, path.relative_to(folder).as_posix(), path, folder)
+            intake.add_file(dataset, path.relative_to(folder).as_posix(), path, folder)
     while not dataset.is_ready():  # the worker may be labelling an earlier revision
         dataset.refresh_from_db()
         labelling.label(dataset)

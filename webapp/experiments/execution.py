@@ -16,6 +16,7 @@ from ml.core.runner import execute
 from webapp import store
 from webapp.experiments import queue, trained
 from webapp.experiments.models import Event, Metric, Run, RunState
+from webapp.experiments.parameters import unpin
 
 FLUSH_S = 0.1
 
@@ -88,9 +89,10 @@ def perform(run_id: UUID, attempt: int, folder: Path, threads: int) -> None:
 def _execute(run: Run, context: Context) -> dict[str, Any]:
     context.out.mkdir(parents=True)
     operation = find_operation(run.operation)
-    files = {name: store.stored_item(**file) for name, file in run.param_files.items()}
     inputs = [store.stored_item(**entry) for entry in store.read_json(run.inputs)]
-    return execute(operation, inputs, operation.validate(run.params | files), context)
+    return execute(
+        operation, inputs, unpin(operation, run.params, run.param_files), context, run.input_notes
+    )
 
 
 def _commit(run: Run, result: dict[str, Any], folder: Path) -> None:
@@ -101,6 +103,7 @@ def _commit(run: Run, result: dict[str, Any], folder: Path) -> None:
     }
     model = trained.from_run(run, outputs)
     outcome = {"summary": result["summary"], "split": result["split"] or "", "outputs": outputs}
+    outcome["synthetic"] = result["synthetic"]
     with transaction.atomic():
         if not queue.end(queue.held(run), RunState.SUCCEEDED, **outcome):
             return

@@ -2,7 +2,9 @@ from typing import Any
 
 from django.db import models
 
+from ml.core.catalogue import operations
 from ml.core.runner import RESULT_NAME
+from ml.formats.kinds import kind_of
 from webapp import store
 from webapp.accounts.models import Guarded, Project, User
 from webapp.datasets.models import Dataset
@@ -44,9 +46,10 @@ class Run(Guarded, Claimable):
     params = models.JSONField()
     param_files = models.JSONField(default=dict)  # {parameter: {name, sha256}}
     inputs = models.CharField(max_length=64)  # hash of a stored list of {name, sha256, columns}
+    input_notes = models.JSONField(default=list)
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="runs")
-    dataset_name = models.CharField(max_length=200)
-    synthetic = models.BooleanField(help_text="Its data, or its model's, was generated.")
+    dataset_name = models.CharField(max_length=200, blank=True)
+    synthetic = models.BooleanField(help_text="It rests on simulated or generated data.")
 
     state = models.CharField(max_length=10, choices=RunState, default=RunState.QUEUED)
     started = models.DateTimeField(null=True)
@@ -75,6 +78,11 @@ class Run(Guarded, Claimable):
             if self.finished and self.started
             else None
         )
+
+    def data_outputs(self) -> dict[str, dict[str, Any]]:
+        """The files that could be the input of another run."""
+        kinds = {kind for operation in operations().values() for kind in operation.reads}
+        return {name: file for name, file in self.outputs.items() if kind_of(name) in kinds}
 
     def result(self) -> dict[str, Any]:
         """What `result.json` holds; empty unless the run succeeded."""
@@ -126,3 +134,6 @@ class TrainedModel(Guarded):
 
     def __str__(self) -> str:
         return self.name
+
+    def pinned(self) -> dict[str, Any]:
+        return {"name": self.name, "sha256": self.sha256}

@@ -4,44 +4,62 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import Http404
 
 from ml.core.catalogue import operations
 from ml.core.errors import InputError
 from ml.core.operation import Operation, Parameter
-from ml.formats.labels import column_values
+from ml.formats.labels import column_key, column_values
 from webapp import store
 from webapp.accounts import access
 from webapp.datasets import labelling
-from webapp.datasets.models import Dataset
+from webapp.datasets.models import Dataset, Item
 from webapp.experiments.models import TrainedModel
+
+OFFERED_FILES = 500
 
 
 def pin(
     operation: Operation, values: Mapping[str, Any], user: Any, project_id: UUID
-) -> tuple[dict[str, Any], dict[str, TrainedModel]]:
-    """Every parameter's checked value as JSON, and the models that some of them name by id."""
-    models = {
-        name: _model(name, values[name], operation, user, project_id)
-        for name in operation.params_of_kind("model")
-        if name in values
+) -> tuple[dict[str, Any], dict[str, Any], bool]:
+    """Each parameter's checked value, the files that some name by id, and if any is synthetic."""
+    rows = {
+        parameter.name: _named(parameter, values[parameter.name], operation, user, project_id)
+        for parameter in operation.parameters
+        if parameter.kind in ("model", "file") and values.get(parameter.name) is not None
     }
-    files = {name: store.stored_item(model.name, model.sha256) for name, model in models.items()}
-    params = operation.validate({**values, **files}).model_dump(mode="json", exclude=set(files))
-    return params | {name: str(model.id) for name, model in models.items()}, models
+    pinned = {name: row.pinned() for name, row in rows.items()}
+    params = unpin(operation, values, pinned).model_dump(mode="json", exclude=set(pinned))
+    synthetic = any(isinstance(row, TrainedModel) and row.synthetic for row in rows.values())
+    return params | {name: str(row.id) for name, row in rows.items()}, pinned, synthetic
 
 
-def _model(name: str, pk: Any, operation: Operation, user: Any, project_id: UUID) -> TrainedModel:
+def unpin(operation: Operation, values: Mapping[str, Any], files: dict[str, Any]) -> Any:
+    """The parameters as the operation takes them."""
+    stored = {name: store.stored_item(**file) for name, file in files.items()}
+    return operation.validate({**values, **stored})
+
+
+def _usable(parameter: Parameter, operation: Operation, project_id: UUID) -> QuerySet[Any]:
+    """Only the project's own: its members could otherwise use another's, by running again."""
+    if parameter.kind == "model":
+        return TrainedModel.objects.filter(project=project_id, applied_by=operation.name)
+    return Item.objects.filter(dataset__project=project_id, kind__in=parameter.reads.split())
+
+
+def _named(
+    parameter: Parameter, pk: Any, operation: Operation, user: Any, project_id: UUID
+) -> Item | TrainedModel:
+    usable = _usable(parameter, operation, project_id)
+    what = f"{parameter.reads} file" if parameter.reads else f"model for {operation.name}"
     try:
-        model = access.fetch(TrainedModel, user, pk)
+        row = access.fetch(usable.model, user, pk)
     except Http404 as error:
-        raise InputError(f"{name}: give the id of one of the project's models.", name) from error
-    # Otherwise this project's members could use, by running again, a model that is not theirs.
-    if model.project_id != project_id:
-        raise InputError(f"{model.name} is in another project. Upload it to this one.", name)
-    if model.applied_by != operation.name:
-        raise InputError(f"{model.name} is a model for {model.applied_by}.", name)
-    return model
+        raise InputError(f"{parameter.name}: give the id of a {what}.", parameter.name) from error
+    if not usable.filter(pk=row.pk).exists():
+        raise InputError(f"{row.name} is in another project, or is no {what}.", parameter.name)
+    return row
 
 
 def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dict]) -> None:
@@ -53,17 +71,18 @@ def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dic
 
 
 def form_fields(
-    operation: Operation, dataset: Dataset, values: Mapping[str, Any]
+    operation: Operation, project_id: UUID, dataset: Dataset | None, values: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """One field for each parameter, for `runs/field.html`. pydantic alone validates them."""
-    return [
-        {
-            "parameter": parameter,
-            "value": _as_typed(values.get(parameter.name, parameter.default)),
-            "choices": _choices(parameter, operation, dataset),
-        }
-        for parameter in operation.parameters
-    ]
+    fields = []
+    for parameter in operation.parameters:
+        value = _as_typed(values.get(parameter.name, parameter.default))
+        value = column_key(value) if parameter.kind == "column" else value
+        choices = _choices(parameter, operation, project_id, dataset)
+        if value and choices and value not in dict(choices):  # never swap it for another unasked
+            choices.append((value, f"{value} (no longer there)"))
+        fields.append({"parameter": parameter, "value": value, "choices": choices})
+    return fields
 
 
 def _as_typed(value: Any) -> str:
@@ -72,15 +91,18 @@ def _as_typed(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _choices(parameter: Parameter, operation: Operation, dataset: Dataset) -> list[tuple[str, str]]:
-    if parameter.kind == "model":
-        models = TrainedModel.objects.filter(project=dataset.project_id, applied_by=operation.name)
-        return [(str(model.id), model.name) for model in models.order_by("-created")]
+def _choices(
+    parameter: Parameter, operation: Operation, project_id: UUID, dataset: Dataset | None
+) -> list[tuple[str, str]]:
     options = [True, False] if parameter.kind == "boolean" else parameter.choices
-    if parameter.kind == "column":
+    if parameter.kind == "column" and dataset:
         options = labelling.column_names(dataset)
-    unset = [("", "(not set)")] if options and parameter.default in ("", None) else []
-    return [*unset, *((_as_typed(option), _as_typed(option)) for option in options)]
+    choices = [(_as_typed(option), _as_typed(option)) for option in options]
+    if parameter.kind in ("model", "file"):
+        rows = _usable(parameter, operation, project_id).order_by("-created")
+        choices = [(str(row.id), row.name) for row in rows[:OFFERED_FILES]]
+    optional = not parameter.required and parameter.default in ("", None)
+    return [("", "(not set)"), *choices] if optional and (choices or parameter.reads) else choices
 
 
 def document_parameters(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
@@ -89,7 +111,7 @@ def document_parameters(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]
     schemas |= {name: op.schema | {"title": name} for name, op in operations().items()}
     schemas["SubmissionRequest"]["properties"]["operation"]["enum"] = list(operations())
     schemas["SubmissionRequest"]["properties"]["params"] = {
-        "description": "The parameters of the chosen operation. Give a model by its id.",
+        "description": "The parameters of the chosen operation. Give a model or a file by its id.",
         "anyOf": [{"$ref": f"#/components/schemas/{name}"} for name in operations()],
     }
     return result

@@ -1,18 +1,22 @@
 """A run's way from queued to finished. Every step is one conditional UPDATE."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from ml.core.catalogue import find_operation
 from ml.core.errors import InputError
+from ml.core.operation import Operation
+from ml.formats.labels import is_label_table
+from ml.formats.text import listed
 from webapp import store
+from webapp.accounts.models import Project
 from webapp.datasets import labelling
-from webapp.datasets.models import Dataset
+from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters
 from webapp.experiments.models import UNFINISHED, Experiment, Run, RunState
 from webapp.rest import Conflict
@@ -21,44 +25,69 @@ SERVER_STOPPED = "The server stopped while this was running. Run it again."
 
 _PINNED = (
     *("project_id", "experiment_id", "operation", "params", "param_files"),
-    *("inputs", "dataset_id", "dataset_name", "synthetic"),
+    *("inputs", "input_notes", "dataset_id", "dataset_name", "synthetic"),
 )
 
 
 def submit(
     user: Any,
-    dataset: Dataset,
-    operation_name: str,
-    values: Mapping[str, Any],
+    operation: str,
+    params: Mapping[str, Any],
+    dataset: Dataset | None = None,
+    project: Project | None = None,
+    items: Sequence[UUID] = (),
     experiment: str = "",
 ) -> Run:
-    """Check the settings, pin the dataset as it is now, and queue the run."""
-    operation = find_operation(operation_name)
-    params, models = parameters.pin(operation, values, user, dataset.project_id)
+    """Check the settings, pin the dataset (or those `items` of it) as it is now, and queue the run.
+
+    An operation that reads no files needs only a project.
+    """
+    declared = find_operation(operation)
+    project = dataset.project if dataset else project
+    if project is None or (declared.reads and not dataset):
+        needed = "dataset" if declared.reads else "project"
+        raise InputError(f"{operation} needs a {needed}.", needed)
+    dataset = dataset if declared.reads else None
+    values, files, synthetic = parameters.pin(declared, params, user, project.pk)
+    inputs = _inputs(declared, dataset, items) if dataset else []
+    parameters.check_columns(declared, values, inputs)
+    name = experiment or (dataset.name if dataset else declared.title)
+    return _enqueue(
+        user,
+        project_id=project.pk,
+        experiment=Experiment.objects.get_or_create(project=project, name=name)[0],
+        operation=operation,
+        params=values,
+        param_files=files,
+        inputs=store.keep_json(inputs),
+        input_notes=_notes(dataset) if dataset and not items else [],
+        dataset=dataset,
+        dataset_name=dataset.name if dataset else "",
+        synthetic=synthetic or bool(dataset and dataset.synthetic),
+    )
+
+
+def _inputs(operation: Operation, dataset: Dataset, ids: Sequence[UUID]) -> list[dict[str, Any]]:
     if not dataset.is_ready():
         raise Conflict(f"Files of {dataset.name} are still being read. Wait until it is ready.")
     dataset.refresh_from_db()
     if dataset.label_error:
         raise InputError(dataset.label_error, "dataset")
-    inputs = labelling.snapshot(dataset, operation.reads)
+    for name, reason in dataset.rejections.values_list("name", "reason"):
+        if is_label_table(name):  # going on would label the files by something else
+            raise InputError(f"{reason} Add it again, or clear the unread files.", "dataset")
+    rows = Item.objects.filter(dataset=dataset, kind__in=operation.reads)
+    inputs = labelling.snapshot(dataset, rows.filter(id__in=ids) if ids else rows)
+    if ids and len(inputs) < len(set(ids)):
+        raise InputError(f"Not all are {operation.reads[0]} files of {dataset.name}.", "items")
     if not inputs:
         raise InputError(f"{dataset.name} has no {operation.reads[0]} files yet.", "dataset")
-    parameters.check_columns(operation, params, inputs)
-    group, _ = Experiment.objects.get_or_create(
-        project_id=dataset.project_id, name=experiment or dataset.name
-    )
-    return _enqueue(
-        user,
-        project_id=dataset.project_id,
-        experiment=group,
-        operation=operation.name,
-        params=params,
-        param_files={name: {"name": m.name, "sha256": m.sha256} for name, m in models.items()},
-        inputs=store.keep_json(inputs),
-        dataset=dataset,
-        dataset_name=dataset.name,
-        synthetic=dataset.synthetic or any(model.synthetic for model in models.values()),
-    )
+    return inputs
+
+
+def _notes(dataset: Dataset) -> list[str]:
+    unread = list(dataset.rejections.order_by("name").values_list("name", flat=True))
+    return [*dataset.label_notes, *[f"Could not be read: {listed(unread)}."] * bool(unread)]
 
 
 def submit_again(user: Any, run: Run) -> Run:
@@ -68,8 +97,9 @@ def submit_again(user: Any, run: Run) -> Run:
 
 @transaction.atomic
 def _enqueue(user: Any, **pinned: Any) -> Run:
-    last = Run.objects.filter(project=pinned["project_id"]).aggregate(n=Max("number"))["n"]
-    return Run.objects.create(user=user, number=(last or 0) + 1, **pinned)
+    project = Project.objects.filter(pk=pinned["project_id"])
+    project.update(last_run_number=F("last_run_number") + 1)
+    return Run.objects.create(user=user, number=project.get().last_run_number, **pinned)
 
 
 def claim(worker_id: UUID) -> Run | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from ml.core import limits
 from ml.core.errors import InputError
 from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project
@@ -29,7 +30,14 @@ class ExperimentSerializer(serializers.ModelSerializer):
 
 class SubmissionSerializer(serializers.Serializer):
     operation = serializers.CharField()
-    dataset = GuardedField(Dataset)
+    dataset = GuardedField(Dataset, required=False)
+    project = GuardedField(Project, required=False, help_text="If the operation reads no files.")
+    items = serializers.ListField(
+        child=serializers.UUIDField(),
+        default=list,
+        max_length=limits.REQUEST_FILES,
+        help_text="Only these of the dataset's files.",
+    )
     params = serializers.DictField(default=dict)
     experiment = serializers.CharField(
         default="",

@@ -48,7 +48,7 @@ def from_upload(project: Project, upload: UploadedFile, name: str = "") -> Train
 def predict(model: TrainedModel, upload: UploadedFile) -> dict[str, Any]:
     """Apply the model to one file, without a run. Nothing is stored."""
     with _on_disk(upload) as file:
-        stored = store.stored_item(model.name, model.sha256)
+        stored = store.stored_item(**model.pinned())
         return preview.call(_apply, model.applied_by, stored, file)
 
 

@@ -19,6 +19,7 @@ from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
 
 ROWS_ON_A_PAGE = 50
+SHOWN_FILES = 12
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -31,28 +32,33 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "home.html", context)
 
 
-def new_run(request: HttpRequest, pk: UUID, operation: str) -> HttpResponse:
-    """The form. `?like=RUN` fills it in as that run had it; other query values set one field."""
-    dataset = access.fetch(Dataset, request.user, pk, Role.EDITOR)
+def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> HttpResponse:
+    """The form, `on` a dataset, or on a project for an operation that reads no files.
+
+    `?like=RUN` fills it in as that run had it; other query values set one field.
+    """
+    place = access.fetch(on, request.user, pk, Role.EDITOR)
     if operation not in operations():
         raise Http404("There is no such operation.")
-    values: dict[str, Any] = {"label": dataset.default_label}
+    dataset = place if on is Dataset else None
+    project_id = dataset.project_id if dataset else place.pk
+    values: dict[str, Any] = {"label": dataset.default_label} if dataset else {}
     like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
     values |= (like.params if like else {}) | request.GET.dict()
-    fields = parameters.form_fields(operations()[operation], dataset, values)
+    fields = parameters.form_fields(operations()[operation], project_id, dataset, values)
     advanced = [field for field in fields if field["parameter"].advanced]
     return project_page(
         request,
         "runs/new.html",
-        dataset,
+        place,
         tab="runs",
         dataset=dataset,
         operation=operations()[operation],
         main=[field for field in fields if field not in advanced],
         advanced=advanced,
         like=like,
-        experiment=like.experiment.name if like else dataset.name,
-        experiments=Experiment.objects.filter(project=dataset.project_id).order_by("name"),
+        experiment=like.experiment.name if like else getattr(dataset, "name", ""),
+        experiments=Experiment.objects.filter(project=project_id).order_by("name"),
     )
 
 
@@ -99,6 +105,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         run=run,
         operation=operations().get(run.operation),
         result=run.result(),
+        downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
         settings=shown_settings(run).items(),
         earlier=earlier if run.split else None,
     )

@@ -15,6 +15,14 @@ export function find(root, selector, type) {
 }
 
 /**
+ * @param {string} id
+ * @returns {HTMLElement}
+ */
+export function part(id) {
+  return find(document, `#${id}`, HTMLElement);
+}
+
+/**
  * @param {ParentNode} root
  * @param {string} selector
  * @returns {HTMLElement[]}
@@ -40,4 +48,12 @@ export function make(tag, className, text = "") {
  */
 export function pause(milliseconds) {
   return new Promise((resume) => setTimeout(resume, milliseconds));
+}
+
+/**
+ * @param {Element} script as Django's `json_script` writes it
+ * @returns {any}
+ */
+export function readJson(script) {
+  return JSON.parse(script.textContent ?? "");
 }

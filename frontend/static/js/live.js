@@ -54,6 +54,7 @@ export function followRun(root) {
     };
     socket.onclose = () => {
       if (over) return;
+      if (failures) refresh().catch(() => {}); // the run may be deleted, or the login over
       progress.words.textContent = "The server cannot be reached. Trying again…";
       setTimeout(connect, RECONNECT_MS * Math.min(failures + 1, 15), failures + 1);
     };

@@ -1,6 +1,6 @@
 /** Plotly figures, in a template that follows the stylesheet. */
 
-import { findAll } from "./dom.js";
+import { find, findAll, readJson } from "./dom.js";
 
 /** @typedef {{data: object[], layout: Record<string, any>}} Figure */
 
@@ -13,11 +13,11 @@ const CONFIG = {
 
 /** @type {Promise<any> | undefined} */
 let loading;
-/** @type {Map<HTMLElement, Figure>} */
+/** @type {Map<HTMLElement, [Figure, object]>} */
 const drawn = new Map();
 
 /** @returns {Promise<any>} Plotly, which is large, so only pages with a plot load it */
-export function loadPlotly() {
+function loadPlotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = document.createElement("script");
     script.src = new URL("../plotly/plotly.min.js", import.meta.url).href;
@@ -61,21 +61,22 @@ function template() {
 /**
  * @param {HTMLElement} element
  * @param {Figure} figure with its text escaped, since Plotly renders markup
+ * @param {object} [config]
  */
-export async function draw(element, figure) {
-  drawn.set(element, figure);
+export async function draw(element, figure, config = {}) {
+  drawn.set(element, [figure, config]);
   element.style.height = `${figure.layout.height ?? 340}px`;
   const plotly = await loadPlotly();
-  await plotly.react(element, figure.data, { ...figure.layout, template: template() }, CONFIG);
+  await plotly.react(element, figure.data, { ...figure.layout, template: template() }, { ...CONFIG, ...config });
 }
 
 /** @param {ParentNode} root */
 export function drawPlots(root) {
   for (const element of findAll(root, "[data-plot]")) {
-    draw(element, JSON.parse(element.querySelector("script")?.textContent ?? ""));
+    draw(element, readJson(find(element, "script", HTMLScriptElement)));
   }
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  for (const [element, figure] of drawn) if (element.isConnected) draw(element, figure);
+  for (const [element, how] of drawn) if (element.isConnected) draw(element, ...how);
 });

@@ -1,0 +1,61 @@
+/** Small labelled controls for editors. */
+
+import { make } from "./dom.js";
+
+/**
+ * @typedef {object} Setting
+ * @property {string} name
+ * @property {string} title
+ * @property {string} kind a JSON Schema type
+ * @property {string} [unit]
+ * @property {string} [help]
+ * @property {any[]} [choices]
+ * @property {number} [scale] what is shown for a value of 1, such as 1000 for metres in mm
+ * @property {boolean} [optional] left empty, it is null
+ */
+
+/**
+ * A control that edits `target[setting.name]`.
+ * @param {Setting} setting
+ * @param {Record<string, any>} target
+ * @param {() => void} changed
+ * @returns {HTMLElement}
+ */
+export function control(setting, target, changed) {
+  const { name, title, kind, unit, help = "", choices = [], scale = 1, optional } = setting;
+  const label = Object.assign(make("label", "control"), { title: help });
+  const input = document.createElement(choices.length ? "select" : "input");
+  /** @type {() => any} */
+  let read = () => input.value;
+  if (input instanceof HTMLSelectElement) {
+    input.append(...choices.map((choice) => new Option(choice, choice, false, choice === target[name])));
+    read = () => choices[input.selectedIndex];
+  } else if (kind === "boolean") {
+    Object.assign(input, { type: "checkbox", checked: target[name] });
+    read = () => input.checked;
+  } else if (kind === "string") {
+    input.value = target[name];
+  } else {
+    const shown = typeof target[name] === "number" ? Number((target[name] * scale).toPrecision(9)) : "";
+    const step = kind === "integer" ? "1" : "any";
+    Object.assign(input, { type: "number", step, value: shown, placeholder: optional ? "auto" : "" });
+    read = () => (input.value ? input.valueAsNumber / scale : null);
+  }
+  input.addEventListener("input", () => {
+    if (read() === null && !optional) return; // still being typed
+    target[name] = read();
+    changed();
+  });
+  label.append(make("span", "", unit ? `${title} (${unit})` : title), input);
+  return label;
+}
+
+/**
+ * @param {string} text
+ * @param {string} name what a screen reader calls it
+ * @param {() => void} act
+ * @returns {HTMLElement}
+ */
+export function smallButton(text, name, act) {
+  return Object.assign(make("button", "small", text), { type: "button", ariaLabel: name, title: name, onclick: act });
+}

@@ -1,0 +1,104 @@
+/** A line's picks: in a table, and as marks on the B-scan. */
+
+import { call } from "../api.js";
+import { smallButton } from "../controls.js";
+import { make } from "../dom.js";
+
+/**
+ * @typedef {object} Pick
+ * @property {string} id
+ * @property {number} position
+ * @property {number} time_ns
+ * @property {number} zero_ns where time zero lay in the file when it was picked
+ * @property {string} note
+ * @property {number | null} depth_m
+ * @property {number | null} velocity_m_per_ns
+ * @property {number | null} latitude
+ * @property {number | null} longitude
+ * @typedef {{position: number, time_ns: number, radius_m: number, curve_positions: number[], curve_times_ns: number[]}} Fit
+ */
+
+const PICKS = "/api/v1/picks/";
+const MARK = "#e69f00";
+
+export class Picks {
+  /**
+   * @param {string} item
+   * @param {HTMLElement} body the table's, marked `data-editable` for an editor
+   * @param {() => void} changed
+   */
+  constructor(item, body, changed) {
+    this.item = item;
+    this.body = body;
+    this.changed = changed;
+    /** @type {Pick[]} */
+    this.picks = [];
+    /** @type {(Fit & {zero_ns: number}) | undefined} */
+    this.fit = undefined;
+  }
+
+  async load() {
+    const picks = [];
+    for (let next = `${PICKS}?item=${this.item}&page_size=1000`; next; ) {
+      const answer = await call("GET", next);
+      picks.push(...answer.results);
+      next = answer.next;
+    }
+    this.picks = picks;
+    this.body.replaceChildren(...picks.map((pick) => this.row(pick)));
+    this.changed();
+  }
+
+  /**
+   * @param {Fit} fit
+   * @param {number} zero where time zero lies in the file
+   */
+  showFit(fit, zero) {
+    this.fit = { ...fit, zero_ns: zero };
+  }
+
+  /**
+   * Saves the cursor's place; with its depth, if a hyperbola was just fitted there.
+   * @param {object} line
+   * @param {{position: number | null, time_ns: number | null, radius_m: number}} cursor
+   * @param {HTMLInputElement} note
+   */
+  async add(line, cursor, note) {
+    if (cursor.position === null || cursor.time_ns === null) throw new Error("Click the radargram first, or type a position and a time.");
+    const fit = this.fit?.position === cursor.position && this.fit.time_ns === cursor.time_ns;
+    await call("POST", PICKS, { item: this.item, line, ...cursor, fit, note: note.value });
+    note.value = "";
+    await this.load();
+  }
+
+  /**
+   * @param {Pick} pick
+   * @returns {HTMLElement}
+   */
+  row(pick) {
+    const row = make("tr", "");
+    const numbers = [pick.position.toFixed(3), pick.time_ns.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
+    const place = pick.latitude === null ? "" : `${pick.latitude.toFixed(7)}, ${pick.longitude?.toFixed(7)}`;
+    const last = make("td", "number");
+    if ("editable" in this.body.dataset) {
+      last.append(smallButton("×", `Remove the pick at ${numbers[0]}`, () => call("DELETE", `${PICKS}${pick.id}/`).finally(() => this.load())));
+    }
+    row.append(...numbers.map((text) => make("td", "number", text)), make("td", "whole", place), make("td", "", pick.note), last);
+    return row;
+  }
+
+  /**
+   * @param {number} zero where time zero now lies in the file
+   * @returns {object[]} Plotly traces
+   */
+  traces(zero) {
+    const { picks, fit } = this;
+    const x = picks.map((pick) => pick.position);
+    const y = picks.map((pick) => pick.time_ns + pick.zero_ns - zero);
+    const curve = { x: fit?.curve_positions ?? [], y: fit?.curve_times_ns.map((time) => time + fit.zero_ns - zero) ?? [] };
+    return [
+      { ...curve, mode: "lines", line: { color: MARK, width: 2 }, hoverinfo: "skip" },
+      { x, y, mode: "markers", marker: { color: MARK, size: 9, line: { color: "black", width: 1 } }, hoverinfo: "skip" },
+    ];
+  }
+}

@@ -1,0 +1,48 @@
+/** The recipe beside a radargram: steps that can be set, switched off, moved and removed. */
+
+import { control, smallButton } from "../controls.js";
+import { findAll, make } from "../dom.js";
+
+/**
+ * @typedef {{step: string, enabled: boolean} & Record<string, any>} Step
+ * @typedef {Record<string, {title: string, help: string, settings: import("../controls.js").Setting[], defaults: Step}>} Catalogue
+ */
+
+/**
+ * @param {HTMLElement} list
+ * @param {Step[]} steps is changed in place
+ * @param {Catalogue} catalogue
+ * @param {() => void} changed
+ */
+export function showSteps(list, steps, catalogue, changed) {
+  /**
+   * @param {number} from
+   * @param {number} [to] removed if there is none
+   */
+  function move(from, to) {
+    const pressed = document.activeElement?.ariaLabel;
+    const [step] = steps.splice(from, 1);
+    if (to !== undefined) steps.splice(Math.max(to, 0), 0, step);
+    showSteps(list, steps, catalogue, changed);
+    findAll(list, "button").find((button) => button.ariaLabel === pressed)?.focus();
+    changed();
+  }
+
+  list.replaceChildren(
+    ...steps.map((step, place) => {
+      const { title, help, settings } = catalogue[step.step];
+      const head = make("div", "step-head");
+      head.append(
+        control({ name: "enabled", title, help, kind: "boolean" }, step, changed),
+        smallButton("↑", `Move ${title} up`, () => move(place, place - 1)),
+        smallButton("↓", `Move ${title} down`, () => move(place, place + 1)),
+        smallButton("×", `Remove ${title}`, () => move(place)),
+      );
+      const body = make("div", "controls");
+      body.append(...settings.map((setting) => control(setting, step, changed)));
+      const row = make("li", "");
+      row.append(head, body);
+      return row;
+    }),
+  );
+}

@@ -1,0 +1,153 @@
+/** The radargram viewer: a B-scan, the trace under the cursor, and the recipe that shapes both. */
+
+import { call } from "../api.js";
+import { control } from "../controls.js";
+import { find, part, readJson } from "../dom.js";
+import { bindActions, newestOnly } from "../newest.js";
+import { draw } from "../plots.js";
+import { bscanFigure } from "./bscan.js";
+import { Picks } from "./picks.js";
+import { showSteps } from "./steps.js";
+
+/**
+ * @typedef {import("./steps.js").Step} Step
+ * @typedef {{positions?: number[], times_ns?: number[]}} Zoom
+ */
+
+/**
+ * @type {{item: string, dataset: string, catalogue: import("./steps.js").Catalogue, recipes: Record<string, Step[]>,
+ *   reading: import("../controls.js").Setting[], line: {steps: Step[]} & Record<string, any>}}
+ */
+const page = readJson(part("viewer-data"));
+const { line } = page;
+const url = `/api/v1/radargrams/${page.item}/`;
+const cursor = { position: /** @type {number | null} */ (null), time_ns: /** @type {number | null} */ (null), radius_m: 0 };
+const look = { contrast: 99.5 };
+/** @type {Zoom} */
+let zoom = {};
+/** @type {import("./bscan.js").View | undefined} */
+let view;
+let listening = false;
+
+const picks = new Picks(page.item, part("picks"), drawBscan);
+
+const loadView = newestOnly(async () => {
+  const columns = Math.round(part("bscan").clientWidth);
+  view = await call("POST", `${url}view/`, { line, ...zoom, ...look, columns });
+  part("notes").textContent = view?.notes.join(" ") ?? "";
+  await drawBscan();
+  loadTrace();
+}, part("status"));
+
+const loadTrace = newestOnly(async () => {
+  const trace = await call("POST", `${url}trace/`, { line, position: cursor.position });
+  const [early, late] = zoom.times_ns ?? view?.times_ns ?? [];
+  const thin = { mode: "lines", line: { width: 1.2 } };
+  part("trace-name").textContent = `Trace ${trace.number}`;
+  draw(part("ascan"), {
+    data: [{ ...thin, x: trace.amplitudes, y: trace.times_ns }],
+    layout: { height: 480, xaxis: { title: { text: "Amplitude" }, nticks: 3 }, yaxis: { range: [late, early] } },
+  });
+  draw(part("spectrum"), {
+    data: [{ ...thin, x: trace.frequencies_mhz, y: trace.spectrum, fill: "tozeroy" }],
+    layout: { height: 190, xaxis: { title: { text: "Frequency (MHz)" } }, yaxis: { title: { text: "Relative" } } },
+  });
+}, part("trace-status"));
+
+async function drawBscan() {
+  if (!view) return;
+  const figure = bscanFigure(view, zoom.positions, zoom.times_ns);
+  const marker = { symbol: "cross-thin", size: 18, line: { color: "#56b4e9", width: 2 } };
+  figure.data.push(...picks.traces(view.zero_ns), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
+  /** @type {any} */
+  const plot = part("bscan");
+  await draw(plot, figure, { doubleClick: "autosize", modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]] });
+  if (listening) return;
+  listening = true;
+  plot.on("plotly_click", (/** @type {{points: {x: number, y: number}[]}} */ { points: [{ x, y }] }) => {
+    Object.assign(cursor, { position: Number(x.toPrecision(7)), time_ns: Number(y.toPrecision(5)) });
+    showCursor();
+    cursorMoved();
+  });
+  plot.on("plotly_relayout", (/** @type {Record<string, any>} */ change) => {
+    if (!Object.keys(change).some((key) => key.includes("range"))) return;
+    const { xaxis, yaxis } = plot.layout;
+    zoom = change["xaxis.autorange"] ? {} : { positions: [...xaxis.range], times_ns: yaxis.range.toReversed() };
+    loadView();
+  });
+}
+
+function cursorMoved() {
+  drawBscan();
+  loadTrace();
+}
+
+function showCursor() {
+  part("cursor").replaceChildren(
+    control({ name: "position", title: "Position", kind: "number", optional: true }, cursor, cursorMoved),
+    control({ name: "time_ns", title: "Time", unit: "ns", kind: "number", optional: true }, cursor, cursorMoved),
+    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, () => {}),
+  );
+}
+
+/** The address keeps the settings, and carries them on to the next line. */
+function lineChanged() {
+  const query = `?${new URLSearchParams({ line: JSON.stringify(line) })}`;
+  history.replaceState(null, "", query);
+  for (const link of document.querySelectorAll("a[rel]")) Object.assign(link, { search: query });
+  loadView();
+}
+
+/** @param {Step[]} steps */
+function setSteps(steps) {
+  line.steps = structuredClone(steps);
+  showSteps(part("steps"), line.steps, page.catalogue, lineChanged);
+  lineChanged();
+}
+
+/** @param {string[]} items all of the dataset if there are none */
+async function process(items) {
+  await call("GET", `/api/v1/datasets/${page.dataset}/wait/`);
+  const params = { ...line, export: "all" };
+  const run = await call("POST", "/api/v1/runs/", { operation: "radar.process", dataset: page.dataset, items, params });
+  location.assign(`/runs/${run.id}/`);
+}
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const actions = {
+  export: () => process([page.item]),
+  all: () => process([]),
+  pick: () => picks.add(line, cursor, find(document, "#note", HTMLInputElement)),
+  async fit() {
+    const fit = await call("POST", `${url}hyperbola/`, { line, ...cursor });
+    part("fit").textContent = fit.summary;
+    picks.showFit(fit, view?.zero_ns ?? 0);
+    Object.assign(cursor, { position: fit.position, time_ns: fit.time_ns });
+    showCursor();
+    cursorMoved();
+  },
+  async recipe() {
+    const name = find(document, "#recipe-name", HTMLInputElement).value;
+    const item = await call("POST", `${url}recipe/`, { name, steps: line.steps });
+    part("saved").textContent = `Saved as ${item.name}.`;
+  },
+};
+
+bindActions(actions);
+const newStep = find(document, "#new-step", HTMLSelectElement);
+part("add-step").onclick = () => setSteps([...line.steps, page.catalogue[newStep.value].defaults]);
+const recipe = find(document, "#recipe", HTMLSelectElement);
+part("use-recipe").onclick = () => setSteps(page.recipes[recipe.value]);
+part("reading").prepend(
+  ...page.reading.map((setting) => control(setting, line, lineChanged)),
+  control({ name: "contrast", title: "Clip at", unit: "percentile", kind: "number" }, look, loadView),
+);
+const empty = find(document, "#empty", HTMLSelectElement);
+empty.value = line.empty ?? "";
+empty.onchange = () => {
+  line.empty = empty.value || null;
+  lineChanged();
+};
+showCursor();
+setSteps(line.steps);
+picks.load();

@@ -1,0 +1,172 @@
+"""What the radargram viewer and the scene editor ask for, again and again, in one process."""
+
+import base64
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ml.core.context import usable_cores
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.limits import MB
+from ml.radar.figures import CLIP_PERCENTILE, greys, levels, thinned
+from ml.radar.files.line import Line
+from ml.radar.files.reading import read_scan, rescaled
+from ml.radar.processing.hyperbola import fit_hyperbola
+from ml.radar.processing.params import LineParams
+from ml.radar.processing.recipe import TimeZero, parse_steps, read_recipe
+from ml.radar.processing.steps import apply_step
+from ml.radar.scan import BScan
+from ml.radar.simulation import fdtd
+from ml.radar.simulation.grid import build_grid
+from ml.radar.simulation.scene import Scene
+from ml.radar.simulation.solve import simulate_grid
+
+ROWS = 600
+REMEMBERED_BYTES = 700 * MB
+LIVE_SECONDS = 20
+
+Span = tuple[float, float] | None
+
+# Each line after each of its steps, oldest first: changing a step then repeats only the later ones.
+_stages: dict[Hashable, Line] = {}
+
+
+def processed(item: Item, params: LineParams) -> Line:
+    steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
+    active = tuple(step for step in steps if step.enabled)
+    source = (item, *item.sides.values(), params.model_copy(update={"steps": "", "recipe": None}))
+    done = next((n for n in range(len(active), 0, -1) if (source, active[:n]) in _stages), 0)
+    line = _stages.get((source, active[:done])) or read_as_given([item], params)
+    _remember((source, active[:done]), line)
+    empty = read_as_given([params.empty], params) if params.empty and done < len(active) else None
+    for count in range(done + 1, len(active) + 1):
+        line = apply_step(line, active[count - 1], empty, usable_cores())
+        _remember((source, active[:count]), line)
+    return line
+
+
+def read_as_given(files: list[Item], params: LineParams) -> Line:
+    scales = params.step_m, params.window_ns, params.length_m, params.separation_m
+    return rescaled(read_scan(files[0], params.channel), *scales)
+
+
+def doubts(line: Line, fit: Any) -> list[str]:
+    return []
+
+
+def _remember(key: Hashable, line: Line) -> None:
+    _stages.pop(key, None)
+    while _stages and sum(s.data.nbytes for s in (line, *_stages.values())) > REMEMBERED_BYTES:
+        del _stages[next(iter(_stages))]
+    _stages[key] = line
+
+
+def _zero_ns(line: Line) -> float:
+    """Where the processed line's 0 ns lies in its file."""
+    return sum(step.at_ns or 0 for step in line.steps if isinstance(step, TimeZero))
+
+
+def _within(axis: np.ndarray, span: Span) -> slice:
+    """With a margin of one, and never empty."""
+    first, end = (0, len(axis)) if span is None else np.searchsorted(axis, sorted(span))
+    return slice(max(int(first) - 1, 0), int(end) + 1)
+
+
+def window(
+    scan: BScan,
+    positions: Span = None,
+    times_ns: Span = None,
+    columns: int = 1000,
+    contrast: float = CLIP_PERCENTILE,
+) -> dict[str, Any]:
+    """Part of a scan as at most ROWS × `columns` grey levels, with its axes."""
+    x, t, step = scan.positions, scan.times_ns, scan.step_m or 1
+    across, down = _within(x, positions), _within(t, times_ns)
+    data, samples, traces = thinned(scan.data[down, across], (ROWS, columns))
+    return {
+        "greys": base64.b64encode(greys(data, *levels(data, contrast)).tobytes()).decode(),
+        "rows": data.shape[0],
+        "columns": data.shape[1],
+        "first_position": float(x[across.start]) + step * (traces - 1) / 2,
+        "position_step": step * traces,
+        "first_time_ns": float(t[down.start]) + scan.dt_ns * (samples - 1) / 2,
+        "time_step_ns": scan.dt_ns * samples,
+        "positions": [float(x[0]) - step / 2, float(x[-1]) + step / 2],
+        "times_ns": [float(t[0]), float(t[-1])],
+        "unit": "m" if scan.step_m else "trace",
+        "zero_ns": _zero_ns(scan) if isinstance(scan, Line) else 0.0,
+        "notes": list(scan.notes),
+    }
+
+
+def view(item: Item, params: LineParams, **asked: Any) -> dict[str, Any]:
+    return window(processed(item, params), **asked)
+
+
+def _nearest(line: Line, position: float) -> int:
+    return int(np.abs(line.positions - position).argmin())
+
+
+def trace(item: Item, params: LineParams, position: float | None) -> dict[str, Any]:
+    """The nearest trace, or the middle one, and its amplitude spectrum with a peak of 1."""
+    line = processed(item, params)
+    index = line.data.shape[1] // 2 if position is None else _nearest(line, position)
+    samples = line.data[:, index].astype(float)
+    length = max(4096, len(samples))
+    spectrum = np.abs(np.fft.rfft(samples - samples.mean(), length))
+    spectrum /= spectrum.max() or 1
+    # A simulation is sampled far above its pulse, which would otherwise be a sliver at the left.
+    shown = slice(2 * int(np.searchsorted(np.cumsum(spectrum**2), 0.995 * spectrum @ spectrum)) + 2)
+    return {
+        "number": index + 1,
+        "position": float(line.positions[index]),
+        "times_ns": line.times_ns.round(6).tolist(),
+        "amplitudes": samples.tolist(),
+        "frequencies_mhz": (1000 * np.fft.rfftfreq(length, line.dt_ns))[shown].round(3).tolist(),
+        "spectrum": spectrum[shown].round(4).tolist(),
+    }
+
+
+def hyperbola(
+    item: Item, params: LineParams, position: float | None, time_ns: float | None, radius_m: float
+) -> dict[str, Any]:
+    line = processed(item, params)
+    fit = fit_hyperbola(line, position, time_ns, radius_m)
+    summary = (
+        f"Depth {fit.depth_m:.3g} m, velocity {fit.velocity_m_per_ns:.3g} m/ns, permittivity "
+        f"{fit.permittivity:.3g}. The curve explains {fit.quality:.0%} of the energy along it."
+    )
+    return vars(fit) | {"summary": " ".join([summary, *doubts(line, fit)])}
+
+
+def pick(
+    item: Item, params: LineParams, position: float, time_ns: float, radius_m: float, fit: bool
+) -> dict[str, Any]:
+    """What is known of a place on the line; with `fit`, of the hyperbola's apex near it."""
+    line = processed(item, params)
+    facts: dict[str, Any] = {"unit": "m" if line.step_m else "trace", "zero_ns": _zero_ns(line)}
+    if fit:
+        found = fit_hyperbola(line, position, time_ns, radius_m)
+        position, time_ns = found.position_m, found.time_ns
+        facts |= {"depth_m": found.depth_m, "velocity_m_per_ns": found.velocity_m_per_ns}
+    index = _nearest(line, position)
+    if abs(line.positions[index] - position) > (line.step_m or 1):
+        raise InputError(f"The position {position:g} is not on {item.name}.", "position")
+    if line.coordinates is not None:
+        place = zip(("latitude", "longitude", "height_m"), line.coordinates[index], strict=True)
+        facts |= {name: float(value) for name, value in place if np.isfinite(value)}
+    return facts | {"position": position, "time_ns": time_ns}
+
+
+def scene_view(scene: Scene, traces: int, without_direct_wave: bool) -> dict[str, Any]:
+    grid = build_grid(scene, traces)
+    if fdtd.estimated_seconds(grid) > LIVE_SECONDS * usable_cores():
+        raise InputError("This is too large to follow live. Show fewer traces, or run it.")
+    simulation = simulate_grid(grid, threads=usable_cores())
+    scan = simulation.scan
+    if without_direct_wave and scan.data.shape[1] > 2:
+        scan = replace(scan, data=scan.data - np.median(scan.data, axis=1, keepdims=True))
+    return window(replace(scan, notes=(f"Solver: {simulation.solver}.", *simulation.notes)))

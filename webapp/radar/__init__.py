@@ -1,0 +1,1 @@
+"""The radargram viewer with its picks, and the scene editor."""
