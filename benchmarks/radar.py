@@ -3,7 +3,8 @@
     python -m benchmarks.radar SCENE.in ... --gprmax PYTHON [--traces 30] [--threads 2]
 
 PYTHON is the interpreter of a separate environment that has `pip install gprmax`. gprMax also runs
-each scene without its objects, for the error in the scattered field.
+each scene without its objects, for the error in the scattered field. Use an idle machine: gprMax's
+threads wait for each other at every step, so any other load inflates the ratios.
 """
 
 import argparse
@@ -33,7 +34,7 @@ from ml.radar.simulation.solve import simulate_scene
 SOLVERS: tuple[Solver, ...] = ("fdtd", "scattering")
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(work: Callable[[], object], repeats: int) -> float:
     """The median wall-clock time."""
     times = []
     for _ in range(repeats):
@@ -60,8 +61,11 @@ class Bench:
 
     def command(self, words: Sequence[object], **variables: str) -> float:
         environment = os.environ | {"OMP_NUM_THREADS": str(self.threads)} | variables
-        run = partial(subprocess.run, env=environment, check=True, stdout=subprocess.DEVNULL)
-        return seconds(lambda: run(list(map(str, words))))
+        started = time.perf_counter()
+        done = subprocess.run(list(map(str, words)), env=environment, capture_output=True)
+        if done.returncode:
+            sys.exit((done.stdout + done.stderr).decode(errors="replace")[-2000:])
+        return time.perf_counter() - started
 
     def gprmax(self, scene: bytes) -> tuple[np.ndarray, float]:
         """Ez at the first receiver, and the seconds that it took apart from starting Python.
