@@ -47,6 +47,7 @@ class Header:
         self.name = side.name
         pairs = (re.split("[:=]", line, maxsplit=1) for line in lines_of(side))
         self._values = {fold(pair[0]): pair[1].strip() for pair in pairs if len(pair) == 2}
+        self._has_points = any(set(readings(value)) == {"."} for value in self._values.values())
 
     def text(self, key: str) -> str:
         return self._values.get(fold(key), "")
@@ -56,6 +57,11 @@ class Header:
         value = number_in(text)
         if text and value is None:
             raise InputError(f"{self.name} gives {key} as {text[:40]!r}, which is not a number.")
+        if "," in text and len(set(readings(text).values())) > 1 and self._has_points:
+            raise InputError(
+                f"{self.name} gives {key} as {text}, among numbers with decimal points. It could "
+                f"be {value:g} or {readings(text)['.']:g}: write it without the comma."
+            )
         return value
 
     def positive(self, key: str) -> float:

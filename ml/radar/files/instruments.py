@@ -1,6 +1,5 @@
 """The binary formats of GSSI, MALÅ and Sensors & Software. All are little-endian."""
 
-import re
 import struct
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.kinds import suffix_of
+from ml.formats.text import fold
 from ml.radar.files.gps import with_gps
 from ml.radar.files.headers import Header, megahertz_in
 from ml.radar.files.line import Line, check_channel, check_size
@@ -18,7 +18,13 @@ _DZT_TYPES = {8: "u1", 16: "<u2", 32: "<i4"}
 _DZT_CHANNELS = 8
 _DT1_HEADER_BYTES = 128
 _DT1_TYPES = {2: "<i2", 4: "<f4"}
-_METRES = {"m": 1.0, "met": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "f": 0.3048, "in": 0.0254}
+_METRES = {
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1.0),
+    **dict.fromkeys(["ft", "feet", "foot"], 0.3048),
+    **dict.fromkeys(["in", "inch", "inches"], 0.0254),
+    "cm": 0.01,
+    "mm": 0.001,
+}
 
 
 def _start_of(item: Item, size: int) -> bytes:
@@ -95,14 +101,22 @@ def read_mala(item: Item, channel: int) -> Line:
     traces = _records(item, samples, samples * size).view(f"<i{size}")
     by_clock = header.number("TIME FLAG") == 1 and not header.number("DISTANCE FLAG")
     step_m = None if by_clock else abs(header.number("DISTANCE INTERVAL") or 0) or None
+    dt_ns = 1000 / header.positive("FREQUENCY")
+    notes = _count_notes(item, header, "LAST TRACE", len(traces))
+    stated_ns = header.number("TIMEWINDOW")
+    if stated_ns and abs(stated_ns / (samples * dt_ns) - 1) > 0.05:
+        notes += (
+            f"Its header gives a TIMEWINDOW of {stated_ns:.4g} ns, but SAMPLES and FREQUENCY make "
+            f"{samples * dt_ns:.4g} ns, which was used.",
+        )
     line = Line(
         traces.T,
-        1000 / header.positive("FREQUENCY"),  # TIMEWINDOW can be wrong by a factor of two
+        dt_ns,
         step_m=step_m,
         start_m=(header.number("START POSITION") or 0.0) if step_m else 0.0,
         antenna_mhz=megahertz_in(header.text("ANTENNAS")),
         separation_m=header.number("ANTENNA SEPARATION") or None,
-        notes=_count_notes(item, header, "LAST TRACE", len(traces)),
+        notes=notes,
     )
     return with_gps(line, item, ".cor")
 
@@ -131,8 +145,7 @@ def read_dt1(item: Item, channel: int) -> Line:
 
 def _placed(line: Line, header: Header) -> Line:
     unit = header.text("POSITION UNITS") or "m"
-    known = re.fullmatch(r"(met|f|in)(?:res?|ers?|eet|oot|ch|ches)|(\w+)\.?", unit.lower())
-    metres = _METRES.get(known[1] or known[2]) if known else None
+    metres = _METRES.get(fold(unit))
     if metres is None:
         note = f"{header.name} gives positions in {unit[:20]!r}, which is not a known length."
         return replace(line, notes=(*line.notes, note))

@@ -7,13 +7,15 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.radar.scan import BScan
 
+UNTIMED = "It carries no scale: its rows stand in for nanoseconds until its time window is set."
+
 
 @dataclass(frozen=True)
 class Line(BScan):
     """Time zero is known once `direct_ns` is set, or once `zeroed` says that it lies at 0 ns."""
 
     channels: int = 1  # in its file
-    timed: bool = True  # False for a picture, whose `dt_ns` of 1 counts rows
+    timed: bool = True  # False where, as in a picture, `dt_ns` of 1 counts rows
     period_ns: float | None = None  # of the pulse, before any step
     direct_ns: float | None = None  # the direct wave's peak, kept after a step has removed it
     zeroed: bool = False

@@ -18,7 +18,7 @@ from ml.formats.rasters import white_level
 from ml.radar.figures import greys, levels, thinned
 from ml.radar.files.gprmax import read_gprmax
 from ml.radar.files.instruments import read_dt1, read_dzt, read_mala
-from ml.radar.files.line import Line, as_line, check_channel, check_size
+from ml.radar.files.line import UNTIMED, Line, as_line, check_channel, check_size
 from ml.radar.files.segy import read_segy
 from ml.radar.scan import BScan
 
@@ -38,9 +38,6 @@ _DT_NS = (1e-6, 1e6)
 _STEP_M = (1e-6, 1e4)
 _COPIED_TRACES = 256
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_UNTIMED = (
-    "A picture carries no scale: its rows stand in for nanoseconds until its time window is set."
-)
 
 
 def read_scan(item: Item, channel: int = 0, exact: bool = False) -> Line:
@@ -68,7 +65,7 @@ def _read_picture(item: Item, channel: int) -> Line:
     pixels = read_image(item).pixels
     check_size(item.name, *pixels.shape[:2])
     grey = (pixels @ _LUMA if pixels.ndim == 3 else pixels) * np.float32(255 / white_level(pixels))
-    return Line(grey - np.median(grey), 1.0, timed=False, notes=(_UNTIMED,))
+    return Line(grey - np.median(grey), 1.0, timed=False, notes=(UNTIMED,))
 
 
 def _floats(stored: np.ndarray, exact: bool) -> np.ndarray:
@@ -124,7 +121,7 @@ def rescaled(
             period_ns=line.period_ns and line.period_ns * stretch,
             direct_ns=line.direct_ns and line.direct_ns * stretch,
             timed=True,
-            notes=tuple(note for note in line.notes if note != _UNTIMED),
+            notes=tuple(note for note in line.notes if note != UNTIMED),
         )
     return line if separation_m is None else replace(line, separation_m=separation_m)
 

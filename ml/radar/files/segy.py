@@ -10,7 +10,7 @@ from segyio import BinField, TraceField
 
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.radar.files.line import Line, check_channel, check_size
+from ml.radar.files.line import UNTIMED, Line, check_channel, check_size
 from ml.radar.scan import BScan
 
 _HEADER_BYTES = 3600
@@ -23,6 +23,7 @@ _METRES, _ARC_SECONDS, _DEGREES = 1, 2, 3
 _FEET = 2
 _METRES_PER_DEGREE = 111_195
 _WIDEST_STEP_M = 20
+_SIGNATURE = "GROUND-PENETRATING RADAR, WRITTEN BY MERCEK"
 
 
 def read_segy(item: Item, channel: int) -> Line:
@@ -46,7 +47,7 @@ def read_segy(item: Item, channel: int) -> Line:
         file.mmap()
         field = file.bin[BinField.Interval] or file.header[0][TraceField.TRACE_SAMPLE_INTERVAL]
         dt_ns, notes = _interval_ns(start, endian, field & _LARGEST_FIELD)
-        return _placed(Line(file.trace.raw[:].T, dt_ns, notes=notes), file)
+        return _placed(Line(file.trace.raw[:].T, dt_ns or 1, timed=dt_ns > 0, notes=notes), file)
 
 
 def _interval_ns(start: bytes, endian: str, picoseconds: int) -> tuple[float, tuple[str, ...]]:
@@ -58,7 +59,7 @@ def _interval_ns(start: bytes, endian: str, picoseconds: int) -> tuple[float, tu
         f"SEG-Y has no unit short enough for radar, so its sample interval of {picoseconds} "
         "was taken as picoseconds. If the time window is wrong, set it."
     )
-    return picoseconds / 1000, (note,)
+    return picoseconds / 1000, (note if picoseconds else UNTIMED,)
 
 
 def _scaled(file: segyio.SegyFile, fields: list[int], scalar_field: int) -> np.ndarray:
@@ -83,7 +84,11 @@ def _placed(line: Line, file: segyio.SegyFile) -> Line:
         coordinates = np.column_stack([north, east, height])
         coordinates[~points.any(axis=1)] = np.nan
         flat = np.column_stack([east * np.cos(np.radians(north)), north]) * _METRES_PER_DEGREE
-        return replace(line, coordinates=coordinates, step_m=_even_step(flat))
+        along = _scaled(file, [TraceField.ShotPoint], TraceField.ShotPointScalar)
+        if file.text[0].find(_SIGNATURE.encode()) < 0:  # others number their shots there
+            return replace(line, coordinates=coordinates, step_m=_even_step(flat))
+        step = _even_step(along * [1, 0])
+        return replace(line, coordinates=coordinates, step_m=step, start_m=float(along[0, 0]))
 
     metres = 0.3048 if file.bin[BinField.MeasurementSystem] == _FEET else 1.0
     step, notes = _even_step(points), line.notes
@@ -114,7 +119,7 @@ def _even_step(points: np.ndarray) -> float | None:
 
 
 def write_segy(path: Path, scan: BScan) -> None:
-    """Big-endian floats. Traces carry their GPS coordinates, or else their place on the line."""
+    """Big-endian floats. Traces carry their place on the line, and any GPS coordinates."""
     samples, traces = scan.data.shape
     picoseconds = max(round(scan.dt_ns * 1000), 1)
     if max(samples, picoseconds) > _LARGEST_FIELD:
@@ -132,9 +137,10 @@ def write_segy(path: Path, scan: BScan) -> None:
     with segyio.create(path, spec) as file:
         file.text[0] = segyio.create_text_header(
             {
-                1: "GROUND-PENETRATING RADAR, WRITTEN BY MERCEK",
+                1: _SIGNATURE,
                 2: f"SAMPLE INTERVAL {scan.dt_ns:.12g} NS. THE HEADERS GIVE IT IN PICOSECONDS",
                 3: f"FIRST SAMPLE AT {scan.start_ns:.12g} NS",
+                4: "METRES ALONG THE LINE IN BYTES 197-200, WITH THEIR SCALAR IN 201-202",
             }
         )
         file.bin.update({BinField.Interval: picoseconds, BinField.MeasurementSystem: _METRES})
@@ -147,9 +153,14 @@ def write_segy(path: Path, scan: BScan) -> None:
 
 
 def _place_fields(scan: BScan) -> dict[int, np.ndarray | int]:
+    fields: dict[int, np.ndarray | int] = {}
+    per_metre = 10_000 if np.abs(scan.positions).max() < 200_000 else 100  # within 32 bits
+    if scan.step_m:  # the standard has no field for the distance along a line
+        fields[TraceField.ShotPoint] = scan.positions * per_metre
+        fields[TraceField.ShotPointScalar] = -per_metre
     if scan.coordinates is not None:
         north, east, height = scan.coordinates.T
-        return {
+        return fields | {
             TraceField.CoordinateUnits: _ARC_SECONDS,
             TraceField.SourceGroupScalar: -1000,
             TraceField.SourceX: east * 3600_000,
@@ -160,8 +171,7 @@ def _place_fields(scan: BScan) -> dict[int, np.ndarray | int]:
     if scan.step_m is None:
         return {}
     half = (scan.separation_m or 0) / 2
-    per_metre = 10_000 if np.abs(scan.positions).max() < 200_000 else 100  # within 32 bits
-    return {
+    return fields | {
         TraceField.CoordinateUnits: _METRES,
         TraceField.SourceGroupScalar: -per_metre,
         TraceField.SourceX: (scan.positions - half) * per_metre,

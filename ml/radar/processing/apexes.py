@@ -57,10 +57,10 @@ def strong_echoes(
     rows = max(round(period / line.dt_ns / 2), 1)
     bands = np.arange(0, max(len(line.data) - rows, 1), rows)
     energy = np.empty((len(bands), len(positions)), np.float32)
-    for band, top in enumerate(bands):
+    for index, top in enumerate(bands):
         part = line.data[top : top + 2 * rows]
         part = part - np.median(part[:, :: len(positions) // 500 + 1], axis=1, keepdims=True)
-        energy[band] = part.var(axis=0)
+        energy[index] = part.var(axis=0)
     times = line.times_ns[bands] + rows * line.dt_ns
     energy[times < zero_ns(line) + period] = 0
     if time is not None:
@@ -143,4 +143,5 @@ def _best_at(
     energy = (left * right.conj()).real / ((weights**2).sum(axis=2) + 1e-9)
     row, middle = np.unravel_index(energy.argmax(), energy.shape)
     span = step * (columns[1] - columns[0])
-    return Apex(energy[row, middle] * span, middles[middle], times[row], depths[row], velocity)
+    best = energy[row, middle] * span, middles[middle], times[row], depths[row], velocity
+    return Apex(*map(float, best))

@@ -1,8 +1,7 @@
 """The soil's velocity and an object's depth, from the object's hyperbola.
 
-A coarse search stacks the traces along trial curves. The best is refined by fitting the echo's
-whole waveform, with the pulse's shape and anything flat left free. So the fit needs no picking,
-and gives the same answer before and after the mean trace is removed.
+A coarse search stacks the traces along trial curves, and a fit of the whole waveform refines the
+best. Nothing is picked, and the answer is the same before and after the mean trace is removed.
 """
 
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from ml.radar.processing.pulse import with_pulse
 from ml.radar.processing.waveform import Solution, aperture_m, departure_ns, refine
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 
-LEAST_QUALITY = 0.25
+LEAST_QUALITY = 0.3
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Fit:
 
     `depth_m` is to the object's centre, and `top_m` to where the echo comes from. `quality` is
     the share of the energy along the curve that the fit explains, on the worse of its limbs.
+    `zero_ns` is when the pulse was taken to leave the antenna.
     """
 
     position_m: float
@@ -35,6 +35,7 @@ class Fit:
     depth_m: float
     top_m: float
     quality: float
+    zero_ns: float
     curve_m: list[float]
     curve_ns: list[float]
 
@@ -45,7 +46,9 @@ def require_scales(line: Line, task: str) -> float:
         message = f"{task} needs the trace spacing, which this file does not give. Set it."
         raise InputError(message, "step_m")
     if not line.timed:
-        raise InputError(f"{task} needs the picture's time window. Set it.", "window_ns")
+        raise InputError(
+            f"{task} needs the time window, which this file does not give. Set it.", "window_ns"
+        )
     return line.step_m
 
 
@@ -81,7 +84,8 @@ def _fit(line: Line, solution: Solution, period: float, radius_m: float) -> Fit:
     separation = line.separation_m or 0
     offsets = np.linspace(-1, 1, 61) * aperture_m(depth, velocity, period)
     delays = (path_m(offsets, depth, separation) - path_m(0, depth, separation)) / velocity
-    echo_path = velocity * (time - departure_ns(line, velocity))
+    zero_ns = departure_ns(line, velocity)
+    echo_path = velocity * (time - zero_ns)
     echo_depth = np.sqrt(max(echo_path**2 - separation**2, 0)) / 2
     return Fit(
         position_m=position,
@@ -91,6 +95,7 @@ def _fit(line: Line, solution: Solution, period: float, radius_m: float) -> Fit:
         depth_m=depth,
         top_m=max(min(float(echo_depth), depth - radius_m), 0.0),
         quality=quality,
+        zero_ns=zero_ns,
         curve_m=(position + offsets).tolist(),
         curve_ns=(time + delays).tolist(),
     )

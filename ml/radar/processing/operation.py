@@ -1,10 +1,12 @@
 """The operations radar.process and radar.hyperbola."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import PurePosixPath
+from itertools import chain, count
+from string import digits
+
+import numpy as np
 
 from ml.core.context import Context
 from ml.core.errors import InputError
@@ -18,8 +20,15 @@ from ml.radar.files.reading import describe, read_scan, rescaled
 from ml.radar.files.series import group_lines, read_line
 from ml.radar.processing.hyperbola import Fit, fit_hyperbola
 from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParams
-from ml.radar.processing.recipe import Background, parse_steps, read_recipe, recipe_text, steps_text
-from ml.radar.processing.steps import apply_steps
+from ml.radar.processing.recipe import (
+    Background,
+    Crop,
+    parse_steps,
+    read_recipe,
+    recipe_text,
+    steps_text,
+)
+from ml.radar.processing.steps import apply_steps, needs_empty
 
 _FIGURES = 4
 _DOUBTFUL_QUALITY = 0.6
@@ -31,6 +40,7 @@ _FIT_METRICS = {
     "top_m": ("Depth of the echo", "m"),
     "position_m": ("Position", "m"),
     "time_ns": ("Time of the apex", "ns"),
+    "zero_ns": ("Time zero", "ns"),
     "quality": ("Energy explained", "share"),
 }
 
@@ -42,12 +52,10 @@ class _Survey:
         self.params, self.context, self.lines = params, context, group_lines(inputs)
         self.steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
         self.active = [step for step in self.steps if step.enabled]
-        self.empty = params.empty and self._scaled(read_scan(params.empty, params.channel))
+        self.empty = self._scaled(read_scan(params.empty, params.channel)) if params.empty else None
         self.simulated = False
         self._noted: dict[str, list[str]] = {}
-        if self.empty and not any(
-            isinstance(s, Background) and s.kind == "empty" for s in self.active
-        ):
+        if self.empty and not any(map(needs_empty, self.active)):
             message = "No step uses the empty scan. Add background(kind=empty) to the steps."
             raise InputError(message, "empty")
 
@@ -67,10 +75,10 @@ class _Survey:
                 )
             if line.channels > 1:
                 self.note(name, f"Of {line.channels} channels, only channel {channel} was read.")
-            for note in line.notes:
-                self.note(name, note)
             with _naming(name):
                 line = apply_steps(line, self.active, self.empty, self.context.threads)
+            for note in line.notes:
+                self.note(name, note)
             yield files[0], line
 
     def note(self, name: str, text: str) -> None:
@@ -93,22 +101,13 @@ def _stems(lines: Sequence[Sequence[Item]]) -> dict[str, str]:
     """By each line's first file, a name for its outputs that no other has in any letter case."""
     if len(lines) == 1:
         return {lines[0][0].name: "bscan"}
-    plain = {}
+    stems, taken = {}, set()
     for first, *others in lines:
-        stem = first.name.rpartition(".")[0]
-        plain[first.name] = (stem.rstrip("0123456789") + "_series") if others else stem
-    uses, stems = Counter(map(fold, plain.values())), {}
-    folders = {fold(str(folder)) for name in plain for folder in PurePosixPath(name).parents}
-    taken = {folder.rpartition(".")[0] for folder in folders} | set(uses)
-    for name, stem in plain.items():
-        if uses[fold(stem)] > 1 or any(fold(stem + end) in folders for end in WRITERS):
-            base = stem = f"{stem}_{name.rpartition('.')[2].lower()}"
-            copy = 1
-            while fold(stem) in taken:
-                copy += 1
-                stem = f"{base}_{copy}"
-            taken.add(fold(stem))
-        stems[name] = stem
+        stem, _, suffix = first.name.rpartition(".")
+        stem = f"{stem.rstrip(digits)}_series" if others else stem
+        choices = chain([stem, f"{stem}_{suffix.lower()}"], (f"{stem}_{n}" for n in count(2)))
+        stems[first.name] = next(choice for choice in choices if fold(choice) not in taken)
+        taken.add(fold(stems[first.name]))
     return stems
 
 
@@ -197,13 +196,12 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
 def _fit_figure(title: str, line: Line, fit: Fit) -> Figure:
     """The stretch about the curve, less its mean trace, which would hide a weak echo."""
     reach = 2 * (fit.curve_m[-1] - fit.position_m)
-    crop = {"step": "crop", "from_m": fit.position_m - reach, "to_m": fit.position_m + reach}
-    shown = apply_steps(line, parse_steps([crop, {"step": "background"}]))
+    crop = Crop(from_m=fit.position_m - reach, to_m=fit.position_m + reach)
+    shown = apply_steps(line, [crop, Background()])
     figure = bscan_figure(title, shown)
-    first, last = shown.positions[[0, -1]]
-    x, y = zip(
-        *((x, y) for x, y in zip(fit.curve_m, fit.curve_ns, strict=True) if first <= x <= last),
-        strict=True,
+    x, y = np.array([fit.curve_m, fit.curve_ns])
+    inside = (x >= shown.start_m) & (x <= shown.positions[-1])
+    curve = {"type": "scatter", "mode": "lines", "x": x[inside].tolist(), "y": y[inside].tolist()}
+    return replace(
+        figure, data=[*figure.data, curve | {"name": "Fit", "line": {"color": "#e69f00"}}]
     )
-    curve = {"type": "scatter", "mode": "lines", "name": "Fit", "x": list(x), "y": list(y)}
-    return replace(figure, data=[*figure.data, curve | {"line": {"color": "#e69f00"}}])

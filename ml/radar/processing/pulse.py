@@ -8,12 +8,13 @@ from scipy import fft
 from ml.radar.files.line import Line, as_line
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 
-_SAMPLED_TRACES = 256
+_SAMPLED_TRACES = 64
 
 
 def some_traces(data: np.ndarray) -> np.ndarray:
     """Enough traces, from along the whole line, for its statistics."""
-    return data[:, :: -(-data.shape[1] // _SAMPLED_TRACES)].astype(float)
+    count = min(data.shape[1], _SAMPLED_TRACES)
+    return data[:, np.linspace(0, data.shape[1] - 1, count).astype(int)].astype(float)
 
 
 def period_ns(scan: BScan) -> float:
@@ -75,9 +76,9 @@ def direct_wave_ns(scan: BScan) -> float | None:
     shared = np.abs(traces.mean(axis=1))
     typical = np.sqrt((np.abs(traces) ** 2).mean(axis=1))
     # The apex of a wide hyperbola is also shared by most traces, but is not flat to the ends.
-    parts = np.array_split(traces, min(5, traces.shape[1]), axis=1)
-    everywhere = np.quantile([np.abs(part.mean(axis=1)) for part in parts], 0.1, axis=0)
-    strong = (everywhere > 0.5 * typical) & (typical > 0.2 * typical.max())
+    parts = np.array_split(traces, min(4, traces.shape[1]), axis=1)
+    everywhere = np.min([np.abs(part.mean(axis=1)) for part in parts], axis=0)
+    strong = (everywhere > 0.4 * typical) & (typical > 0.2 * typical.max())
     if not strong.any():
         return None
     first, reach = int(strong.argmax()), round(2 * period_ns(scan) / scan.dt_ns) + 1

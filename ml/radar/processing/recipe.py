@@ -196,6 +196,9 @@ def _entries(text: str) -> Any:
             key, equals, value = setting.partition("=")
             if not equals:  # gain(agc)
                 key, value = "kind", key
+                if not value.strip(" '\"").isalpha():
+                    message = f"Name each setting of {found[1]}, as in bandpass(low_mhz=200)."
+                    raise InputError(message, "steps")
             entry[key.strip().lower()] = value.strip().strip("'\"")
         entries.append(entry)
         at = found.end()

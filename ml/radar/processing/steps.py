@@ -31,7 +31,10 @@ def apply_step(scan: BScan, step: Step, empty: BScan | None = None, threads: int
     applied = settled(line, step)
     if isinstance(step, TimeZero) and step.at_ns is not None:
         line = replace(line, direct_ns=None, zeroed=True)  # the user's word, over the direct wave
-    if isinstance(step, Background) and step.kind == "empty":
+    elif isinstance(step, TimeZero) and line.direct_ns is None:
+        note = "There was no direct wave to set time zero by, so the times were kept."
+        line = replace(line, notes=(*line.notes, note))
+    if needs_empty(step):
         result = replace(line, data=line.data - _empty_samples(line, empty, threads))
     else:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -47,6 +50,10 @@ def apply_steps(
     for step in steps:
         line = apply_step(line, step, empty, threads)
     return line
+
+
+def needs_empty(step: Step) -> bool:
+    return isinstance(step, Background) and step.kind == "empty"
 
 
 def _span(axis: np.ndarray, low: float | None, high: float | None, spacing: float) -> slice:

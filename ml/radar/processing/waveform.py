@@ -26,8 +26,6 @@ _PULSE_WINDOW = np.clip((2 - np.abs(_LAGS)) / 0.5, 0, 1)
 _TIMING_DOUBT = 0.1
 _UNKNOWN_SEPARATION_DOUBT = 0.3
 _EVIDENCE = 60
-# Rays can mimic antennas on the ground with a wrong velocity, so they must fit clearly better.
-_RAYS_MUST_LEAVE = 0.7
 
 
 class Solution(NamedTuple):
@@ -58,11 +56,11 @@ def aperture_m(depth: float, velocity: float, period: float) -> float:
 
 
 def refine(line: Line, patch: Patch, apex: Apex, radius_m: float) -> Solution:
+    """By whichever fits better: antennas on the ground, or straight rays."""
     echo = _Echo(line, patch, apex, radius_m)
-    (cost, grounded), (ray_cost, straight) = echo.descend(half_space), echo.descend(rays)
-    if ray_cost < cost + _EVIDENCE * np.log(_RAYS_MUST_LEAVE):
-        return echo.solution(rays, straight)
-    return echo.solution(half_space, grounded)
+    fits = [(*echo.descend(model), model) for model in (half_space, rays)]
+    _, geometry, model = min(fits, key=lambda fit: fit[0])
+    return echo.solution(model, geometry)
 
 
 class _Echo:
