@@ -14,6 +14,9 @@ from ml.radar.simulation.grid import Grid, build_grid
 from ml.radar.simulation.params import Solver
 from ml.radar.simulation.scene import Scene
 
+# These pulses leave a slow tail, which the scattering solver gets wrong by up to 2e-3 in dry soil.
+_LONG_TAILED = {"gaussian", "gaussiandot", "gaussiandotnorm", "gaussianprime"}
+
 
 @dataclass(frozen=True)
 class Simulation:
@@ -42,7 +45,7 @@ def simulate_grid(
     components = [sorted({"Ez", *receiver.outputs}) for receiver in grid.scene.receivers]
     only_ez, notes = all(names == ["Ez"] for names in components), grid.notes
     if solver == "auto":
-        solver = "scattering" if only_ez and _scattering_is_faster(grid) else "fdtd"
+        solver = "scattering" if only_ez and _scattering_suits(grid) else "fdtd"
     if solver == "fdtd":
         outputs = fdtd.solve_components(grid, components, threads, progress)
     else:
@@ -54,9 +57,9 @@ def simulate_grid(
     return Simulation(_scan(grid, outputs[0]["Ez"]), outputs, solver, grid, notes)
 
 
-def _scattering_is_faster(grid: Grid) -> bool:
+def _scattering_suits(grid: Grid) -> bool:
     """By a count of the work and not by a clock, so that a scene always takes the same solver."""
-    if scattering.obstacle(grid):
+    if any(w.kind in _LONG_TAILED for w in grid.scene.waveforms) or scattering.obstacle(grid):
         return False
     return scattering.estimated_seconds(grid) < fdtd.estimated_seconds(grid)
 
