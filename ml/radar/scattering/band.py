@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-PERIOD_OVER_WINDOW = 1.4
+PERIOD_OVER_WINDOW = 1.45
 DAMPING = 10.0  # γ × period
-SPECTRUM_FLOOR = 2e-5  # of its peak, where the band is faded out
-FADE = 6  # frequencies on each side of that point
+SPECTRUM_FLOOR = 1e-5  # of its peak
+FADE = 3.0  # its width, in frequencies
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,13 @@ def source_band(currents: np.ndarray) -> Band:
     change = np.diff(currents, prepend=0) * np.exp(-decay * np.arange(steps))
     drive = fft.rfft(change, 2 * period)[:, 1::2]
     size = np.abs(drive)
-    strong = size > SPECTRUM_FLOOR * size.max(1, keepdims=True)
-    edge = np.flatnonzero(strong.any(0)).max(initial=0)
-    index = np.arange(min(edge + FADE + 1, drive.shape[1]))
+    size = (size / size.max(1, keepdims=True).clip(1e-300)).max(0)
     # A sharp edge would ring through the whole window, where undoing the damping magnifies it.
-    fade = special.erfc(2 * (index - edge) / FADE) / 2
+    # The fade starts as early as it can while taking at most the floor from any frequency.
+    strong = np.flatnonzero(size > 2 * SPECTRUM_FLOOR)
+    edge = (strong + FADE * special.erfcinv(2 * SPECTRUM_FLOOR / size[strong])).max(initial=0)
+    index = np.arange(min(int(edge + 2 * FADE) + 1, len(size)))
+    fade = special.erfc((index - edge) / FADE) / 2
     return Band(period, decay + 2j * np.pi * (index + 0.5) / period, (drive[:, index] * fade).T)
 
 

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-_CLUSTER = 5.0  # real points for each factor e towards zero, where the two axes meet
-_PANELS = 10  # of Gauss points, on the imaginary axis
+# These were set by comparing random scenes with a double-precision FDTD. Currents with a mean,
+# whose fields decay slowly, ask the most of them.
+_SPAN = 2.2  # the distance that every real wavenumber resolves, in widths
+_REACH = 1.9  # what the fast waves resolve besides, in distances that light goes in the window
+_CLUSTER = 7.0  # real points for each factor e towards zero, where the two axes meet
+_PANELS = 16  # of Gauss points, on the imaginary axis
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
-_REACH = 1.2
-_SPAN = 2.1
+_MULTIPLE = 32  # of the number of points, so that vectorised loops leave no remainder
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ def contour(width: int, reach: float, air: float, slowest: float) -> Contour:
     `air` and `slowest` are the largest wavenumbers that travel in air and in any layer.
     """
     real, step = _real_axis(_SPAN * width + 60, _REACH * reach, np.sqrt(air * slowest) / 2)
-    edges = np.append(0, np.geomspace(2 / reach, 1, _PANELS))
+    edges = np.append(0, np.geomspace(0.15 / reach, 1, _PANELS))
     half = np.diff(edges)[:, None] / 2
     decay = (edges[:-1, None] + half * (1 + _GAUSS_NODES)).ravel()
 
@@ -41,7 +44,9 @@ def contour(width: int, reach: float, air: float, slowest: float) -> Contour:
     fades = special.erfc(6 * (real - last) / np.minimum(np.pi - last, 30 / shortest) - 3) / 2
     upwards = np.tile(1j * (half * _GAUSS_WEIGHTS).ravel(), (len(fades), 1))
     weights = np.block([[step, np.zeros_like(decay)], [step * fades, upwards]])
-    return Contour(np.append(real, -1j * decay), weights / (2 * np.pi))
+    spare = 0, -weights.shape[1] % _MULTIPLE
+    k = np.pad(np.append(real, -1j * decay), spare, "edge")
+    return Contour(k, np.pad(weights, [(0, 0), spare]) / (2 * np.pi))
 
 
 def _real_axis(span: float, reach: float, knee: float) -> tuple[np.ndarray, np.ndarray]:
@@ -59,12 +64,13 @@ def _real_axis(span: float, reach: float, knee: float) -> tuple[np.ndarray, np.n
         fast = reach / (np.cos(k / 2) ** 2 + (np.sin(k / 2) / knee) ** 2)
         return (span + fast) / (2 * np.pi) + _CLUSTER / (2 * np.sin(k / 2))
 
-    guesses = np.geomspace(0.01 / (reach + span), np.pi, 400)
+    guesses = np.geomspace(0.04 / (reach + span), np.pi, 400)
     counts = count(guesses)
     wanted = np.arange(counts[-1] - 0.5, counts[0], -1)
     k = np.interp(wanted, counts, guesses)
     for _ in range(3):  # Newton's method
         k -= (count(k) - wanted) / density(k)
     step = 1 / density(k)
-    step[-1] /= 1 - np.exp(-1 / _CLUSTER)  # it stands for the endless run of points below it
+    shrink = np.exp(-1 / _CLUSTER)  # the last point stands for the endless run that it begins
+    k[-1], step[-1] = k[-1] / (1 + shrink), step[-1] / (1 - shrink)
     return k, step

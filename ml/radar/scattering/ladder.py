@@ -96,39 +96,19 @@ def _sweep(
 
 
 @_kernel
-def pair_terms(
-    own: np.ndarray, down: np.ndarray, factors: np.ndarray, pairs: np.ndarray, terms: np.ndarray
-) -> None:
-    """Fill `terms`, (parity, pairs, real and imaginary, frequencies, k), with the field in one row
-    from a source in another, times each of `factors`. `pairs` go down from each upper row."""
-    field = np.empty(own.shape[2], np.complex128)
-    for f in range(len(own)):
-        row = 0
-        for pair in range(len(pairs)):
-            upper, lower = pairs[pair]
-            if pair == 0 or upper != pairs[pair - 1, 0]:
-                row = upper
-                for k in range(len(field)):
-                    field[k] = own[f, row, k]
-            while row > lower:
-                for k in range(len(field)):
-                    field[k] *= down[f, row, k]
-                row -= 1
-            for parity in range(2):
-                real, imaginary = terms[parity, pair, 0, f], terms[parity, pair, 1, f]
-                for k in range(len(field)):
-                    term = field[k] * factors[f, parity, k]
-                    real[k], imaginary[k] = term.real, term.imag
-
-
-@_kernel
 def solve_rows(
     stretch: np.ndarray, material: np.ndarray, across: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """(frequencies, rows, k) twice: the field in each of `rows` from a unit source there, and the
     field in the one below over that. `rows` ascend, and lie outside the PML."""
-    own = np.empty((len(material), len(rows), len(across)), np.complex128)
-    down, above, unused = np.empty_like(own), np.empty_like(own[0]), np.empty_like(own[0])
+    # In one block, which malloc keeps for the next call. Apart, each call faults in fresh pages.
+    block = np.empty((2 * len(material) + 2, len(rows), len(across)), np.complex128)
+    own, down, above, unused = (
+        block[: len(material)],
+        block[len(material) : -2],
+        block[-2],
+        block[-1],
+    )
     flipped = material.shape[1] - 1 - rows[::-1]
     for f in range(len(material)):
         _sweep(stretch[f], material[f], across, rows, own[f], down[f])

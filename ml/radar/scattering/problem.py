@@ -11,6 +11,7 @@ from ml.radar.simulation.grid import LIGHT_M_PER_S, Grid
 
 FEWEST_PML_CELLS = 8
 CLEARANCE_CELLS = 8  # from the PML, whose near field the contour does not resolve
+FEWEST_CELLS_ACROSS = 64
 MOST_UNKNOWNS = 1_500
 MOST_BYTES = 500_000_000  # for each thread
 _HIGHEST_WAVENUMBER = 2.3  # radians per cell; the grid's limit is π
@@ -90,6 +91,8 @@ class Problem:
             )
         if not self._clear(self.antennas):
             return f"An antenna comes within {CLEARANCE_CELLS} cells of the absorbing layer (PML)."
+        if self.width < FEWEST_CELLS_ACROSS:
+            return f"The domain has under {FEWEST_CELLS_ACROSS} cells between its absorbing sides."
         if not 0.5 <= self.grid.dx_m / self.grid.dy_m <= 2:
             return "The cells are more than twice as long as they are wide."
         return None
