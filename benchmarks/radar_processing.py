@@ -150,7 +150,8 @@ def hyperbolas(scenes: int, seed: int) -> None:
             print(
                 f"noise {noise:.0%}, radius {name} 1/15 of the depth: "
                 f"{(worst < 0.05).sum()} of {len(group)} within 5%, median errors "
-                f"{velocity:.1%} in velocity and {depth:.1%} in depth, worst {worst.max():.1%}"
+                f"{velocity:.1%} in velocity and {depth:.1%} in depth, "
+                f"worst {worst[worst < np.inf].max():.1%}, {np.isinf(worst).sum()} not found"
             )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ml.radar.files.line import Line
 from ml.radar.processing.echoes import path_m
@@ -11,6 +12,7 @@ from ml.radar.processing.pulse import analytic, measured_period_ns, period_ns, z
 from ml.radar.scan import LIGHT_M_PER_NS
 
 SPEEDS = np.geomspace(0.03, LIGHT_M_PER_NS, 40)  # m/ns: from water to air
+_USUAL_SPEED = 0.1
 _SAMPLES_A_PERIOD = 12
 _PATCH_TRACES = 1000
 _STACKED_TRACES = 60
@@ -55,31 +57,34 @@ def strong_echoes(
         return [(position, time)]
     period, positions = period_ns(line), line.positions
     rows = max(round(period / line.dt_ns / 2), 1)
+    # An apex is level for about a wavelength, so a mean over that keeps it and cancels the limbs.
+    level = int(np.clip(_USUAL_SPEED * period / (line.step_m or 1), 1, len(positions) / 8 + 1)) | 1
     bands = np.arange(0, max(len(line.data) - rows, 1), rows)
     energy = np.empty((len(bands), len(positions)), np.float32)
     for index, top in enumerate(bands):
         part = line.data[top : top + 2 * rows]
         part = part - np.median(part[:, :: len(positions) // 500 + 1], axis=1, keepdims=True)
-        energy[index] = part.var(axis=0)
+        energy[index] = ndimage.uniform_filter1d(part, level, axis=1).var(axis=0)
     times = line.times_ns[bands] + rows * line.dt_ns
     energy[times < zero_ns(line) + period] = 0
     if time is not None:
         energy[np.abs(times - time) > 2 * period] = 0
     if position is not None:
-        energy[:, np.abs(positions - position) > max(0.1 * period, line.step_m or 0)] = 0
+        energy[:, np.abs(positions - position) > max(_USUAL_SPEED * period, line.step_m or 0)] = 0
     found = []
     for _ in range(_CANDIDATES):
         band, column = np.unravel_index(energy.argmax(), energy.shape)
         if energy[band, column] > 0:
             found.append((float(positions[column]), float(times[band])))
-        width = 0.1 * max(period, (times[band] - zero_ns(line)) / 4)
+        width = _USUAL_SPEED * max(period, (times[band] - zero_ns(line)) / 4)
         energy[max(band - 2, 0) : band + 3, np.abs(positions - positions[column]) <= width] = 0
     return found
 
 
 def _patch(line: Line, position: float, time: float) -> Patch | None:
     period, travel = period_ns(line), max(time - zero_ns(line), 0)
-    near = np.flatnonzero(np.abs(line.positions - position) <= 0.15 * (travel + 4 * period))
+    farthest = LIGHT_M_PER_NS / 2 * (travel + 4 * period)
+    near = np.flatnonzero(np.abs(line.positions - position) <= farthest)
     if len(near) < _LEAST_TRACES:
         return None
     columns = slice(near[0], near[-1] + 1, -(-len(near) // _PATCH_TRACES))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft, linalg, ndimage
 
 _BLOCK_VALUES = 1 << 17  # so that a block's copies stay in the cache
+_THREADED_BLOCKS = 16  # fewer are done before a thread has started
 _GRAM_VALUES = 1 << 22
 
 
@@ -20,15 +21,41 @@ def by_traces(
         part = np.s_[:, first : first + width]
         result[part] = function(np.ascontiguousarray(data[part]))
 
+    starts = range(0, data.shape[1], width)
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(block, range(0, data.shape[1], width)))
+        run = pool.map if threads > 1 and len(starts) >= _THREADED_BLOCKS else map
+        list(run(block, starts))
     return result
 
 
-def running_mean(data: np.ndarray, width: float, axis: int = 0) -> np.ndarray:
-    """Over the odd number of values nearest to `width`, at least 3, mirrored at the ends."""
-    size = 2 * int(np.clip(width // 2, 1, data.shape[axis])) + 1
-    return ndimage.uniform_filter1d(data, size, axis, mode="reflect")
+def odd_size(width: float, length: int) -> int:
+    """The odd number nearest to `width`, at least 3, and no more than a mirrored `length` holds."""
+    return 2 * int(np.clip(width // 2, 1, length)) + 1
+
+
+def running_mean(data: np.ndarray, width: float) -> np.ndarray:
+    """Down each trace, mirrored at the ends.
+
+    The window is put together from sums of 1, 2, 4, ... samples. Unlike a running total, these
+    never subtract, so a loud direct wave leaves no rounding error in the quiet after it.
+    """
+    size, used = odd_size(width, len(data)), 1
+    sums = np.pad(data, [(size // 2, size // 2), (0, 0)], "symmetric")
+    total = sums[: len(data)].copy()
+    for bit in range(1, size.bit_length()):
+        half = 1 << (bit - 1)
+        sums = sums[:-half] + sums[half:]
+        if size >> bit & 1:
+            total += sums[used : used + len(data)]
+            used += 2 * half
+    total /= size
+    return total
+
+
+def without_local_mean(data: np.ndarray, traces: int) -> np.ndarray:
+    """Less the mean of the `traces` about each trace."""
+    mean = ndimage.uniform_filter1d(data, odd_size(traces, data.shape[1]), axis=1)
+    return np.subtract(data, mean, out=mean)
 
 
 def bandpass(data: np.ndarray, low: float, high: float, order: int, threads: int = 1) -> np.ndarray:

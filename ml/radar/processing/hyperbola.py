@@ -17,6 +17,7 @@ from ml.radar.processing.waveform import Solution, aperture_m, departure_ns, ref
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 
 LEAST_QUALITY = 0.3
+_GOOD_QUALITY = 0.6
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,15 @@ def fit_hyperbola(
         f"No hyperbola was found {where}. Point at the top of one that shows both of its limbs, "
         "before any migration."
     )
+
+
+def doubts(scan: BScan, fit: Fit) -> list[str]:
+    """What the user should know before trusting the fit."""
+    reasons = {
+        "The fit is poor. Check the curve against the picture.": fit.quality < _GOOD_QUALITY,
+        "The antenna separation is unknown, and was taken as 0.": scan.separation_m is None,
+    }
+    return [text for text, holds in reasons.items() if holds]
 
 
 def _fit(line: Line, solution: Solution, period: float, radius_m: float) -> Fit:

@@ -18,7 +18,7 @@ from ml.radar.files.exports import WRITERS
 from ml.radar.files.line import Line
 from ml.radar.files.reading import describe, read_scan, rescaled
 from ml.radar.files.series import group_lines, read_line
-from ml.radar.processing.hyperbola import Fit, fit_hyperbola
+from ml.radar.processing.hyperbola import Fit, doubts, fit_hyperbola
 from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParams
 from ml.radar.processing.recipe import (
     Background,
@@ -31,7 +31,6 @@ from ml.radar.processing.recipe import (
 from ml.radar.processing.steps import apply_steps, needs_empty
 
 _FIGURES = 4
-_DOUBTFUL_QUALITY = 0.6
 _EXPORTS = {"none": [], "segy": [".sgy"], "png": [".png"], "all": [".sgy", ".png"]}
 _FIT_METRICS = {
     "depth_m": ("Depth to the centre", "m"),
@@ -165,10 +164,8 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
             survey.note(item.name, str(error.__cause__))
             continue
         fits[item.name] = fit
-        if fit.quality < _DOUBTFUL_QUALITY:
-            survey.note(item.name, "The fit is poor. Check the curve against the picture.")
-        if line.separation_m is None:
-            survey.note(item.name, "The antenna separation is unknown, and was taken as 0.")
+        for doubt in doubts(line, fit):
+            survey.note(item.name, doubt)
         if len(figures) < _FIGURES:
             figures.append(_fit_figure(item.name, line, fit))
     if not fits:

@@ -126,8 +126,7 @@ def _background(line: Line, step: Any, threads: int) -> np.ndarray:
         return filters.without_components(_decomposable(data), step.components)
     if step.traces is None:
         return data - data.mean(axis=1, keepdims=True)
-    mean = filters.running_mean(data, step.traces, axis=1)
-    return np.subtract(data, mean, out=mean)
+    return filters.without_local_mean(data, step.traces)
 
 
 def _decomposable(data: np.ndarray) -> np.ndarray:

@@ -25,7 +25,8 @@ _PULSE_WINDOW = np.clip((2 - np.abs(_LAGS)) / 0.5, 0, 1)
 # zero, and how many independent values the traces count as when their shape is weighed against it.
 _TIMING_DOUBT = 0.1
 _UNKNOWN_SEPARATION_DOUBT = 0.3
-_EVIDENCE = 60
+_EVIDENCE = 600
+_MODEL_ERROR = 0.003  # the share of the energy that no fit is trusted below
 
 
 class Solution(NamedTuple):
@@ -58,9 +59,18 @@ def aperture_m(depth: float, velocity: float, period: float) -> float:
 def refine(line: Line, patch: Patch, apex: Apex, radius_m: float) -> Solution:
     """By whichever fits better: antennas on the ground, or straight rays."""
     echo = _Echo(line, patch, apex, radius_m)
-    fits = [(*echo.descend(model), model) for model in (half_space, rays)]
+    # AGC erases the amplitudes that tell the two apart, and real antennas are on the ground.
+    levelled = any(step.step == "gain" and step.kind == "agc" for step in line.steps)
+    models = [half_space] if levelled else [half_space, rays]
+    fits = [(*echo.descend(model), model) for model in models]
     _, geometry, model = min(fits, key=lambda fit: fit[0])
-    return echo.solution(model, geometry)
+    rough = echo.solution(model, geometry)
+    if rough.quality == 0 or rough.depth <= radius_m:
+        return rough
+    # Again from there, so that neither the gate nor the answer depends on where the click was.
+    apex = Apex(apex.energy, rough.position, rough.time, rough.depth - radius_m, rough.velocity)
+    echo = _Echo(line, patch, apex, radius_m)
+    return echo.solution(model, echo.descend(model)[1])
 
 
 class _Echo:
@@ -69,6 +79,8 @@ class _Echo:
     def __init__(self, line: Line, patch: Patch, apex: Apex, radius_m: float) -> None:
         self.line, self.apex, self.period, self.radius_m = line, apex, patch.period, radius_m
         self.separation = line.separation_m or 0
+        known = line.separation_m is not None or line.direct_ns is None
+        self.doubt = _TIMING_DOUBT if known else _UNKNOWN_SEPARATION_DOUBT
         reach = aperture_m(apex.depth + radius_m, apex.velocity, patch.period)
         columns = patch.columns(apex.position, reach, _FITTED_TRACES)
         self.positions = patch.positions[columns]
@@ -109,7 +121,7 @@ class _Echo:
             lambda at: self._cost(model, geometry(at)),
             start[0],
             method="Nelder-Mead",
-            options={"initial_simplex": start, "xatol": 0.02, "fatol": 0.05, "maxfev": 250},
+            options={"initial_simplex": start, "xatol": 0.005, "fatol": 0.02, "maxfev": 250},
         )
         return found.fun, geometry(found.x)
 
@@ -133,9 +145,7 @@ class _Echo:
         left = 1 - _PULSE_WINDOW @ np.abs(self.to_lags @ stack) ** 2 / self.energy
         travel = (path_m(0, at.depth, self.separation) - 2 * self.radius_m) / at.velocity
         mistimed = (time - departure_ns(self.line, at.velocity) - travel) / self.period
-        known = self.line.separation_m is not None or self.line.direct_ns is None
-        doubt = _TIMING_DOUBT if known else _UNKNOWN_SEPARATION_DOUBT
-        return float(_EVIDENCE * np.log(max(left, 0) + 1e-4) + (mistimed / doubt) ** 2)
+        return float(_EVIDENCE * np.log(max(left, 0) + _MODEL_ERROR) + (mistimed / self.doubt) ** 2)
 
     def solution(self, model: Model, at: _Geometry) -> Solution:
         curved, stack, time = self._stacked(model, at)

@@ -90,6 +90,12 @@ def test_a_click_chooses_among_the_hyperbolas_of_a_long_line():
     assert fit_hyperbola(scan, 3.05, None).depth_m == pytest.approx(0.5, abs=0.015)
 
 
+@pytest.mark.parametrize("gain", ["gain(power=2)", "gain(agc)"])
+def test_the_apex_is_found_when_a_gain_has_made_the_limbs_stronger(gain):
+    fit = fit_hyperbola(run(line((2, 0.4), noise=0.001), f"background, {gain}"), None, None)
+    assert (fit.position_m, fit.time_ns) == pytest.approx((2, 11), rel=0.03)
+
+
 def test_a_scan_with_no_direct_wave_is_taken_to_start_at_time_zero():
     scan = line((0.5, 1), traces=50)
     bare = replace(scan, data=(scan.data - line(traces=50).data)[30:])

@@ -23,11 +23,15 @@ def mirrored_means(data, size):
 
 @pytest.mark.parametrize("step", EVERY)
 def test_a_step_runs_on_its_defaults_and_leaves_its_input_alone(step):
-    scan = line((2, 0.6), traces=700, noise=0.01)
+    scan = line((2, 0.6), noise=0.01)
     scan.data.flags.writeable = False
     done = run(scan, step)
     assert done.data.dtype == np.float32 and np.isfinite(done.data).all()
-    np.testing.assert_array_equal(run(scan, step, threads=2).data, done.data)
+
+
+def test_threads_change_nothing():
+    scan, steps = noise((512, 4200)), "dewow, bandpass, gain(agc)"
+    assert (run(scan, steps, threads=2).data == run(scan, steps).data).all()
 
 
 @pytest.mark.filterwarnings("error")
