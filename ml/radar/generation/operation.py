@@ -36,10 +36,9 @@ def generate(params: GenerateParams, context: Context) -> Result:
         context.progress(len(rows) / count, f"Simulated {len(rows):,} of {count:,} scans")
 
     targets = sum(row[1] == "target" for row in rows)
-    soils = [soil.name for soil in settings.soils if any(row[2] == soil.name for row in rows)]
     return Result(
-        f"Simulated {count:,} scan{'s' * (count > 1)} in {', '.join(soils)} soil, {targets:,} with "
-        f"a {settings.target} wire as the target; labels.csv says what lies in each.",
+        f"Simulated {count:,} scan{'s' * (count > 1)}, {targets:,} with a {settings.target} wire "
+        "as the target; labels.csv says what lies in each.",
         {"scans": Metric(count, "Scans"), "targets": Metric(targets, "Scans with a target")},
         notes=["Solvers: " + ", ".join(f"{name} for {n:,}" for name, n in solvers.items()) + "."],
         figures=list(figures.values()),

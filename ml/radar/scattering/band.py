@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-PERIOD_OVER_WINDOW = 1.45
-DAMPING = 10.0  # γ × period
-SPECTRUM_FLOOR = 1e-5  # of its peak
-FADE = 3.0  # its width, in frequencies
+_DAMPING = 7.0  # γ × the time window: restoring the last sample magnifies its error by e⁷
+_FLOOR = 1e-5  # of the spectrum's peak
+_FADE = 3.0  # the width of the band's edge, in frequencies
 
 
 @dataclass(frozen=True)
@@ -30,21 +29,21 @@ class Band:
         return float(self.s[-1].imag)
 
 
-def source_band(currents: np.ndarray) -> Band:
-    """The frequencies that matter in `currents`, (sources, steps)."""
+def source_band(currents: np.ndarray, windows: float) -> Band:
+    """The frequencies that matter in `currents`, (sources, steps), for a period of `windows`."""
     steps = currents.shape[1]
-    period = fft.next_fast_len(int(PERIOD_OVER_WINDOW * steps) + 1, real=True)
-    decay = DAMPING / period
+    period = fft.next_fast_len(int(windows * steps) + 1, real=True)
+    decay = _DAMPING / steps
     change = np.diff(currents, prepend=0) * np.exp(-decay * np.arange(steps))
     drive = fft.rfft(change, 2 * period)[:, 1::2]
     size = np.abs(drive)
     size = (size / size.max(1, keepdims=True).clip(1e-300)).max(0)
     # A sharp edge would ring through the whole window, where undoing the damping magnifies it.
     # The fade starts as early as it can while taking at most the floor from any frequency.
-    strong = np.flatnonzero(size > 2 * SPECTRUM_FLOOR)
-    edge = (strong + FADE * special.erfcinv(2 * SPECTRUM_FLOOR / size[strong])).max(initial=0)
-    index = np.arange(min(int(edge + 2 * FADE) + 1, len(size)))
-    fade = special.erfc((index - edge) / FADE) / 2
+    strong = np.flatnonzero(size > 2 * _FLOOR)
+    edge = (strong + _FADE * special.erfcinv(2 * _FLOOR / size[strong])).max(initial=0)
+    index = np.arange(min(int(edge + 2 * _FADE) + 1, len(size)))
+    fade = special.erfc((index - edge) / _FADE) / 2
     return Band(period, decay + 2j * np.pi * (index + 0.5) / period, (drive[:, index] * fade).T)
 
 

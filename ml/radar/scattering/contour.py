@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-# These were set by comparing random scenes with a double-precision FDTD. Currents with a mean,
-# whose fields decay slowly, ask the most of them.
+# These were set by comparing random scenes with a double-precision FDTD.
 _SPAN = 2.2  # the distance that every real wavenumber resolves, in widths
 _REACH = 1.9  # what the fast waves resolve besides, in distances that light goes in the window
 _CLUSTER = 7.0  # real points for each factor e towards zero, where the two axes meet
-_PANELS = 16  # of Gauss points, on the imaginary axis
+_PANELS = 1.8  # of Gauss points on the imaginary axis, for each factor e
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
 _MULTIPLE = 32  # of the number of points, so that vectorised loops leave no remainder
 
@@ -33,7 +32,8 @@ def contour(width: int, reach: float, air: float, slowest: float) -> Contour:
     `air` and `slowest` are the largest wavenumbers that travel in air and in any layer.
     """
     real, step = _real_axis(_SPAN * width + 60, _REACH * reach, np.sqrt(air * slowest) / 2)
-    edges = np.append(0, np.geomspace(0.15 / reach, 1, _PANELS))
+    first = 0.15 / reach
+    edges = np.append(0, np.geomspace(first, 1, int(-_PANELS * np.log(first))))
     half = np.diff(edges)[:, None] / 2
     decay = (edges[:-1, None] + half * (1 + _GAUSS_NODES)).ravel()
 

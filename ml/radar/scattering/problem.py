@@ -7,15 +7,17 @@ import numpy as np
 
 from ml.radar.scattering.band import Band, source_band
 from ml.radar.scattering.contour import Contour, contour
-from ml.radar.simulation.grid import LIGHT_M_PER_S, Grid
+from ml.radar.simulation.grid import EPSILON_0, LIGHT_M_PER_S, Grid
 
 FEWEST_PML_CELLS = 8
 CLEARANCE_CELLS = 8  # from the PML, whose near field the contour does not resolve
 FEWEST_CELLS_ACROSS = 64
 MOST_UNKNOWNS = 1_500
 MOST_BYTES = 500_000_000  # for each thread
-_HIGHEST_WAVENUMBER = 2.3  # radians per cell; the grid's limit is π
+_HIGHEST_IN_SOIL = 1.8  # radians per cell; at 2 the grid stops the wave
 _HIGHEST_IN_AIR = 1.0
+_MOST_LOSS_TANGENT = 0.25  # of a layer, at the top of the band
+_MOST_NEPERS = 3.0  # lost by the direct wave
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,10 @@ class Problem:
 
     @cached_property
     def band(self) -> Band:
-        return source_band(self.grid.currents)
+        """Its period is longer over several layers, between which waves ring past the window."""
+        grid = self.grid
+        changes = np.diff([grid.permittivity[1], grid.conductivity[1]]).any(0).sum()
+        return source_band(grid.currents, 1.45 if changes <= 2 else 1.7)  # a surface makes two
 
     @cached_property
     def unknowns(self) -> np.ndarray:
@@ -61,9 +66,13 @@ class Problem:
     @cached_property
     def contour(self) -> Contour:
         """It ignores the objects, so that what errors it has cancel in scene minus empty soil."""
-        speed = LIGHT_M_PER_S * self.grid.dt_s / self.grid.dx_m
-        air = self.band.highest / speed
-        return contour(self.width, speed * self.grid.iterations, air, air * self.index.max())
+        grid = self.grid
+        speed = LIGHT_M_PER_S * grid.dt_s / grid.dx_m
+        sines = self.band.highest / (2 * speed) * np.array([1, self.index.max()])
+        air, slowest = 2 * np.arcsin(sines)
+        # A current with a mean leaves a slow tail, which takes twice the points to follow.
+        lingers = (np.abs(grid.currents.sum(1)) > 0.1 * np.abs(grid.currents).sum(1)).any()
+        return contour(self.width, speed * grid.iterations * (2 if lingers else 1), air, slowest)
 
     @cached_property
     def pairs(self) -> tuple[int, int]:
@@ -80,7 +89,8 @@ class Problem:
     @cached_property
     def obstacle(self) -> str | None:
         """A sentence on why the solver would not be accurate here, or None."""
-        return self._walls() or self._objects() or self._signal() or self._size() or self._echoes()
+        checks = self._walls, self._objects, self._signal, self._size, self._losses, self._echoes
+        return next(filter(None, (check() for check in checks)), None)
 
     def _walls(self) -> str | None:
         pml = self.grid.scene.pml_cells
@@ -107,9 +117,7 @@ class Problem:
                 f"{CLEARANCE_CELLS} cells of the absorbing layer (PML)."
             )
         if len(self.unknowns) > MOST_UNKNOWNS:
-            return (
-                f"The objects cover {len(self.unknowns):,} nodes, and it takes {MOST_UNKNOWNS:,}."
-            )
+            return f"The objects cover more than {MOST_UNKNOWNS:,} nodes."
         if grid.pec[self.antennas[..., 0], self.antennas[..., 1]].any():
             return "An antenna touches metal."
         return None
@@ -119,7 +127,7 @@ class Problem:
         air = self.band.highest * max(grid.dx_m, grid.dy_m) / (LIGHT_M_PER_S * grid.dt_s)
         if not self.band.drive.any():
             return "No current flows within the time window."
-        if air > _HIGHEST_IN_AIR or air * self.index.max() > _HIGHEST_WAVENUMBER:
+        if air > _HIGHEST_IN_AIR or air * self.index.max() > _HIGHEST_IN_SOIL:
             return (
                 "The pulse holds waves too short for the cells: the cells are coarse, or the "
                 "current starts or stops abruptly or outlasts the time window."
@@ -131,7 +139,8 @@ class Problem:
         unknowns = len(self.unknowns)
         needed = (
             40 * k * (grid.scene.size[0] + len(self.contour.weights))
-            + 256 * k * (self.pairs[0] + 3 * len(self.rows))
+            + 550 * k * len(self.rows)
+            + 256 * self.pairs[1]
             + 160 * unknowns * (unknowns + 3 * self.antennas[..., 0].size)
             + 768 * grid.sources[..., 0].size * grid.receivers.shape[1]
             + 40 * grid.iterations * grid.receivers[..., 0].size
@@ -140,27 +149,43 @@ class Problem:
             return "The domain, the time window or the number of traces is too large for it."
         return None
 
-    def _echoes(self) -> str | None:
-        """Errors scale with what arrives after the window, so most of it must arrive within."""
+    def _losses(self) -> str | None:
+        """Errors scale with the field beside the source, so the receivers must get some of it."""
         grid = self.grid
+        rate = grid.conductivity[1] / (EPSILON_0 * grid.permittivity[1])  # per second
+        if rate.max() * grid.dt_s > _MOST_LOSS_TANGENT * self.band.highest:
+            return (
+                "A layer conducts so well that the field spreads through it more than it travels."
+            )
+        nepers_per_m = rate * self.index / (2 * LIGHT_M_PER_S)
+        above = np.cumsum(nepers_per_m[::-1])[::-1] * grid.dy_m
+        a, b = grid.sources[:, :, None], grid.receivers[:, None]
+        lost = np.minimum(self._along(nepers_per_m, a, b), above[a[..., 1]] + above[b[..., 1]])
+        if lost.min((0, 1)).max() > _MOST_NEPERS:
+            return "The ground absorbs nearly all of the direct wave before a receiver."
+        return None
+
+    def _echoes(self) -> str | None:
+        """Errors also scale with what comes after the window, so most must arrive within it."""
+        grid = self.grid
+        steps_per_m = self.index / (LIGHT_M_PER_S * grid.dt_s)
         flowing = np.abs(grid.currents) > 0.1 * np.abs(grid.currents).max(1, keepdims=True)
         spare = grid.iterations - np.flatnonzero(flowing.any(0))[-1]
-        direct = self._steps(grid.sources[:, :, None], grid.receivers[:, None])
+        direct = self._along(steps_per_m, grid.sources[:, :, None], grid.receivers[:, None])
         if direct.min((0, 1)).max() > spare:
             return "The time window ends before the direct wave has reached every receiver."
-        steps = self._steps(self.antennas[:, :, None], self.unknowns)
+        steps = self._along(steps_per_m, self.antennas[:, :, None], self.unknowns)
         out, back = np.split(steps, [grid.sources.shape[1]], axis=1)
         if (out.min(1) + back.min(1)).min(0).max(initial=0) > spare:
             return "The time window ends before the echo of every object has come back."
         return None
 
-    def _steps(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Time steps along the straight line between nodes, which is no less than a wave takes."""
-        grid, total = self.grid, np.cumsum(self.index)
-        rise = a[..., 1] - b[..., 1]
+    def _along(self, per_m: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Sum what `per_m` gives for each row, along the straight lines between nodes."""
+        total, rise = np.cumsum(per_m), a[..., 1] - b[..., 1]
         mean = (total[a[..., 1]] - total[b[..., 1]]) / np.where(rise, rise, 1)
-        length_m = np.hypot((a[..., 0] - b[..., 0]) * grid.dx_m, rise * grid.dy_m)
-        return length_m * np.where(rise, mean, self.index[a[..., 1]]) / (LIGHT_M_PER_S * grid.dt_s)
+        length_m = np.hypot((a[..., 0] - b[..., 0]) * self.grid.dx_m, rise * self.grid.dy_m)
+        return length_m * np.where(rise, mean, per_m[a[..., 1] - 1])  # on a surface, the ground's
 
     def _clear(self, nodes: np.ndarray) -> bool:
         xs, ys = self.grid.scene.clear_nodes

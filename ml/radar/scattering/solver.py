@@ -4,6 +4,7 @@ Only the nodes that differ from their layer are unknowns. Currents J on them obe
 (G + 1/contrast) J = incident field, with the layers' Green's function G, and radiate -G J.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -25,12 +26,14 @@ def obstacle(grid: Grid) -> str | None:
 
 
 def estimated_seconds(grid: Grid) -> float:
-    """Roughly how long `solve` takes on one core, for a grid with no obstacle."""
+    """Roughly how long `solve` takes on one core; infinite where it does not apply."""
     problem = Problem(grid)
+    if problem.obstacle:
+        return math.inf
     unknowns, (pairs, sums) = len(problem.unknowns), problem.pairs
-    layers = len(problem.contour.k) * (0.55 * grid.scene.size[1] + 1.5 * pairs + 0.04 * sums)
-    objects = unknowns * (unknowns + grid.traces) * (0.03 * unknowns + 8)
-    return 0.003 + 1e-9 * len(problem.band.s) * (layers + objects)
+    layers_ns = len(problem.contour.k) * (0.3 * grid.scene.size[1] + pairs + 0.025 * sums)
+    objects_ns = unknowns * (unknowns + grid.traces) * (0.015 * unknowns + 4)
+    return 0.002 + 1e-9 * len(problem.band.s) * (layers_ns + objects_ns)
 
 
 def solve(

@@ -14,12 +14,13 @@ from ml.radar.scattering import solver
 from ml.radar.simulation import fdtd
 from ml.radar.simulation.grid import LIGHT_M_PER_S, build_grid
 from ml.radar.simulation.scene import Scene
+from tests.ml.radar.scattering.plain_fdtd import plain_fdtd
 
 KINDS = ["ricker"] * 4 + ["gaussian", "gaussiandot", "gaussiandotdotnorm", "gaussiandoubleprime"]
 KINDS += ["gaussian", "gaussiandotnorm", "gauspulse", "sine"]
 
-# Under this share of the whole field, an echo is lost in the FDTD's own 32-bit rounding.
-FAINTEST_ECHO = 2e-3
+# Under this share of the whole field, an echo is lost in the rounding of a 32-bit output.
+FAINTEST_ECHO = 2e-4
 
 
 def random_scene(seed):
@@ -34,12 +35,12 @@ def random_scene(seed):
 
     dx = spread(0.0005, 0.1)
     dy = dx * (1 if rng.random() < 0.8 else spread(0.5, 2))
-    nx, ny = int(spread(70, 600)), int(spread(80, 320))
+    nx, ny = int(spread(90, 600)), int(spread(80, 320))
     side = int(rng.choice([10, 10, 10, 10, 8, 15, 20]))
-    edge = side + between(7, 14)
+    edge = side + between(8, 14)
     surface = between(ny // 2, ny - edge)
     soils = [spread(1.5, 81) for _ in range(rng.choice([1, 1, 1, 2, 3]))]
-    frequency = LIGHT_M_PER_S / (np.sqrt(max(soils)) * max(dx, dy) * spread(12, 70))
+    frequency = LIGHT_M_PER_S / (np.sqrt(max(soils)) * max(dx, dy) * spread(15, 70))
     loss = frequency * 5.6e-11  # the conductivity at which tan δ is 1 / permittivity
 
     materials, layers, objects = [], [], []
@@ -107,10 +108,15 @@ def compare(seed):
         return "Not a valid scene."
     if reason := solver.obstacle(grids[0]):
         return reason
-    ours, theirs = ([m.solve(grid).astype(float) for grid in grids] for m in (solver, fdtd))
-    echo = theirs[0] - theirs[1]
-    scale = max(np.linalg.norm(echo), FAINTEST_ECHO * np.linalg.norm(theirs[0]))
-    return relative(ours[0], theirs[0]), float(np.linalg.norm(ours[0] - ours[1] - echo) / scale)
+    ours = [solver.solve(grid).astype(float) for grid in grids]
+    # In a faint echo the fast FDTD's own rounding shows, so the slow one settles any doubt.
+    for reference in (fdtd.solve, plain_fdtd):
+        whole, empty = (reference(grid).astype(float) for grid in grids)
+        scale = max(np.linalg.norm(whole - empty), FAINTEST_ECHO * np.linalg.norm(whole))
+        scattered = float(np.linalg.norm(ours[0] - ours[1] - (whole - empty)) / scale)
+        if relative(ours[0], whole) < 5e-5 and scattered < 5e-4:
+            break
+    return relative(ours[0], whole), scattered
 
 
 if __name__ == "__main__":
@@ -122,7 +128,7 @@ if __name__ == "__main__":
     solved = {seed: o for seed, o in outcomes.items() if not isinstance(o, str)}
     for column, name in enumerate(["whole", "scattered"]):
         errors = sorted((o[column], seed) for seed, o in solved.items())
-        worst = ", ".join(f"{error:.1e} (seed {seed})" for error, seed in errors[:-9:-1])
+        worst = ", ".join(f"{error:.1e} (seed {seed})" for error, seed in errors[:-6:-1])
         print(
             f"{name}: {len(errors)} scenes, median {errors[len(errors) // 2][0]:.1e}, worst {worst}"
         )

@@ -9,6 +9,7 @@ from ml.radar.scattering.solver import estimated_seconds, obstacle, solve
 from ml.radar.simulation import fdtd
 from ml.radar.simulation.grid import build_grid
 from ml.radar.simulation.scenefile import parse_scene
+from tests.ml.radar.scattering.plain_fdtd import plain_fdtd
 from tests.ml.radar.scattering.random_scenes import compare, relative
 
 WIRE = """\
@@ -93,6 +94,7 @@ def test_the_field_is_in_proportion_to_the_current(amplitude):
         ("#hertzian_dipole: z 0.024 0.18 0 pulse", "antenna comes within"),
         ("#dx_dy_dz: 0.002 0.0008 0.002", "twice as long"),
         ("#material: 6 0.01 2 0 sand", "magnetic"),
+        ("#material: 6 6e7 1 0 sand", "conducts so well"),
         ("#box: 0 0 0 0.2 0.18 0.002 sand", "not in flat layers"),
         ("#box: 0 0 0 0.3 0.05 0.002 pec", "not in flat layers"),
         ("#cylinder: 0.03 0.1 0 0.03 0.1 0.002 0.006 pec", "object comes within"),
@@ -107,9 +109,14 @@ def test_the_field_is_in_proportion_to_the_current(amplitude):
 )
 def test_it_says_why_it_does_not_apply(line, cause):
     assert obstacle(wire()) is None
-    assert cause in obstacle(wire(line))
+    assert cause in obstacle(wire(line)) and estimated_seconds(wire(line)) == np.inf
     with pytest.raises(InputError, match=rf"{cause}.*solver=fdtd"):
         solve(wire(line))
+
+
+def test_antennas_buried_far_apart_in_clay_are_declined():
+    buried = "#hertzian_dipole: z 0.04 0.06 0 pulse", "#rx: 0.26 0.06 0"
+    assert "absorbs" in obstacle(wire("#material: 6 0.3 1 0 sand", *buried, traces=1))
 
 
 def test_a_line_that_would_fill_the_memory_is_declined():
@@ -121,3 +128,14 @@ def test_it_expects_to_beat_the_fdtd_on_a_wire_but_not_on_one_trace_over_a_bould
     boulder = wire("#cylinder: 0.15 0.1 0 0.15 0.1 0.002 0.036 free_space", traces=1)
     assert estimated_seconds(wire(traces=15)) < fdtd.estimated_seconds(wire(traces=15))
     assert estimated_seconds(boulder) > fdtd.estimated_seconds(boulder)
+
+
+def test_a_faint_echo_matches_a_double_precision_fdtd():
+    clay = "#material: 6 0.55 1 0 sand"
+    grids = (
+        wire(clay, traces=1),
+        wire(clay, "#cylinder: 0.15 0.1 0 0.15 0.1 0.002 0.006 sand", traces=1),
+    )
+    whole, empty = map(plain_fdtd, grids)
+    assert relative(empty, whole) < 2e-3
+    assert relative(solve(grids[0]) - solve(grids[1]), whole - empty) < 1e-3
