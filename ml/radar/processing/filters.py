@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import fft, linalg, ndimage
+from threadpoolctl import threadpool_limits
 
 _BLOCK_VALUES = 1 << 17  # so that a block's copies stay in the cache
 _THREADED_BLOCKS = 16  # fewer are done before a thread has started
@@ -100,7 +101,8 @@ def _patterns(wide: np.ndarray, strongest: int | None = None) -> tuple[np.ndarra
         block = wide[:, first : first + width].astype(float)
         gram += block @ block.T
     wanted = None if strongest is None else (max(len(gram) - strongest, 0), len(gram) - 1)
-    energies, vectors = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True)
+    with threadpool_limits(1):  # its many small products wait on each other on a busy machine
+        energies, vectors = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True)
     return np.maximum(energies, 0), vectors
 
 
