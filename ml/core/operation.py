@@ -149,7 +149,8 @@ class Operation:
                 message = f"{self.name} needs the parameter {name!r}."
             else:
                 where = f"{name}={first['input']!r}: " if name else ""
-                message = f"{where}{first['msg'].removeprefix('Value error, ')}."
+                message = where + first["msg"].removeprefix("Value error, ")
+                message += "" if message.endswith((".", "?")) else "."
             raise InputError(message, name) from error
 
 

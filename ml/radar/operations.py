@@ -44,7 +44,7 @@ study = Study(
     "Ground-penetrating radar",
     "Simulate scenes, and process and interpret lines from real instruments.",
     example=Example("A simulated wire", _generate_example, "radar.hyperbola", {"radius_m": 0.004}),
-    preload=("ml.radar.viewing", "ml.radar.simulation.operation"),
+    preload=("ml.radar.viewing", "ml.radar.simulation.operation", "ml.radar.generation.operation"),
     kinds=(
         FileKind(
             "radar",

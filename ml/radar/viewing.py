@@ -13,10 +13,10 @@ from ml.core.items import Item
 from ml.core.limits import MB
 from ml.radar.figures import CLIP_PERCENTILE, greys, levels, thinned
 from ml.radar.files.line import Line
-from ml.radar.files.reading import read_scan, rescaled
-from ml.radar.processing.hyperbola import fit_hyperbola
+from ml.radar.processing.hyperbola import doubts, fit_hyperbola
+from ml.radar.processing.operation import read_as_given
 from ml.radar.processing.params import LineParams
-from ml.radar.processing.recipe import TimeZero, parse_steps, read_recipe
+from ml.radar.processing.recipe import TimeZero, parse_steps, read_recipe, steps_text
 from ml.radar.processing.steps import apply_step
 from ml.radar.scan import BScan
 from ml.radar.simulation import fdtd
@@ -46,15 +46,6 @@ def processed(item: Item, params: LineParams) -> Line:
         line = apply_step(line, active[count - 1], empty, usable_cores())
         _remember((source, active[:count]), line)
     return line
-
-
-def read_as_given(files: list[Item], params: LineParams) -> Line:
-    scales = params.step_m, params.window_ns, params.length_m, params.separation_m
-    return rescaled(read_scan(files[0], params.channel), *scales)
-
-
-def doubts(line: Line, fit: Any) -> list[str]:
-    return []
 
 
 def _remember(key: Hashable, line: Line) -> None:
@@ -103,7 +94,9 @@ def window(
 
 
 def view(item: Item, params: LineParams, **asked: Any) -> dict[str, Any]:
-    return window(processed(item, params), **asked)
+    line = processed(item, params)
+    applied = [f"Applied: {steps_text(line.steps)}."] if line.steps else []
+    return window(replace(line, notes=(*line.notes, *applied)), **asked)
 
 
 def _nearest(line: Line, position: float) -> int:
@@ -130,26 +123,25 @@ def trace(item: Item, params: LineParams, position: float | None) -> dict[str, A
     }
 
 
-def hyperbola(
-    item: Item, params: LineParams, position: float | None, time_ns: float | None, radius_m: float
-) -> dict[str, Any]:
+def hyperbola(item: Item, params: LineParams, **apex: Any) -> dict[str, Any]:
     line = processed(item, params)
-    fit = fit_hyperbola(line, position, time_ns, radius_m)
-    summary = (
-        f"Depth {fit.depth_m:.3g} m, velocity {fit.velocity_m_per_ns:.3g} m/ns, permittivity "
-        f"{fit.permittivity:.3g}. The curve explains {fit.quality:.0%} of the energy along it."
-    )
-    return vars(fit) | {"summary": " ".join([summary, *doubts(line, fit)])}
+    fit = fit_hyperbola(line, **apex)
+    sentences = [
+        f"Depth {fit.depth_m:.3g} m, velocity {fit.velocity_m_per_ns:.3g} m/ns, "
+        f"permittivity {fit.permittivity:.3g}.",
+        "Change the velocity until the curve follows the echo."
+        if fit.quality is None
+        else f"The curve explains {fit.quality:.0%} of the energy along it.",
+    ]
+    return vars(fit) | {"summary": " ".join([*sentences, *doubts(line, fit)])}
 
 
-def pick(
-    item: Item, params: LineParams, position: float, time_ns: float, radius_m: float, fit: bool
-) -> dict[str, Any]:
+def pick(item: Item, params: LineParams, fit: bool, **apex: Any) -> dict[str, Any]:
     """What is known of a place on the line; with `fit`, of the hyperbola's apex near it."""
-    line = processed(item, params)
+    line, position, time_ns = processed(item, params), apex["position"], apex["time_ns"]
     facts: dict[str, Any] = {"unit": "m" if line.step_m else "trace", "zero_ns": _zero_ns(line)}
-    if fit:
-        found = fit_hyperbola(line, position, time_ns, radius_m)
+    if fit or apex["velocity_m_per_ns"]:
+        found = fit_hyperbola(line, **apex)
         position, time_ns = found.position_m, found.time_ns
         facts |= {"depth_m": found.depth_m, "velocity_m_per_ns": found.velocity_m_per_ns}
     index = _nearest(line, position)
@@ -162,7 +154,8 @@ def pick(
 
 
 def scene_view(scene: Scene, traces: int, without_direct_wave: bool) -> dict[str, Any]:
-    grid = build_grid(scene, traces)
+    shown = scene.receivers[0].model_copy(update={"outputs": ("Ez",)})  # which allows faster ways
+    grid = build_grid(scene.model_copy(update={"receivers": (shown,)}), traces)
     if fdtd.estimated_seconds(grid) > LIVE_SECONDS * usable_cores():
         raise InputError("This is too large to follow live. Show fewer traces, or run it.")
     simulation = simulate_grid(grid, threads=usable_cores())

@@ -64,6 +64,8 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, line):
     before = page.locator("#trace-name").inner_text()
     page.mouse.click(*point(page, 0.25, 0.4))
     expect(page.locator("#trace-name")).not_to_have_text(before)
+    page.get_by_label("Velocity (m/ns)").fill("0.1")
+    expect(page.locator("#fit")).to_contain_text("permittivity 8.99")
     page.get_by_label("Note").fill("<b>pipe</b>")
     press(page, "Save pick")
     expect(page.locator("#picks")).to_contain_text("<b>pipe</b>")
@@ -80,6 +82,11 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, line):
     expect(page.locator(".summary")).to_contain_text("time_zero, dewow, background, bandpass to")
     exported = read_scan(Item.from_path(downloaded(page, "bscan.sgy"), "bscan.sgy"))
     assert exported.data.shape[1] == read_scan(Item.from_path(line)).data.shape[1]
+    follow(page, "Change settings")
+    expect(page.get_by_text("On 1 file of")).to_be_visible()
+    press(page, "Start")
+    press(page, "Keep as a dataset")
+    expect(page.locator(".gallery li")).to_have_count(1)  # not once for each export
 
 
 def test_a_line_of_50000_traces_is_shown_a_screenful_at_a_time(page, server, tmp_path):

@@ -93,6 +93,17 @@ def test_a_fitted_pick_has_the_wires_depth_and_the_soils_velocity(ada, add, wire
     }
 
 
+def test_a_given_velocity_gives_the_depth_of_any_place(ada, add, wire):
+    url, velocity = f"radargrams/{add(wire)['wire.out']}/hyperbola/", 0.2998 / 5**0.5
+    fitted = ada.call("post", url, radius_m=0.004)
+    apex = {"position": 0.3, "time_ns": fitted["time_ns"], "radius_m": 0.004}
+    drawn = ada.call("post", url, **apex, velocity_m_per_ns=velocity)
+    assert drawn["quality"] is None and drawn["depth_m"] == pytest.approx(0.12, rel=0.05)
+    faster = ada.call("post", url, **apex, velocity_m_per_ns=1.2 * velocity)
+    assert faster["depth_m"] == pytest.approx(1.2 * drawn["depth_m"], rel=0.05)
+    ada.call("post", url, 400, position=0.3, time_ns=0.1, velocity_m_per_ns=velocity)
+
+
 def test_a_saved_recipe_processes_a_dataset_into_a_new_one(ada, dataset, add, work, wire, sign_in):
     files = {"a/1.out": wire["wire.out"], "b/1.out": wire["wire.out"]}
     line = add(files)["a/1.out"]

@@ -4,7 +4,7 @@ from django.db import models
 
 from ml.core.catalogue import operations
 from ml.core.runner import RESULT_NAME
-from ml.formats.kinds import kind_of
+from ml.formats.kinds import kind_of, stem_key
 from webapp import store
 from webapp.accounts.models import Guarded, Project, User
 from webapp.datasets.models import Dataset
@@ -46,6 +46,7 @@ class Run(Guarded, Claimable):
     params = models.JSONField()
     param_files = models.JSONField(default=dict)  # {parameter: {name, sha256}}
     inputs = models.CharField(max_length=64)  # hash of a stored list of {name, sha256, columns}
+    chosen_items = models.JSONField(default=list)  # ids, unless it took the whole dataset
     input_notes = models.JSONField(default=list)
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="runs")
     dataset_name = models.CharField(max_length=200, blank=True)
@@ -82,7 +83,10 @@ class Run(Guarded, Claimable):
     def data_outputs(self) -> dict[str, dict[str, Any]]:
         """The files that could be the input of another run."""
         kinds = {kind for operation in operations().values() for kind in operation.reads}
-        return {name: file for name, file in self.outputs.items() if kind_of(name) in kinds}
+        # Exports of one thing share a stem. A picture of it is the poorest.
+        names = sorted(self.outputs, key=lambda name: (kind_of(name) == "image", name))
+        best = {stem_key(name): name for name in reversed(names) if kind_of(name) in kinds}
+        return {name: self.outputs[name] for name in sorted(best.values())}
 
     def result(self) -> dict[str, Any]:
         """What `result.json` holds; empty unless the run succeeded."""

@@ -25,7 +25,7 @@ SERVER_STOPPED = "The server stopped while this was running. Run it again."
 
 _PINNED = (
     *("project_id", "experiment_id", "operation", "params", "param_files"),
-    *("inputs", "input_notes", "dataset_id", "dataset_name", "synthetic"),
+    *("inputs", "chosen_items", "input_notes", "dataset_id", "dataset_name", "synthetic"),
 )
 
 
@@ -60,6 +60,7 @@ def submit(
         params=values,
         param_files=files,
         inputs=store.keep_json(inputs),
+        chosen_items=[str(pk) for pk in items],
         input_notes=_notes(dataset) if dataset and not items else [],
         dataset=dataset,
         dataset_name=dataset.name if dataset else "",

@@ -14,7 +14,7 @@ class Pick(Guarded):
     unit = models.CharField(max_length=10, help_text="Of the position: m, or trace.")
     time_ns = models.FloatField(help_text="On the processed line.")
     zero_ns = models.FloatField(help_text="Add it for the time in the file.")
-    depth_m = models.FloatField(null=True, help_text="From a hyperbola fit.")
+    depth_m = models.FloatField(null=True, help_text="From a hyperbola, or a given velocity.")
     velocity_m_per_ns = models.FloatField(null=True)
     latitude = models.FloatField(null=True, help_text="From the line's GPS file.")
     longitude = models.FloatField(null=True)

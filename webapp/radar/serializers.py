@@ -75,6 +75,13 @@ class TraceSerializer(serializers.Serializer):
 class ApexSerializer(PositionSerializer):
     time_ns = Number(default=None, allow_null=True)
     radius_m = Number(default=0, min_value=0, max_value=10)
+    velocity_m_per_ns = Number(
+        default=None,
+        allow_null=True,
+        min_value=0.01,
+        max_value=0.3,
+        help_text="If known, it is not fitted.",
+    )
 
 
 class FitSerializer(serializers.Serializer):
@@ -84,7 +91,7 @@ class FitSerializer(serializers.Serializer):
     depth_m = Number()
     velocity_m_per_ns = Number()
     permittivity = Number()
-    quality = Number()
+    quality = Number(allow_null=True)
     curve_positions = _numbers(source="curve_m")
     curve_times_ns = _numbers(source="curve_ns")
 

@@ -49,7 +49,7 @@ export async function submitToApi(event) {
 
 /**
  * @param {HTMLFormElement} form
- * @returns {object} its values, with `params.NAME` nested, and left out when empty
+ * @returns {object} its values, with `NAME[]` as a list, and `params.NAME` nested unless empty
  */
 function bodyOf(form) {
   const data = new FormData(form);
@@ -58,7 +58,8 @@ function bodyOf(form) {
   const body = {};
   for (const [name, value] of data) {
     const [outer, inner] = name.split(".");
-    if (!inner) body[name] = value;
+    if (name.endsWith("[]")) (body[name.slice(0, -2)] ??= []).push(value);
+    else if (!inner) body[name] = value;
     else if (value !== "") body[outer] = { ...body[outer], [inner]: value };
   }
   return body;

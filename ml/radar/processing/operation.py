@@ -16,7 +16,7 @@ from ml.formats.text import fold, listed
 from ml.radar.figures import bscan_figure
 from ml.radar.files.exports import WRITERS
 from ml.radar.files.line import Line
-from ml.radar.files.reading import describe, read_scan, rescaled
+from ml.radar.files.reading import describe, rescaled
 from ml.radar.files.series import group_lines, read_line
 from ml.radar.processing.hyperbola import Fit, doubts, fit_hyperbola
 from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParams
@@ -44,6 +44,12 @@ _FIT_METRICS = {
 }
 
 
+def read_as_given(files: Sequence[Item], params: LineParams, exact: bool = False) -> Line:
+    """One line, with the channel and the scales that the user chose."""
+    line = read_line(files, params.channel, exact=exact)
+    return rescaled(line, params.step_m, params.window_ns, params.length_m, params.separation_m)
+
+
 class _Survey:
     """The inputs as lines, which are read and processed one at a time, and the notes on them."""
 
@@ -51,22 +57,18 @@ class _Survey:
         self.params, self.context, self.lines = params, context, group_lines(inputs)
         self.steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
         self.active = [step for step in self.steps if step.enabled]
-        self.empty = self._scaled(read_scan(params.empty, params.channel)) if params.empty else None
+        self.empty = read_as_given([params.empty], params) if params.empty else None
         self.simulated = False
         self._noted: dict[str, list[str]] = {}
         if self.empty and not any(map(needs_empty, self.active)):
             message = "No step uses the empty scan. Add background(kind=empty) to the steps."
             raise InputError(message, "empty")
 
-    def _scaled(self, line: Line) -> Line:
-        given = self.params
-        return rescaled(line, given.step_m, given.window_ns, given.length_m, given.separation_m)
-
     def processed(self) -> Iterator[tuple[Item, Line]]:
         for done, files in enumerate(self.lines):
             name, channel = files[0].name, self.params.channel
             self.context.progress(done / len(self.lines), f"Processing {name}")
-            line = self._scaled(read_line(files, channel, exact=not self.active))
+            line = read_as_given(files, self.params, exact=not self.active)
             self.simulated |= line.simulated
             if len(files) > 1:
                 self.note(
@@ -157,7 +159,13 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
     for item, line in survey.processed():
         try:
             with _naming(item.name):
-                fit = fit_hyperbola(line, params.position_m, params.time_ns, params.radius_m)
+                fit = fit_hyperbola(
+                    line,
+                    params.position_m,
+                    params.time_ns,
+                    params.radius_m,
+                    params.velocity_m_per_ns,
+                )
         except InputError as error:
             if len(survey.lines) == 1 or error.field in ("step_m", "window_ns"):
                 raise
@@ -171,7 +179,7 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
     if not fits:
         raise InputError(f"No hyperbola was found in any of the {len(survey.lines):,} lines.")
 
-    name, best = max(fits.items(), key=lambda pair: pair[1].quality)
+    name, best = max(fits.items(), key=lambda pair: pair[1].quality or 0)
     summary = (
         f"In {name} an object lies {best.depth_m:.3g} m deep, {best.position_m:.2f} m along the "
         f"line, in soil of velocity {best.velocity_m_per_ns:.3g} m/ns "
@@ -182,7 +190,11 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
     rows = [[name, *(getattr(fit, key) for key in _FIT_METRICS)] for name, fit in fits.items()]
     return Result(
         summary,
-        {key: Metric(getattr(best, key), *shown) for key, shown in _FIT_METRICS.items()},
+        {
+            key: Metric(getattr(best, key), *shown)
+            for key, shown in _FIT_METRICS.items()
+            if getattr(best, key) is not None
+        },
         survey.notes,
         figures,
         tables=[Table("hyperbolas", "Each line's hyperbola", ["file", *_FIT_METRICS], rows)],

@@ -67,10 +67,7 @@ class LineParams(Params):
     @field_validator("steps", mode="before")
     @classmethod
     def _as_text(cls, given: Any) -> str:
-        try:
-            return steps_text(parse_steps(given))
-        except ValueError as error:  # the caller ends the sentence
-            raise ValueError(str(error).removesuffix(".")) from error
+        return steps_text(parse_steps(given))
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
@@ -104,4 +101,13 @@ class HyperbolaParams(LineParams):
         ge=0,
         le=10,
         help="The radius of a metal pipe, if known. Leave 0 for anything thin.",
+    )
+    velocity_m_per_ns: float | None = param(
+        None,
+        title="Velocity",
+        unit="m/ns",
+        ge=0.01,
+        le=0.3,
+        advanced=True,
+        help="If known, its curve is drawn through the position and time, and nothing is fitted.",
     )

@@ -26,6 +26,7 @@ const simulate = newestOnly(async () => {
 const section = new Section(find(document, "#section", SVGSVGElement), scene, moved, showChoice);
 
 function typed() {
+  part("size").textContent = `${scene.width_m} m wide, ${scene.height_m} m high`;
   section.draw();
   simulate();
 }

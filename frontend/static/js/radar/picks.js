@@ -8,6 +8,7 @@ import { make } from "../dom.js";
  * @typedef {object} Pick
  * @property {string} id
  * @property {number} position
+ * @property {string} unit
  * @property {number} time_ns
  * @property {number} zero_ns where time zero lay in the file when it was picked
  * @property {string} note
@@ -15,7 +16,7 @@ import { make } from "../dom.js";
  * @property {number | null} velocity_m_per_ns
  * @property {number | null} latitude
  * @property {number | null} longitude
- * @typedef {{position: number, time_ns: number, radius_m: number, curve_positions: number[], curve_times_ns: number[]}} Fit
+ * @typedef {{position: number, time_ns: number, curve_positions: number[], curve_times_ns: number[]}} Fit
  */
 
 const PICKS = "/api/v1/picks/";
@@ -60,7 +61,7 @@ export class Picks {
   /**
    * Saves the cursor's place; with its depth, if a hyperbola was just fitted there.
    * @param {object} line
-   * @param {{position: number | null, time_ns: number | null, radius_m: number}} cursor
+   * @param {{position: number | null, time_ns: number | null}} cursor
    * @param {HTMLInputElement} note
    */
   async add(line, cursor, note) {
@@ -77,7 +78,7 @@ export class Picks {
    */
   row(pick) {
     const row = make("tr", "");
-    const numbers = [pick.position.toFixed(3), pick.time_ns.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
+    const numbers = [`${pick.position.toFixed(3)} ${pick.unit}`, pick.time_ns.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
     const place = pick.latitude === null ? "" : `${pick.latitude.toFixed(7)}, ${pick.longitude?.toFixed(7)}`;
     const last = make("td", "number");
     if ("editable" in this.body.dataset) {
@@ -89,10 +90,12 @@ export class Picks {
 
   /**
    * @param {number} zero where time zero now lies in the file
+   * @param {string} unit of the positions that are shown
    * @returns {object[]} Plotly traces
    */
-  traces(zero) {
-    const { picks, fit } = this;
+  traces(zero, unit) {
+    const { fit } = this;
+    const picks = this.picks.filter((pick) => pick.unit === unit);
     const x = picks.map((pick) => pick.position);
     const y = picks.map((pick) => pick.time_ns + pick.zero_ns - zero);
     const curve = { x: fit?.curve_positions ?? [], y: fit?.curve_times_ns.map((time) => time + fit.zero_ns - zero) ?? [] };

@@ -21,7 +21,8 @@ import { showSteps } from "./steps.js";
 const page = readJson(part("viewer-data"));
 const { line } = page;
 const url = `/api/v1/radargrams/${page.item}/`;
-const cursor = { position: /** @type {number | null} */ (null), time_ns: /** @type {number | null} */ (null), radius_m: 0 };
+/** @type {Record<"position" | "time_ns" | "radius_m" | "velocity_m_per_ns", number | null>} */
+const cursor = { position: null, time_ns: null, radius_m: 0, velocity_m_per_ns: null };
 const look = { contrast: 99.5 };
 /** @type {Zoom} */
 let zoom = {};
@@ -58,7 +59,7 @@ async function drawBscan() {
   if (!view) return;
   const figure = bscanFigure(view, zoom.positions, zoom.times_ns);
   const marker = { symbol: "cross-thin", size: 18, line: { color: "#56b4e9", width: 2 } };
-  figure.data.push(...picks.traces(view.zero_ns), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
+  figure.data.push(...picks.traces(view.zero_ns, view.unit), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
   /** @type {any} */
   const plot = part("bscan");
   await draw(plot, figure, { doubleClick: "autosize", modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]] });
@@ -80,13 +81,31 @@ async function drawBscan() {
 function cursorMoved() {
   drawBscan();
   loadTrace();
+  if (cursor.velocity_m_per_ns && cursor.time_ns !== null) drawCurve();
 }
+
+/** With a velocity, the curve goes through the cursor. Without, the cursor goes to the fit's apex. */
+async function fit() {
+  const found = await call("POST", `${url}hyperbola/`, { line, ...cursor });
+  part("fit").textContent = found.summary;
+  if (found.quality !== null) {
+    [found.position, found.time_ns] = [found.position.toFixed(4), found.time_ns.toFixed(3)].map(Number);
+    Object.assign(cursor, { position: found.position, time_ns: found.time_ns });
+    showCursor();
+    loadTrace();
+  }
+  picks.showFit(found, view?.zero_ns ?? 0);
+  await drawBscan();
+}
+
+const drawCurve = newestOnly(fit, part("cursor-status"));
 
 function showCursor() {
   part("cursor").replaceChildren(
     control({ name: "position", title: "Position", kind: "number", optional: true }, cursor, cursorMoved),
     control({ name: "time_ns", title: "Time", unit: "ns", kind: "number", optional: true }, cursor, cursorMoved),
-    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, () => {}),
+    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, cursorMoved),
+    control({ name: "velocity_m_per_ns", title: "Velocity", unit: "m/ns", kind: "number", optional: true }, cursor, cursorMoved),
   );
 }
 
@@ -118,14 +137,7 @@ const actions = {
   export: () => process([page.item]),
   all: () => process([]),
   pick: () => picks.add(line, cursor, find(document, "#note", HTMLInputElement)),
-  async fit() {
-    const fit = await call("POST", `${url}hyperbola/`, { line, ...cursor });
-    part("fit").textContent = fit.summary;
-    picks.showFit(fit, view?.zero_ns ?? 0);
-    Object.assign(cursor, { position: fit.position, time_ns: fit.time_ns });
-    showCursor();
-    cursorMoved();
-  },
+  fit,
   async recipe() {
     const name = find(document, "#recipe-name", HTMLInputElement).value;
     const item = await call("POST", `${url}recipe/`, { name, steps: line.steps });
