@@ -13,7 +13,7 @@ from scipy import special
 _SPAN = 2.2  # the distance that every real wavenumber resolves, in widths
 _REACH = 1.9  # what the fast waves resolve besides, in distances that light goes in the window
 _CLUSTER = 7.0  # real points for each factor e towards zero, where the two axes meet
-_PANELS = 1.8  # of Gauss points on the imaginary axis, for each factor e
+_PANELS = 2.2  # of Gauss points on the imaginary axis, for each factor e
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(8)
 _MULTIPLE = 32  # of the number of points, so that vectorised loops leave no remainder
 
@@ -26,14 +26,16 @@ class Contour:
     weights: np.ndarray  # (orders, k): for what has met the side walls never, once and so on
 
 
-def contour(width: int, reach: float, air: float, slowest: float) -> Contour:
+def contour(width: int, reach: float, air: float, slowest: float, care: float) -> Contour:
     """For side walls `width` cells apart, and a window in which light goes `reach` cells.
 
-    `air` and `slowest` are the largest wavenumbers that travel in air and in any layer.
+    `air` and `slowest` are the largest wavenumbers that travel in air and in any layer. `care`
+    multiplies the points that the lowest frequencies depend on.
     """
-    real, step = _real_axis(_SPAN * width + 60, _REACH * reach, np.sqrt(air * slowest) / 2)
+    knee = np.sqrt(air * max(slowest, 2.5 * air)) / 2
+    real, step = _real_axis(_SPAN * width + 60, care * _REACH * reach, knee)
     first = 0.15 / reach
-    edges = np.append(0, np.geomspace(first, 1, int(-_PANELS * np.log(first))))
+    edges = np.append(0, np.geomspace(first, 1, int(-care * _PANELS * np.log(first))))
     half = np.diff(edges)[:, None] / 2
     decay = (edges[:-1, None] + half * (1 + _GAUSS_NODES)).ravel()
 

@@ -27,11 +27,14 @@ class Problem:
     grid: Grid
 
     @cached_property
+    def layered(self) -> bool:
+        """Whether there is more than one surface, so that waves ring past the window."""
+        changes = np.diff([self.grid.permittivity[1], self.grid.conductivity[1]]).any(0)
+        return bool(changes.sum() > 2)  # the row on a surface differs from both its neighbours
+
+    @cached_property
     def band(self) -> Band:
-        """Its period is longer over several layers, between which waves ring past the window."""
-        grid = self.grid
-        changes = np.diff([grid.permittivity[1], grid.conductivity[1]]).any(0).sum()
-        return source_band(grid.currents, 1.45 if changes <= 2 else 1.7)  # a surface makes two
+        return source_band(self.grid.currents, 1.7 if self.layered else 1.45)
 
     @cached_property
     def unknowns(self) -> np.ndarray:
@@ -70,9 +73,10 @@ class Problem:
         speed = LIGHT_M_PER_S * grid.dt_s / grid.dx_m
         sines = self.band.highest / (2 * speed) * np.array([1, self.index.max()])
         air, slowest = 2 * np.arcsin(sines)
-        # A current with a mean leaves a slow tail, which takes twice the points to follow.
+        # A current with a mean leaves a slow tail, which takes more points to follow.
         lingers = (np.abs(grid.currents.sum(1)) > 0.1 * np.abs(grid.currents).sum(1)).any()
-        return contour(self.width, speed * grid.iterations * (2 if lingers else 1), air, slowest)
+        care = 3 if lingers else 2 if self.layered else 1
+        return contour(self.width, speed * grid.iterations, air, slowest, care)
 
     @cached_property
     def pairs(self) -> tuple[int, int]:

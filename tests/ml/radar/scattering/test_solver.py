@@ -74,6 +74,11 @@ def test_random_scenes_match_the_fdtd_or_are_declined():
     assert (np.max(errors, axis=0) < [1e-4, 1e-3]).all()
 
 
+@pytest.mark.parametrize("seed", [10428, 11144], ids=["slow tail", "guided wave"])
+def test_the_scenes_that_need_extra_wavenumbers_match_the_fdtd(seed):
+    assert (np.array(compare(seed)) < [1e-4, 1e-3]).all()
+
+
 def test_the_answer_is_the_same_on_any_number_of_threads_and_progress_ends_at_one():
     shares = []
     assert np.array_equal(solve(wire()), solve(wire(), 3, shares.append))
