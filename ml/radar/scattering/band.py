@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-_DAMPING = 7.0  # γ × the time window: restoring the last sample magnifies its error by e⁷
 _FLOOR = 1e-5  # of the spectrum's peak
 _FADE = 3.0  # the width of the band's edge, in frequencies
 
@@ -29,11 +28,14 @@ class Band:
         return float(self.s[-1].imag)
 
 
-def source_band(currents: np.ndarray, windows: float) -> Band:
-    """The frequencies that matter in `currents`, (sources, steps), for a period of `windows`."""
+def source_band(currents: np.ndarray, windows: float, damping: float) -> Band:
+    """The frequencies that matter in `currents`, (sources, steps), for a period of `windows`.
+
+    `damping` is γ × the window. Restoring the last sample magnifies its error by exp(damping).
+    """
     steps = currents.shape[1]
     period = fft.next_fast_len(int(windows * steps) + 1, real=True)
-    decay = _DAMPING / steps
+    decay = damping / steps
     change = np.diff(currents, prepend=0) * np.exp(-decay * np.arange(steps))
     drive = fft.rfft(change, 2 * period)[:, 1::2]
     size = np.abs(drive)

@@ -34,7 +34,8 @@ class Problem:
 
     @cached_property
     def band(self) -> Band:
-        return source_band(self.grid.currents, 1.7 if self.layered else 1.45)
+        windows, damping = (2, 5.8) if self.layered else (1.45, 7)
+        return source_band(self.grid.currents, windows, damping)
 
     @cached_property
     def unknowns(self) -> np.ndarray:

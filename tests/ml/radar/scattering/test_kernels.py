@@ -47,6 +47,6 @@ def test_the_ladder_inverts_the_tridiagonal_matrix_without_overflowing():
 
 def test_a_pulse_comes_back_from_its_few_frequencies():
     current = np.exp(-(((np.arange(2000) - 300) / 50) ** 2))
-    band, change = source_band(current[None], 1.45), np.diff(current, prepend=0)
+    band, change = source_band(current[None], 1.45, 7), np.diff(current, prepend=0)
     assert len(band.s) < 100
     np.testing.assert_allclose(in_time(band, band.drive[:, 0], 2000), change, atol=1e-4 / 50)
