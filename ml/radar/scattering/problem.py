@@ -168,6 +168,9 @@ class Problem:
         lost = np.minimum(self._along(nepers_per_m, a, b), above[a[..., 1]] + above[b[..., 1]])
         if lost.min((0, 1)).max() > _MOST_NEPERS:
             return "The ground absorbs nearly all of the direct wave before a receiver."
+        # An object that shields an antenna leaves a small difference of two large fields.
+        if (np.abs(self.antennas[:, :, None] - self.unknowns) < CLEARANCE_CELLS).all(-1).any():
+            return f"An antenna comes within {CLEARANCE_CELLS} cells of an object."
         return None
 
     def _echoes(self) -> str | None:

@@ -105,6 +105,7 @@ def test_the_field_is_in_proportion_to_the_current(amplitude):
         ("#cylinder: 0.03 0.1 0 0.03 0.1 0.002 0.006 pec", "object comes within"),
         ("#cylinder: 0.15 0.1 0 0.15 0.1 0.002 0.05 free_space", "objects cover"),
         ("#cylinder: 0.1 0.18 0 0.1 0.18 0.002 0.006 pec", "touches metal"),
+        ("#cylinder: 0.15 0.166 0 0.15 0.166 0.002 0.006 pec", "cells of an object"),
         ("#waveform: ricker 0 1.5e9 pulse", "No current"),
         ("#waveform: impulse 1 1.5e9 pulse", "too short for the cells"),
         ("#waveform: contsine 1 1.5e9 pulse", "too short for the cells"),
