@@ -20,6 +20,7 @@ lint: .venv/.dev node_modules/.package-lock.json
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.crops speed
 	$(BIN)/python -m benchmarks.workbench
+	$(BIN)/python -m benchmarks.radar_workbench
 
 reference: .venv/.run
 	$(BIN)/python -m mercek.reference > docs/operations.md

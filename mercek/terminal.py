@@ -8,6 +8,7 @@ from tqdm import tqdm
 from mercek.local import run_files
 from ml.core.catalogue import find_operation, operations
 from ml.core.operation import Parameter
+from ml.formats.text import listed
 
 
 def describe(name: str | None) -> str:
@@ -40,4 +41,6 @@ def run(name: str, inputs: Sequence[str], values: Mapping[str, Any], out: str) -
         print(f"  - {note}")
     for metric, value in result["metrics"].items():
         print(f"{metric} = {value:.6g}")
-    print(f"Wrote {', '.join(result['files'])} into {out}")
+    print(
+        f"Wrote {listed(sorted(result['files'], key=lambda name: name.count('/')), 8)} into {out}"
+    )

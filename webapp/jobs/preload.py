@@ -1,6 +1,6 @@
 """What the fork server imports, so that jobs start warm.
 
-It must only import. After one parallel call or one database connection here, children break.
+It must only load things. After one parallel call or one database connection here, children break.
 """
 
 import signal
@@ -18,3 +18,5 @@ for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
 for study in studies().values():
     for module in study.preload:
         import_module(module)
+# numba imports most of itself at a process's first kernel call, which takes 0.4 s.
+import_module("numba.core.registry").cpu_target.target_context.refresh()

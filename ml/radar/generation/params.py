@@ -1,8 +1,7 @@
 from typing import Any, Literal
 
+from ml.core import limits
 from ml.core.operation import Params, param
-
-MOST_SCANS = 50_000
 
 
 def _end(what: str, unit: str = "", **rules: Any) -> Any:
@@ -22,7 +21,7 @@ class GenerateParams(Params):
         None,
         help="How many scans. Unset, it is 120 for benchmark and 12 for thesis.",
         ge=1,
-        le=MOST_SCANS,
+        le=limits.GENERATED_SCANS,
     )
     seed: int = param(0, help="The same seed gives the same scans.", ge=0, le=2**32 - 1)
 

@@ -14,9 +14,6 @@ from ml.radar.simulation.grid import Grid, build_grid
 from ml.radar.simulation.params import Solver
 from ml.radar.simulation.scene import Scene
 
-# These pulses leave a slow tail, which the scattering solver gets wrong by up to 2e-3 in dry soil.
-_LONG_TAILED = {"gaussian", "gaussiandot", "gaussiandotnorm", "gaussianprime"}
-
 
 @dataclass(frozen=True)
 class Simulation:
@@ -59,8 +56,6 @@ def simulate_grid(
 
 def _scattering_suits(grid: Grid) -> bool:
     """By a count of the work and not by a clock, so that a scene always takes the same solver."""
-    if any(w.kind in _LONG_TAILED for w in grid.scene.waveforms) or scattering.obstacle(grid):
-        return False
     return scattering.estimated_seconds(grid) < fdtd.estimated_seconds(grid)
 
 
