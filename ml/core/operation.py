@@ -148,7 +148,11 @@ class Operation:
             elif first["type"] == "missing":
                 message = f"{self.name} needs the parameter {name!r}."
             else:
-                where = f"{name}={first['input']!r}: " if name else ""
+                where = (
+                    f"{name}={first['input']!r}: "
+                    if name and len(repr(first["input"])) < 50
+                    else ""
+                )
                 message = where + first["msg"].removeprefix("Value error, ")
                 message += "" if message.endswith((".", "?")) else "."
             raise InputError(message, name) from error

@@ -1,7 +1,7 @@
 """What the radargram viewer and the scene editor ask for, again and again, in one process."""
 
 import base64
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,11 @@ from ml.core.items import Item
 from ml.core.limits import MB
 from ml.radar.figures import CLIP_PERCENTILE, greys, levels, thinned
 from ml.radar.files.line import Line
+from ml.radar.files.series import group_lines
 from ml.radar.processing.hyperbola import doubts, fit_hyperbola
 from ml.radar.processing.operation import read_as_given
 from ml.radar.processing.params import LineParams
-from ml.radar.processing.recipe import TimeZero, parse_steps, read_recipe, steps_text
+from ml.radar.processing.recipe import TimeZero, steps_text
 from ml.radar.processing.steps import apply_step
 from ml.radar.scan import BScan
 from ml.radar.simulation import fdtd
@@ -28,18 +29,22 @@ ROWS = 600
 REMEMBERED_BYTES = 700 * MB
 LIVE_SECONDS = 20
 
+# A line's file, and then any others that may be traces of the same series.
+Files = Sequence[Item]
 Span = tuple[float, float] | None
 
 # Each line after each of its steps, oldest first: changing a step then repeats only the later ones.
 _stages: dict[Hashable, Line] = {}
 
 
-def processed(item: Item, params: LineParams) -> Line:
-    steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
-    active = tuple(step for step in steps if step.enabled)
-    source = (item, *item.sides.values(), params.model_copy(update={"steps": "", "recipe": None}))
+def processed(files: Files, params: LineParams, fitting: bool = False) -> Line:
+    active = params.active_steps(fitting)
+    reading = params.model_copy(update={"steps": "", "recipe": None})
+    source = (*files, *files[0].sides.values(), reading)
     done = next((n for n in range(len(active), 0, -1) if (source, active[:n]) in _stages), 0)
-    line = _stages.get((source, active[:done])) or read_as_given([item], params)
+    line = _stages.get((source, active[:done])) or read_as_given(
+        next(series for series in group_lines(files) if files[0] in series), params
+    )
     _remember((source, active[:done]), line)
     empty = read_as_given([params.empty], params) if params.empty and done < len(active) else None
     for count in range(done + 1, len(active) + 1):
@@ -58,6 +63,12 @@ def _remember(key: Hashable, line: Line) -> None:
 def _zero_ns(line: Line) -> float:
     """Where the processed line's 0 ns lies in its file."""
     return sum(step.at_ns or 0 for step in line.steps if isinstance(step, TimeZero))
+
+
+def _file_origin(files: Files, params: LineParams, line: Line) -> tuple[float, float]:
+    """Where the file's first trace and first sample lie on the processed line's axes."""
+    raw = processed(files, params.model_copy(update={"steps": "", "recipe": None}))
+    return raw.start_m, raw.start_ns - _zero_ns(line)
 
 
 def _within(axis: np.ndarray, span: Span) -> slice:
@@ -88,24 +99,25 @@ def window(
         "positions": [float(x[0]) - step / 2, float(x[-1]) + step / 2],
         "times_ns": [float(t[0]), float(t[-1])],
         "unit": "m" if scan.step_m else "trace",
-        "zero_ns": _zero_ns(scan) if isinstance(scan, Line) else 0.0,
         "notes": list(scan.notes),
     }
 
 
-def view(item: Item, params: LineParams, **asked: Any) -> dict[str, Any]:
-    line = processed(item, params)
+def view(files: Files, params: LineParams, **asked: Any) -> dict[str, Any]:
+    line = processed(files, params)
     applied = [f"Applied: {steps_text(line.steps)}."] if line.steps else []
-    return window(replace(line, notes=(*line.notes, *applied)), **asked)
+    position, time_ns = _file_origin(files, params, line)
+    axes = {"position": position, "step": line.step_m or 1, "time_ns": time_ns, "dt_ns": line.dt_ns}
+    return window(replace(line, notes=(*line.notes, *applied)), **asked) | {"file_axes": axes}
 
 
 def _nearest(line: Line, position: float) -> int:
     return int(np.abs(line.positions - position).argmin())
 
 
-def trace(item: Item, params: LineParams, position: float | None) -> dict[str, Any]:
+def trace(files: Files, params: LineParams, position: float | None) -> dict[str, Any]:
     """The nearest trace, or the middle one, and its amplitude spectrum with a peak of 1."""
-    line = processed(item, params)
+    line = processed(files, params)
     index = line.data.shape[1] // 2 if position is None else _nearest(line, position)
     samples = line.data[:, index].astype(float)
     length = max(4096, len(samples))
@@ -123,8 +135,8 @@ def trace(item: Item, params: LineParams, position: float | None) -> dict[str, A
     }
 
 
-def hyperbola(item: Item, params: LineParams, **apex: Any) -> dict[str, Any]:
-    line = processed(item, params)
+def hyperbola(files: Files, params: LineParams, **apex: Any) -> dict[str, Any]:
+    line = processed(files, params, fitting=True)
     fit = fit_hyperbola(line, **apex)
     sentences = [
         f"Depth {fit.depth_m:.3g} m, velocity {fit.velocity_m_per_ns:.3g} m/ns, "
@@ -136,21 +148,29 @@ def hyperbola(item: Item, params: LineParams, **apex: Any) -> dict[str, Any]:
     return vars(fit) | {"summary": " ".join([*sentences, *doubts(line, fit)])}
 
 
-def pick(item: Item, params: LineParams, fit: bool, **apex: Any) -> dict[str, Any]:
+def pick(files: Files, params: LineParams, fit: bool, **apex: Any) -> dict[str, Any]:
     """What is known of a place on the line; with `fit`, of the hyperbola's apex near it."""
-    line, position, time_ns = processed(item, params), apex["position"], apex["time_ns"]
-    facts: dict[str, Any] = {"unit": "m" if line.step_m else "trace", "zero_ns": _zero_ns(line)}
+    line, position, time_ns = processed(files, params, fit), apex["position"], apex["time_ns"]
+    facts: dict[str, Any] = {"unit": "m" if line.step_m else "trace", "channel": params.channel}
     if fit or apex["velocity_m_per_ns"]:
         found = fit_hyperbola(line, **apex)
         position, time_ns = found.position_m, found.time_ns
         facts |= {"depth_m": found.depth_m, "velocity_m_per_ns": found.velocity_m_per_ns}
     index = _nearest(line, position)
     if abs(line.positions[index] - position) > (line.step_m or 1):
-        raise InputError(f"The position {position:g} is not on {item.name}.", "position")
+        raise InputError(f"The position {position:g} is not on {files[0].name}.", "position")
+    if np.abs(line.times_ns - time_ns).min() > line.dt_ns:
+        raise InputError(f"The time {time_ns:g} ns is not on {files[0].name}.", "time_ns")
     if line.coordinates is not None:
         place = zip(("latitude", "longitude", "height_m"), line.coordinates[index], strict=True)
         facts |= {name: float(value) for name, value in place if np.isfinite(value)}
-    return facts | {"position": position, "time_ns": time_ns}
+    first_position, first_time_ns = _file_origin(files, params, line)
+    return facts | {
+        "position": position,
+        "time_ns": time_ns if line.timed else None,
+        "trace": round((position - first_position) / (line.step_m or 1), 3),
+        "sample": round((time_ns - first_time_ns) / line.dt_ns, 3),
+    }
 
 
 def scene_view(scene: Scene, traces: int, without_direct_wave: bool) -> dict[str, Any]:

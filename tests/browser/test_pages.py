@@ -35,13 +35,15 @@ def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tm
     path.write_bytes(picture(kind="JPEG") + os.urandom(2 * PART_BYTES))
     steps.sign_up(page, server)
     steps.new_dataset(page)
-    offsets = []
+    offsets, hanging = [], []
 
     def network(route):
         offsets.append(int(route.request.url.rpartition("=")[2]) // PART_BYTES)
         if len(offsets) == 2:
             route.abort()
-        elif len(offsets) != 4:  # that one hangs
+        elif len(offsets) == 4:
+            hanging.append(route)
+        else:
             route.continue_()
 
     page.route("**/parts/*", network)
@@ -49,6 +51,7 @@ def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tm
         page.get_by_label("Choose files").set_input_files(path)
     expect(page.locator("[data-upload] [role=status]")).to_contain_text("99%")
     page.reload()
+    hanging[0].abort()
     page.get_by_label("Choose files").set_input_files(path)
     expect(page.locator("#heading p")).to_have_text("1 file")
     assert offsets == [0, 1, 1, 2, 2]
@@ -99,6 +102,8 @@ def test_a_run_shows_the_time_left_and_can_be_cancelled(page, server):
     steps.sign_up(page, server)
     steps.new_dataset(page)
     steps.choose_files(page, {"a.png": picture()})
+    expect(page.locator("#heading p")).to_have_text("1 file")
+    page.get_by_text("More", exact=True).click()
     follow(page, "Count files")
     page.get_by_label("Seconds (s)").fill("200")
     press(page, "Start")

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -57,6 +58,8 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, line):
     without_gain = shown(page, page.get_by_role("checkbox", name="Gain").uncheck)
     assert len({raw["greys"], usual["greys"], without_gain["greys"]}) == 3
     shown(page, lambda: press(page, "Move Background removal up"))
+    page.get_by_label("Order").fill("0")
+    expect(page.locator("#status")).to_have_text(re.compile(r"^bandpass\(order=0\)"))
     edited = shown(page, page.reload)
     order = ["Time zero", "Dewow", "Background removal", "Band-pass", "Gain"]
     expect(page.locator(".step-head label")).to_have_text(order)

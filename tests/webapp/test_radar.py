@@ -4,6 +4,7 @@ import io
 import itertools
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
 
@@ -66,6 +67,55 @@ def test_a_missing_header_is_named_and_another_lines_is_not_mixed_in(ada, datase
     assert add({}) == {}
 
 
+@pytest.mark.parametrize("order", [("d/Line.rd3", "d/line.cor"), ("d/line.cor", "d/Line.rd3")])
+def test_a_later_lines_gps_never_goes_to_its_namesake(ada, dataset, add, order):
+    line = add({name: MALA[name] for name in ("d/LINE.RAD", "d/Line.rd3")})["d/Line.rd3"]
+    add({name: (MALA | {"d/Line.rd3": bytes(640)})[name] for name in order})
+    assert ada.call("post", "picks/", item=line, position=1, time_ns=9)["latitude"] is None
+    assert "mixed up" in unread(ada, dataset) and "either of two" in unread(ada, dataset)
+
+
+def test_a_side_file_outlives_one_of_its_lines_and_can_be_replaced(ada, add):
+    items = add(MALA | {"d/Line.rd7": np.arange(320, dtype="<i4").tobytes()})
+    for name in ("d/Line.rd3", "d/line.cor"):
+        ada.call("delete", f"items/{items[name]}/")
+    add({"d/line.cor": COR.replace(b"39.", b"40.")})
+    pick = ada.call("post", "picks/", item=items["d/Line.rd7"], position=0, time_ns=9)
+    assert pick["latitude"] == pytest.approx(40)
+
+
+def test_a_pick_keeps_its_place_in_the_file_whatever_the_steps_and_scales(ada, add):
+    item = add(MALA)["d/Line.rd3"]
+    plain = ada.call("post", "picks/", item=item, position=1, time_ns=9)
+    line = {"steps": "time_zero(at_ns=4), crop(from_m=1)", "step_m": 1, "window_ns": 64}
+    scaled = ada.call("post", "picks/", item=item, line=line, position=2, time_ns=14)
+    assert (plain["trace"], plain["sample"]) == (scaled["trace"], scaled["sample"]) == (2, 18)
+    assert "time_ns" in ada.call("post", "picks/", 400, item=item, position=1, time_ns=99)["fields"]
+
+
+def test_a_file_for_each_trace_is_viewed_as_one_line(ada, add):
+    def one_trace(number):
+        file = io.BytesIO()
+        with h5py.File(file, "w") as output:
+            output.attrs["dt"] = 1e-11
+            output["rxs/rx1/Ez"] = np.full(50, number, np.float32)
+        return file.getvalue()
+
+    items = add({f"s{number}.out": one_trace(number) for number in range(1, 12)})
+    trace = ada.call("post", f"radargrams/{items['s3.out']}/trace/", position=9)
+    assert (trace["number"], trace["amplitudes"][0]) == (10, 10)
+
+
+def test_steps_that_bend_the_echo_do_not_bend_the_fit(ada, dataset, add, wire, work):
+    url = f"radargrams/{add(wire)['wire.out']}/hyperbola/"
+    bent = {"steps": "background, migrate, gain(agc), whiten"}
+    assert ada.call("post", url, line=bent) == ada.call("post", url, line={"steps": "background"})
+    run = ada.submit(dataset, "radar.process", steps="background, migrate")
+    work()
+    exported = add({"m.out": ada.download(f"runs/{run['id']}/files/bscan.out/")[1]})["m.out"]
+    assert "Migration" in ada.call("post", f"radargrams/{exported}/hyperbola/", 400)["detail"]
+
+
 def test_the_view_zooms_and_follows_the_steps(ada, add, wire):
     url = f"radargrams/{add(wire)['wire.out']}"
     raw = ada.call("post", f"{url}/view/")
@@ -75,7 +125,7 @@ def test_the_view_zooms_and_follows_the_steps(ada, add, wire):
     off = {"steps": [{"step": "background", "enabled": False}]}
     assert ada.call("post", f"{url}/view/", line=off) == raw
     zeroed = {"steps": "time_zero(at_ns=1), background"}
-    assert ada.call("post", f"{url}/view/", line=zeroed)["zero_ns"] == 1
+    assert ada.call("post", f"{url}/view/", line=zeroed)["file_axes"]["time_ns"] == -1
     before, after = (ada.call("post", f"{url}/trace/", line=line) for line in ({}, zeroed))
     assert max(after["amplitudes"]) < max(before["amplitudes"]) / 2
     assert 1000 < before["frequencies_mhz"][np.argmax(before["spectrum"])] < 2200

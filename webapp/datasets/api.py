@@ -3,7 +3,6 @@
 from typing import IO, Any
 
 import django_filters
-from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
@@ -158,12 +157,8 @@ class Items(mixins.DestroyModelMixin, GuardedViewSet):
     order = ("dataset", "name")
     prefetched = ("labels",)
 
-    @transaction.atomic
     def perform_destroy(self, instance: Item) -> None:
-        instance.delete()
-        sides = [side["name"] for side in instance.sides.values()]
-        Item.objects.filter(dataset=instance.dataset, name__in=sides).delete()
-        instance.dataset.mark_changed()
+        instance.remove()
         uploads.forget_done(instance.dataset)
 
     @extend_schema(responses=BYTES)

@@ -107,10 +107,13 @@ def _add(dataset: Dataset, file: items.Item, on_its_own: bool) -> None:
 def _add_with_sides(dataset: Dataset, file: items.Item) -> None:
     """Its side files may come before or after it, so an unreadable one is stored for a retry."""
     kind = file_kinds()[str(kinds.kind_of(file.name))]
+    waiting = _same_stem(Rejection, dataset, file.name).exclude(sha256="")
     kin = {row.name: row for row in _same_stem(Item, dataset, file.name)}
+    earlier = kin.get(file.name) or waiting.filter(name=file.name).first()
+    if kind.side_suffixes and earlier and earlier.sha256 != file.sha256:
+        _contest(dataset, earlier)
+        return
     names = kinds.pair_sides([file.name, *kin]).get(file.name, {})
-    if names and file.name in kin and kin[file.name].sha256 != file.sha256:
-        raise _taken(file.name)
     sides = {suffix: store.stored_item(**kin[name].pinned()) for suffix, name in names.items()}
     file = replace(file, sides=sides)
     try:
@@ -120,12 +123,24 @@ def _add_with_sides(dataset: Dataset, file: items.Item) -> None:
         dataset.reject(file.name, str(error), store.keep_file(file.path) if retry else "")
 
 
+def _contest(dataset: Dataset, earlier: Item | Rejection) -> None:
+    """Instruments reuse names. A side file that came since `earlier` may be the newcomer's."""
+    dataset.reject(f"{earlier.name} (2)", str(_taken(earlier.name)), contested=True)
+    sides = _same_stem(Item, dataset, earlier.name).filter(kind=kinds.SIDE)
+    for side in sides.filter(created__gt=earlier.created):
+        dataset.reject(side.name, str(_unsure(side.name)))
+        side.remove()
+
+
 def _add_side(dataset: Dataset, file: items.Item) -> None:
+    if _same_stem(Rejection, dataset, file.name).filter(contested=True).exists():
+        raise _unsure(file.name)
     mains = _same_stem(Item, dataset, file.name).filter(kind__in=file_kinds())
     in_use = (main.sides.get(kinds.suffix_of(file.name)) for main in mains)
     if any(side and side["sha256"] != file.sha256 for side in in_use):
         raise _taken(file.name)
-    keep(dataset, file, kinds.SIDE, replacing=True)
+    if not dataset.items.filter(name=file.name, sha256=file.sha256).exists():
+        keep(dataset, file, kinds.SIDE, replacing=True)
     for main in [*mains, *_same_stem(Rejection, dataset, file.name).exclude(sha256="")]:
         with contextlib.suppress(InputError):  # it stays listed
             _add_with_sides(dataset, store.stored_item(main.name, main.sha256))
@@ -133,7 +148,9 @@ def _add_side(dataset: Dataset, file: items.Item) -> None:
 
 def save_text(dataset_id: UUID, name: str, text: str, replaces: UUID | None) -> UUID:
     """Keep what an editor made. It overwrites only the item `replaces`, under that one's name."""
-    dataset, name = Dataset.objects.get(pk=dataset_id), kinds.clean_name(name)
+    dataset, name = Dataset.objects.filter(pk=dataset_id).first(), kinds.clean_name(name)
+    if dataset is None:
+        raise InputError("The dataset has been deleted.")
     kind = file_kinds().get(kinds.kind_of(name) or "")
     if kind is None or kinds.is_litter(name):
         raise InputError(f"{name} cannot be the file's name. Choose another.", "name")
@@ -150,6 +167,13 @@ def _taken(name: str) -> InputError:
     return InputError(
         f"The dataset has another {name}, and their side files would be mixed up. "
         "Add these in a folder of their own, or remove the earlier file."
+    )
+
+
+def _unsure(name: str) -> InputError:
+    return InputError(
+        f"{name} could belong to either of two files of one name. "
+        "If it is the earlier one's, clear this list and add it again."
     )
 
 
@@ -171,7 +195,6 @@ def keep(
         "size": file.path.stat().st_size,
         "info": (info or {}) | {"thumbnail": bool(thumbnail)},
         "sides": {end: {"name": s.name, "sha256": s.sha256} for end, s in file.sides.items()},
-        "created": timezone.now(),
     }
     path, rows = PurePosixPath(file.name), Item.objects.filter(dataset=dataset)
     numbered = (str(path.with_stem(f"{path.stem} ({n})")) for n in itertools.count(2))
@@ -181,5 +204,7 @@ def keep(
         names = itertools.chain([file.name], numbered)
         name = next(name for name in names if not others.filter(name=name).exists())
         dataset.mark_changed()
+        if replacing:
+            facts["created"] = timezone.now()
         facts |= {"stem": kinds.stem_key(name), "sent_as": "" if name == file.name else file.name}
         return rows.update_or_create(facts, dataset=dataset, name=name)[0]

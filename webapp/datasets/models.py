@@ -37,8 +37,8 @@ class Dataset(Guarded):
         # In this order: an upload raises the revision before it is marked as done.
         return not busy.exists() and current.exists()
 
-    def reject(self, name: str, reason: str, sha256: str = "") -> None:
-        facts = {"reason": reason, "sha256": sha256, "stem": stem_key(name)}
+    def reject(self, name: str, reason: str, sha256: str = "", contested: bool = False) -> None:
+        facts = {"reason": reason, "sha256": sha256, "stem": stem_key(name), "contested": contested}
         Rejection.objects.update_or_create(facts, dataset=self, name=name)
 
     def mark_changed(self) -> None:
@@ -75,6 +75,19 @@ class Item(InDataset):
     def project(self) -> Project:
         return self.dataset.project
 
+    @transaction.atomic
+    def remove(self) -> None:
+        """Delete it, with the side files that only it used; or as a side file, from its users."""
+        self.delete()
+        kin = Item.objects.filter(dataset=self.dataset, stem=self.stem)
+        unused = {side["name"] for side in self.sides.values()}
+        for row in kin.exclude(sides={}):
+            row.sides = {end: s for end, s in row.sides.items() if s["name"] != self.name}
+            row.save(update_fields=["sides"])
+            unused -= {side["name"] for side in row.sides.values()}
+        kin.filter(name__in=unused).delete()
+        self.dataset.mark_changed()
+
     def pinned(self) -> dict[str, Any]:
         """What `store.stored_item` needs to give this file to an operation, now or later."""
         return {"name": self.name, "sha256": self.sha256, "sides": self.sides}
@@ -107,6 +120,7 @@ class Rejection(InDataset):
     reason = models.TextField()
     stem = models.TextField()
     sha256 = models.CharField(max_length=64, blank=True)
+    contested = models.BooleanField(default=False)  # so its stem takes no more side files
 
     class Meta:
         constraints = [models.UniqueConstraint("dataset", "name", name="one_reason_for_a_name")]

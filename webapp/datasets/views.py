@@ -6,6 +6,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 
 from ml.core.catalogue import operations
+from ml.formats.kinds import SIDE
 from webapp.accounts import access
 from webapp.accounts.models import Project
 from webapp.accounts.projects import project_page
@@ -61,7 +62,10 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         column=column,
         value=value,
         classes=labelling.class_counts(dataset, column).items(),
-        tables=items.filter(kind=LABEL_TABLE),
+        tables=[
+            *items.filter(kind=LABEL_TABLE),
+            *items.filter(kind=SIDE, stem__in=[item.stem for item in page]),
+        ],
         rejections=rejections.get_page(request.GET.get("unread")),
         operations=usual[:2],
         more=usual[2:] + [op for op in usable if op not in usual],

@@ -3,6 +3,7 @@
 It must only load things. After one parallel call or one database connection here, children break.
 """
 
+import contextlib
 import signal
 from importlib import import_module
 
@@ -17,6 +18,8 @@ for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
     import_module(module)
 for study in studies().values():
     for module in study.preload:
-        import_module(module)
+        # A broken study then fails its own runs, with the reason, and not everyone's.
+        with contextlib.suppress(Exception):
+            import_module(module)
 # numba imports most of itself at a process's first kernel call, which takes 0.4 s.
 import_module("numba.core.registry").cpu_target.target_context.refresh()

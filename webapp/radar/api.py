@@ -35,6 +35,15 @@ from webapp.rest import validated
 PROCESS = "radar.process"
 
 
+def with_series(item: Item) -> list[Item]:
+    """The item; and if it is one numbered trace, as gprMax writes them, the others like it."""
+    name = item.name.rpartition(".")[0].rstrip("0123456789")
+    if item.info.get("traces") != 1 or not item.stem[-1].isdigit():
+        return [item]
+    alike = item.dataset.items.filter(name__startswith=name, info__traces=1).exclude(pk=item.pk)
+    return [item, *(row for row in alike if row.name[len(name) :].rpartition(".")[0].isdigit())]
+
+
 def ask(question: str, user: Any, item: Item, line: dict[str, Any], **asked: Any) -> Any:
     """Call a function of `ml.radar.viewing` on a line, in the preview process."""
     operation = find_operation(PROCESS)
@@ -42,8 +51,8 @@ def ask(question: str, user: Any, item: Item, line: dict[str, Any], **asked: Any
         raise InputError(f"{item.name} is not a radar line or a picture.", "item")
     values, files, _ = parameters.pin(operation, line, user, item.dataset.project_id)
     params = parameters.unpin(operation, values, files)
-    file = store.stored_item(**item.pinned())
-    return preview.call(f"ml.radar.viewing.{question}", file, params, **asked)
+    series = [store.stored_item(**row.pinned()) for row in with_series(item)]
+    return preview.call(f"ml.radar.viewing.{question}", series, params, **asked)
 
 
 class Radargrams(viewsets.ViewSet):
@@ -90,7 +99,7 @@ class Radargrams(viewsets.ViewSet):
     def picks(self, request: Request, pk: str) -> HttpResponse:
         """The line's picks, as CSV."""
         item = access.fetch(Item, request.user, pk)
-        picks = item.picks.order_by("position").values_list(*serializers.PICK_COLUMNS)
+        picks = item.picks.order_by("trace").values_list(*serializers.PICK_COLUMNS)
         rows = [(item.name, *pick) for pick in picks]
         text = io.StringIO()
         write_rows(Table("picks", "Picks", ("file", *serializers.PICK_COLUMNS), rows), text)
@@ -116,7 +125,7 @@ class Picks(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
     model = Pick
     serializer_class = serializers.PickSerializer
     filterset_class = PickFilters
-    order = ("item", "position")
+    order = ("item", "trace")
 
     @extend_schema(request=serializers.NewPickSerializer, responses={201: serializer_class})
     def create(self, request: Request) -> Response:

@@ -14,8 +14,8 @@ from webapp.datasets.models import Dataset, Item
 from webapp.radar.models import Pick
 
 PICK_COLUMNS = (
-    *("position", "unit", "time_ns", "zero_ns", "depth_m", "velocity_m_per_ns"),
-    *("latitude", "longitude", "height_m", "note"),
+    *("position", "unit", "time_ns", "depth_m", "velocity_m_per_ns"),
+    *("latitude", "longitude", "height_m", "channel", "trace", "sample", "note"),
 )
 
 
@@ -55,7 +55,11 @@ class ViewSerializer(serializers.Serializer):
     positions = _numbers(help_text="The ends of the whole line.")
     times_ns = _numbers()
     unit = serializers.CharField()
-    zero_ns = Number(help_text="Where 0 ns lies in the file.")
+    file_axes = serializers.DictField(
+        child=Number(),
+        required=False,
+        help_text="The file's first trace and sample, and their steps.",
+    )
     notes = serializers.ListField(child=serializers.CharField())
 
 

@@ -19,7 +19,7 @@ from webapp.accounts.models import Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.parameters import OFFERED_FILES
-from webapp.radar.api import PROCESS
+from webapp.radar.api import PROCESS, with_series
 
 USUAL_RECIPE = "time_zero, dewow, bandpass, background, gain"
 READING = ("channel", "step_m", "length_m", "window_ns", "separation_m")
@@ -69,6 +69,7 @@ def viewer(request: HttpRequest, pk: UUID) -> HttpResponse:
     recipes |= {recipe.name: recipe.info["steps"] for recipe in reversed(saved)}
     data: dict[str, Any] = {
         "item": item.pk,
+        "series": [row.pk for row in with_series(item)],
         "dataset": item.dataset_id,
         "catalogue": _catalogue(),
         "recipes": recipes,

@@ -24,6 +24,7 @@ KEPT: dict[str, Any] = {
     "simulated": bool,
     "timed": bool,
     "zeroed": bool,
+    "migrated": bool,
 }
 _COMPONENTS = (("Ez", "Ex", "Ey"), ("Hz", "Hx", "Hy"), ("Iz", "Ix", "Iy"))
 _BEST_COMPRESSION = 1100  # of deflate

@@ -19,6 +19,7 @@ class Line(BScan):
     period_ns: float | None = None  # of the pulse, before any step
     direct_ns: float | None = None  # the direct wave's peak, kept after a step has removed it
     zeroed: bool = False
+    migrated: bool = False
     steps: tuple[Any, ...] = ()  # since it was read, with their automatic settings filled in
 
 

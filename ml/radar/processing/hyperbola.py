@@ -74,6 +74,10 @@ def fit_hyperbola(
             raise InputError(message, "position_m" if unit == "m" else "time_ns")
     if velocity_m_per_ns:
         return _drawn(line, position, time_ns, velocity_m_per_ns, radius_m)
+    if line.migrated:
+        raise InputError(
+            "Migration has collapsed this line's hyperbolas. Fit on the line before it."
+        )
     found = [search(line, *click) for click in strong_echoes(line, position, time_ns)]
     tried: list[Apex] = []
     for patch, apex in sorted(filter(None, found), key=lambda pair: -pair[1].energy):
@@ -86,7 +90,7 @@ def fit_hyperbola(
     where = "in this scan" if position is None and time_ns is None else "there"
     raise InputError(
         f"No hyperbola was found {where}. Point at the top of one that shows both of its limbs, "
-        "before any migration; or give a velocity, and match its curve by eye."
+        "or give a velocity, and match its curve by eye."
     )
 
 

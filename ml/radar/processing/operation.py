@@ -23,8 +23,6 @@ from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParam
 from ml.radar.processing.recipe import (
     Background,
     Crop,
-    parse_steps,
-    read_recipe,
     recipe_text,
     steps_text,
 )
@@ -55,8 +53,7 @@ class _Survey:
 
     def __init__(self, inputs: Sequence[Item], params: LineParams, context: Context) -> None:
         self.params, self.context, self.lines = params, context, group_lines(inputs)
-        self.steps = read_recipe(params.recipe) if params.recipe else parse_steps(params.steps)
-        self.active = [step for step in self.steps if step.enabled]
+        self.active = params.active_steps(fitting=isinstance(params, HyperbolaParams))
         self.empty = read_as_given([params.empty], params) if params.empty else None
         self.simulated = False
         self._noted: dict[str, list[str]] = {}
@@ -132,7 +129,7 @@ def process(inputs: Sequence[Item], params: ProcessParams, context: Context) -> 
         rows.append([item.name, f"{stem}.out", *facts])
         labels.append([f"{stem}.out", *(item.columns.get(column, "") for column in columns)])
         total += traces
-    (context.out / "steps.recipe").write_text(recipe_text(survey.steps), encoding="utf-8")
+    (context.out / "steps.recipe").write_text(recipe_text(params.recipe_steps()), encoding="utf-8")
 
     heads = ["file", "output", "traces", "samples", "dt_ns", "step_m", "steps"]
     tables = [Table("lines", "Each line, and the settings that it was given", heads, rows)]

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from ml.core.operation import InputFile, Params, param
-from ml.radar.processing.recipe import parse_steps, steps_text
+from ml.radar.processing.recipe import Step, parse_steps, read_recipe, steps_text
 
 
 class LineParams(Params):
@@ -68,6 +68,17 @@ class LineParams(Params):
     @classmethod
     def _as_text(cls, given: Any) -> str:
         return steps_text(parse_steps(given))
+
+    def recipe_steps(self) -> list[Step]:
+        return read_recipe(self.recipe) if self.recipe else parse_steps(self.steps)
+
+    def active_steps(self, fitting: bool = False) -> tuple[Step, ...]:
+        """A fit does without the steps that bend an echo's shape. None of them moves the axes."""
+
+        def bends(step: Step) -> bool:
+            return step.step in ("migrate", "whiten") or getattr(step, "kind", "") == "agc"
+
+        return tuple(s for s in self.recipe_steps() if s.enabled and not (fitting and bends(s)))
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:

@@ -139,9 +139,10 @@ def _decomposable(data: np.ndarray) -> np.ndarray:
     return data
 
 
-def _migrate(line: Line, step: Any, threads: int) -> np.ndarray:
+def _migrate(line: Line, step: Any, threads: int) -> Line:
     slope = 2 * require_scales(line, "Migration") / (step.velocity_m_per_ns * line.dt_ns)
-    return stolt(line.data, slope, (line.start_ns - zero_ns(line)) / line.dt_ns, threads)
+    data = stolt(line.data, slope, (line.start_ns - zero_ns(line)) / line.dt_ns, threads)
+    return replace(line, data=data, migrated=True)
 
 
 _STEPS: dict[str, Callable[[Line, Any, int], Line | np.ndarray]] = {

@@ -12,7 +12,7 @@
  * @property {number[]} positions the whole line's ends
  * @property {number[]} times_ns
  * @property {string} unit of positions: "m" or "trace"
- * @property {number} zero_ns
+ * @property {{position: number, step: number, time_ns: number, dt_ns: number}} file_axes
  * @property {string[]} notes
  */
 

@@ -9,8 +9,10 @@ import { make } from "../dom.js";
  * @property {string} id
  * @property {number} position
  * @property {string} unit
- * @property {number} time_ns
- * @property {number} zero_ns where time zero lay in the file when it was picked
+ * @property {number | null} time_ns
+ * @property {number} channel
+ * @property {number} trace
+ * @property {number} sample
  * @property {string} note
  * @property {number | null} depth_m
  * @property {number | null} velocity_m_per_ns
@@ -34,7 +36,7 @@ export class Picks {
     this.changed = changed;
     /** @type {Pick[]} */
     this.picks = [];
-    /** @type {(Fit & {zero_ns: number}) | undefined} */
+    /** @type {Fit | undefined} */
     this.fit = undefined;
   }
 
@@ -48,14 +50,6 @@ export class Picks {
     this.picks = picks;
     this.body.replaceChildren(...picks.map((pick) => this.row(pick)));
     this.changed();
-  }
-
-  /**
-   * @param {Fit} fit
-   * @param {number} zero where time zero lies in the file
-   */
-  showFit(fit, zero) {
-    this.fit = { ...fit, zero_ns: zero };
   }
 
   /**
@@ -78,7 +72,7 @@ export class Picks {
    */
   row(pick) {
     const row = make("tr", "");
-    const numbers = [`${pick.position.toFixed(3)} ${pick.unit}`, pick.time_ns.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
+    const numbers = [`${pick.position.toFixed(3)} ${pick.unit}`, pick.time_ns?.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
     const place = pick.latitude === null ? "" : `${pick.latitude.toFixed(7)}, ${pick.longitude?.toFixed(7)}`;
     const last = make("td", "number");
     if ("editable" in this.body.dataset) {
@@ -89,16 +83,15 @@ export class Picks {
   }
 
   /**
-   * @param {number} zero where time zero now lies in the file
-   * @param {string} unit of the positions that are shown
+   * @param {import("./bscan.js").View["file_axes"]} axes
+   * @param {number} channel
    * @returns {object[]} Plotly traces
    */
-  traces(zero, unit) {
-    const { fit } = this;
-    const picks = this.picks.filter((pick) => pick.unit === unit);
-    const x = picks.map((pick) => pick.position);
-    const y = picks.map((pick) => pick.time_ns + pick.zero_ns - zero);
-    const curve = { x: fit?.curve_positions ?? [], y: fit?.curve_times_ns.map((time) => time + fit.zero_ns - zero) ?? [] };
+  traces(axes, channel) {
+    const picks = this.picks.filter((pick) => pick.channel === channel);
+    const x = picks.map((pick) => axes.position + pick.trace * axes.step);
+    const y = picks.map((pick) => axes.time_ns + pick.sample * axes.dt_ns);
+    const curve = { x: this.fit?.curve_positions ?? [], y: this.fit?.curve_times_ns ?? [] };
     return [
       { ...curve, mode: "lines", line: { color: MARK, width: 2 }, hoverinfo: "skip" },
       { x, y, mode: "markers", marker: { color: MARK, size: 9, line: { color: "black", width: 1 } }, hoverinfo: "skip" },

@@ -15,7 +15,7 @@ import { showSteps } from "./steps.js";
  */
 
 /**
- * @type {{item: string, dataset: string, catalogue: import("./steps.js").Catalogue, recipes: Record<string, Step[]>,
+ * @type {{item: string, series: string[], dataset: string, catalogue: import("./steps.js").Catalogue, recipes: Record<string, Step[]>,
  *   reading: import("../controls.js").Setting[], line: {steps: Step[]} & Record<string, any>}}
  */
 const page = readJson(part("viewer-data"));
@@ -34,7 +34,10 @@ const picks = new Picks(page.item, part("picks"), drawBscan);
 
 const loadView = newestOnly(async () => {
   const columns = Math.round(part("bscan").clientWidth);
+  const [asked, before] = [JSON.stringify(line), view?.file_axes];
   view = await call("POST", `${url}view/`, { line, ...zoom, ...look, columns });
+  remember(asked);
+  if (view && before && JSON.stringify(before) !== JSON.stringify(view.file_axes)) axesChanged(before, view.file_axes);
   part("notes").textContent = view?.notes.join(" ") ?? "";
   await drawBscan();
   loadTrace();
@@ -59,7 +62,7 @@ async function drawBscan() {
   if (!view) return;
   const figure = bscanFigure(view, zoom.positions, zoom.times_ns);
   const marker = { symbol: "cross-thin", size: 18, line: { color: "#56b4e9", width: 2 } };
-  figure.data.push(...picks.traces(view.zero_ns, view.unit), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
+  figure.data.push(...picks.traces(view.file_axes, line.channel ?? 0), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
   /** @type {any} */
   const plot = part("bscan");
   await draw(plot, figure, { doubleClick: "autosize", modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d"]] });
@@ -94,7 +97,7 @@ async function fit() {
     showCursor();
     loadTrace();
   }
-  picks.showFit(found, view?.zero_ns ?? 0);
+  picks.fit = found;
   await drawBscan();
 }
 
@@ -104,16 +107,46 @@ function showCursor() {
   part("cursor").replaceChildren(
     control({ name: "position", title: "Position", kind: "number", optional: true }, cursor, cursorMoved),
     control({ name: "time_ns", title: "Time", unit: "ns", kind: "number", optional: true }, cursor, cursorMoved),
-    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, cursorMoved),
+    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, () => {
+      forgetFit();
+      cursorMoved();
+    }),
     control({ name: "velocity_m_per_ns", title: "Velocity", unit: "m/ns", kind: "number", optional: true }, cursor, cursorMoved),
   );
 }
 
-/** The address keeps the settings, and carries them on to the next line. */
-function lineChanged() {
-  const query = `?${new URLSearchParams({ line: JSON.stringify(line) })}`;
+/**
+ * The address keeps the last settings that worked, and carries them on to the next line.
+ * @param {string} settings
+ */
+function remember(settings) {
+  const query = `?${new URLSearchParams({ line: settings })}`;
   history.replaceState(null, "", query);
   for (const link of document.querySelectorAll("a[rel]")) Object.assign(link, { search: query });
+}
+
+/**
+ * Keeps the cursor on the same sample of the file, and shows the whole line again.
+ * @param {import("./bscan.js").View["file_axes"]} old
+ * @param {import("./bscan.js").View["file_axes"]} now
+ */
+function axesChanged(old, now) {
+  const { position, time_ns: time } = cursor;
+  if (position !== null) cursor.position = now.position + ((position - old.position) / old.step) * now.step;
+  if (time !== null) cursor.time_ns = now.time_ns + ((time - old.time_ns) / old.dt_ns) * now.dt_ns;
+  showCursor();
+  if (!zoom.positions) return;
+  zoom = {};
+  loadView();
+}
+
+function forgetFit() {
+  picks.fit = undefined;
+  part("fit").textContent = "";
+}
+
+function lineChanged() {
+  forgetFit();
   loadView();
 }
 
@@ -134,7 +167,7 @@ async function process(items) {
 
 /** @type {Record<string, () => Promise<unknown>>} */
 const actions = {
-  export: () => process([page.item]),
+  export: () => process(page.series),
   all: () => process([]),
   pick: () => picks.add(line, cursor, find(document, "#note", HTMLInputElement)),
   fit,

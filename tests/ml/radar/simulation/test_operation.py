@@ -108,7 +108,7 @@ def test_auto_takes_the_scattering_solver_for_a_wire_and_gives_the_same_scan(sce
     [
         "#material: 4 0.01 2 0 sand",
         "#rx: 0.12 0.4 0",
-        "#waveform: gaussian 1 1e9 pulse",
+        "#waveform: sine 1 1e9 pulse",
         "#cylinder: 0.2 0.2 0 0.2 0.2 1 0.1 free_space",
     ],
 )
