@@ -1,6 +1,7 @@
 """The `mercek` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from ml.core.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that cannot show ı must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     # argparse cannot take inputs that follow an option, and people do type them there.

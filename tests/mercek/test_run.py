@@ -10,7 +10,7 @@ import pytest
 import mercek
 from mercek.cli import main
 from ml.core.catalogue import operations
-from tests.servers import picture, user_environment
+from tests.servers import MERCEK, picture, user_environment
 
 
 @pytest.fixture
@@ -65,6 +65,15 @@ def test_a_failure_leaves_earlier_results_as_they_were(photos, tmp_path):
     with pytest.raises(mercek.InputError):
         mercek.run("lab.count", [photos], out=tmp_path / "out", fault="input")
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_console_without_turkish_letters_still_gets_the_result(photos):
+    (photos / "ış.docx").touch()
+    env = user_environment(PYTHONIOENCODING="ascii", MERCEK_STUDIES="tests.lab_study")
+    printed = subprocess.check_output(
+        [*MERCEK, "run", "lab.count", photos, "--out", "out"], env=env
+    )
+    assert b"\\u0131\\u015f.docx" in printed
 
 
 def test_python_callers_hear_of_progress(photos):
