@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,42 +33,50 @@ LIVE_SECONDS = 20
 Files = Sequence[Item]
 Span = tuple[float, float] | None
 
+
+class Stage(NamedTuple):
+    """A line after some steps, and where its file began before a crop or a new time zero."""
+
+    line: Line
+    file_start: tuple[float, float]  # position, ns
+
+    @property
+    def file_origin(self) -> tuple[float, float]:
+        """Where the file's first trace and first sample lie on the line's axes."""
+        zero_ns = sum(step.at_ns or 0 for step in self.line.steps if isinstance(step, TimeZero))
+        return self.file_start[0], self.file_start[1] - zero_ns
+
+
 # Each line after each of its steps, oldest first: changing a step then repeats only the later ones.
-_stages: dict[Hashable, Line] = {}
+_stages: dict[Hashable, Stage] = {}
 
 
-def processed(files: Files, params: LineParams, fitting: bool = False) -> Line:
+def processed(files: Files, params: LineParams, fitting: bool = False) -> Stage:
     active = params.active_steps(fitting)
     reading = params.model_copy(update={"steps": "", "recipe": None})
     source = (*files, *files[0].sides.values(), reading)
     done = next((n for n in range(len(active), 0, -1) if (source, active[:n]) in _stages), 0)
-    line = _stages.get((source, active[:done])) or read_as_given(
-        next(series for series in group_lines(files) if files[0] in series), params
-    )
-    _remember((source, active[:done]), line)
+    stage = _stages.get((source, active[:done])) or _read(files, params)
+    _remember((source, active[:done]), stage)
     empty = read_as_given([params.empty], params) if params.empty and done < len(active) else None
     for count in range(done + 1, len(active) + 1):
-        line = apply_step(line, active[count - 1], empty, usable_cores())
-        _remember((source, active[:count]), line)
-    return line
+        line = apply_step(stage.line, active[count - 1], empty, usable_cores())
+        stage = stage._replace(line=line)
+        _remember((source, active[:count]), stage)
+    return stage
 
 
-def _remember(key: Hashable, line: Line) -> None:
+def _read(files: Files, params: LineParams) -> Stage:
+    line = read_as_given(next(one for one in group_lines(files) if files[0] in one), params)
+    return Stage(line, (line.start_m, line.start_ns))
+
+
+def _remember(key: Hashable, stage: Stage) -> None:
     _stages.pop(key, None)
-    while _stages and sum(s.data.nbytes for s in (line, *_stages.values())) > REMEMBERED_BYTES:
+    room = REMEMBERED_BYTES - stage.line.data.nbytes
+    while _stages and sum(kept.line.data.nbytes for kept in _stages.values()) > room:
         del _stages[next(iter(_stages))]
-    _stages[key] = line
-
-
-def _zero_ns(line: Line) -> float:
-    """Where the processed line's 0 ns lies in its file."""
-    return sum(step.at_ns or 0 for step in line.steps if isinstance(step, TimeZero))
-
-
-def _file_origin(files: Files, params: LineParams, line: Line) -> tuple[float, float]:
-    """Where the file's first trace and first sample lie on the processed line's axes."""
-    raw = processed(files, params.model_copy(update={"steps": "", "recipe": None}))
-    return raw.start_m, raw.start_ns - _zero_ns(line)
+    _stages[key] = stage
 
 
 def _within(axis: np.ndarray, span: Span) -> slice:
@@ -104,9 +112,10 @@ def window(
 
 
 def view(files: Files, params: LineParams, **asked: Any) -> dict[str, Any]:
-    line = processed(files, params)
+    stage = processed(files, params)
+    line = stage.line
     applied = [f"Applied: {steps_text(line.steps)}."] if line.steps else []
-    position, time_ns = _file_origin(files, params, line)
+    position, time_ns = stage.file_origin
     axes = {"position": position, "step": line.step_m or 1, "time_ns": time_ns, "dt_ns": line.dt_ns}
     return window(replace(line, notes=(*line.notes, *applied)), **asked) | {"file_axes": axes}
 
@@ -117,7 +126,7 @@ def _nearest(line: Line, position: float) -> int:
 
 def trace(files: Files, params: LineParams, position: float | None) -> dict[str, Any]:
     """The nearest trace, or the middle one, and its amplitude spectrum with a peak of 1."""
-    line = processed(files, params)
+    line = processed(files, params).line
     index = line.data.shape[1] // 2 if position is None else _nearest(line, position)
     samples = line.data[:, index].astype(float)
     length = max(4096, len(samples))
@@ -136,7 +145,7 @@ def trace(files: Files, params: LineParams, position: float | None) -> dict[str,
 
 
 def hyperbola(files: Files, params: LineParams, **apex: Any) -> dict[str, Any]:
-    line = processed(files, params, fitting=True)
+    line = processed(files, params, fitting=True).line
     fit = fit_hyperbola(line, **apex)
     sentences = [
         f"Depth {fit.depth_m:.3g} m, velocity {fit.velocity_m_per_ns:.3g} m/ns, "
@@ -150,7 +159,8 @@ def hyperbola(files: Files, params: LineParams, **apex: Any) -> dict[str, Any]:
 
 def pick(files: Files, params: LineParams, fit: bool, **apex: Any) -> dict[str, Any]:
     """What is known of a place on the line; with `fit`, of the hyperbola's apex near it."""
-    line, position, time_ns = processed(files, params, fit), apex["position"], apex["time_ns"]
+    stage = processed(files, params, fit)
+    line, position, time_ns = stage.line, apex["position"], apex["time_ns"]
     facts: dict[str, Any] = {"unit": "m" if line.step_m else "trace", "channel": params.channel}
     if fit or apex["velocity_m_per_ns"]:
         found = fit_hyperbola(line, **apex)
@@ -164,7 +174,7 @@ def pick(files: Files, params: LineParams, fit: bool, **apex: Any) -> dict[str, 
     if line.coordinates is not None:
         place = zip(("latitude", "longitude", "height_m"), line.coordinates[index], strict=True)
         facts |= {name: float(value) for name, value in place if np.isfinite(value)}
-    first_position, first_time_ns = _file_origin(files, params, line)
+    first_position, first_time_ns = stage.file_origin
     return facts | {
         "position": position,
         "time_ns": time_ns if line.timed else None,
