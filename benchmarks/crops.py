@@ -11,7 +11,6 @@ import argparse
 import itertools
 import resource
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -33,6 +32,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
+from benchmarks.timing import timed
 from ml.core.catalogue import find_operation
 from ml.core.context import Context, usable_cores
 from ml.core.items import Item
@@ -99,12 +99,6 @@ def plain_train(items: Sequence[Item], y: np.ndarray, groups: np.ndarray) -> tup
     folds = StratifiedGroupKFold(5).split(x, y, groups)
     right = sum(np.sum(search(train, 3).predict(x[test]) == y[test]) for train, test in folds)
     return right / len(y), search(np.arange(len(y)), 5)
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
-    answer = work()
-    return time.perf_counter() - started, answer
 
 
 def speed(options: argparse.Namespace, scratch: Path) -> None:

@@ -9,12 +9,11 @@ threads wait for each other at every step, so any other load inflates the ratios
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from benchmarks.timing import timed
 from ml.core.catalogue import find_operation
 from ml.core.context import Context
 from ml.core.errors import InputError
@@ -32,16 +32,6 @@ from ml.radar.simulation.scenefile import read_scene, scene_text
 from ml.radar.simulation.solve import simulate_scene
 
 SOLVERS: tuple[Solver, ...] = ("fdtd", "scattering")
-
-
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    """The median wall-clock time."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
 
 
 def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
@@ -117,8 +107,8 @@ class Bench:
             if scattered is not None:
                 ours = found - solve(empty).scan.data
                 errors += f", in the scattered field {relative_error(ours, scattered):.1e}"
-            alone_s = seconds(partial(solve, scene), self.repeats)
-            whole_s = seconds(partial(self.operation, item, solver), self.repeats)
+            alone_s, _ = timed(partial(solve, scene), self.repeats)
+            whole_s, _ = timed(partial(self.operation, item, solver), self.repeats)
             first_s, later_s = self.cold_starts(path, solver)
             print(
                 f"  {solver}: {errors}\n"

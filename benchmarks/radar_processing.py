@@ -10,7 +10,6 @@
 import argparse
 import struct
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage, signal
 
+from benchmarks.timing import timed
 from ml.core.context import usable_cores
 from ml.core.errors import InputError
 from ml.core.items import Item
@@ -68,22 +68,17 @@ def plain_recipe(path: Path) -> np.ndarray:
     return data / np.sqrt(ndimage.uniform_filter1d(data**2, int(12.5 / dt_ns) | 1, axis=0) + 1e-9)
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The median of five runs in milliseconds, and the result."""
-    seconds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - started)
-    return 1000 * float(np.median(seconds)), result
+def timed_ms(work: Callable[[], Any]) -> tuple[float, Any]:
+    seconds, result = timed(work, 5)
+    return 1000 * seconds, result
 
 
 def compare(path: Path) -> BScan:
     item, steps, threads = Item.from_path(path), parse_steps(RECIPE), usable_cores()
-    (ours, scan), (plain, _) = timed(lambda: read_scan(item)), timed(lambda: plain_read(path))
+    (ours, scan), (plain, _) = timed_ms(lambda: read_scan(item)), timed_ms(lambda: plain_read(path))
     print(f"{scan.data.shape[1]:,} traces\n  read: {ours:.1f} ms, plain {plain:.1f} ms")
-    ours, done = timed(lambda: apply_steps(read_scan(item), steps, threads=threads))
-    plain, expected = timed(lambda: plain_recipe(path))
+    ours, done = timed_ms(lambda: apply_steps(read_scan(item), steps, threads=threads))
+    plain, expected = timed_ms(lambda: plain_recipe(path))
     alike = np.corrcoef(done.data[:, :1000].ravel(), expected[:, :1000].ravel())[0, 1]
     print(f"  read and process: {ours:.1f} ms, plain {plain:.1f} ms, {plain / ours:.1f} times")
     print(f"  correlation of the two results: {alike:.3f}")
@@ -101,7 +96,7 @@ def speed(path: Path, traces: int) -> None:
     others = ["gain(kind=agc)", "background(kind=svd)", "migrate(velocity_m_per_ns=0.1)"]
     for text in [*(name for name in STEPS if name != "migrate"), *others]:
         work = partial(apply_steps, scan, parse_steps(text), threads=usable_cores())
-        print(f"  {text}: {timed(work)[0]:.0f} ms")
+        print(f"  {text}: {timed_ms(work)[0]:.0f} ms")
 
 
 def random_wire(chance: np.random.Generator) -> tuple[BScan, dict[str, Any]]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import mercek
-from benchmarks.workbench import timed
+from benchmarks.workbench import report
 from ml.core.limits import MB
 from ml.radar import example
 from ml.radar.scan import BScan
@@ -30,12 +30,12 @@ def viewer(server: Server, item: str) -> None:
         line = {"steps": STEPS.format(window_ns) if window_ns else ""}
         server.post(f"radargrams/{item}/{what}/", line=line, **more)
 
-    timed("open the line", lambda: ask("view", None))
-    timed("apply four steps", lambda: ask("view", 4))
-    timed("change the last step", lambda: ask("view", next(windows)), 7)
-    timed("see the whole line again", lambda: ask("view", 11), 7)
-    timed("zoom", lambda: ask("view", 11, positions=[10, 30]), 7)
-    timed("a trace and its spectrum", lambda: ask("trace", 11, position=20), 7)
+    report("open the line", lambda: ask("view", None))
+    report("apply four steps", lambda: ask("view", 4))
+    report("change the last step", lambda: ask("view", next(windows)), 7)
+    report("see the whole line again", lambda: ask("view", 11), 7)
+    report("zoom", lambda: ask("view", 11, positions=[10, 30]), 7)
+    report("a trace and its spectrum", lambda: ask("trace", 11, position=20), 7)
 
 
 def editor(server: Server) -> None:
@@ -45,7 +45,7 @@ def editor(server: Server) -> None:
         scene["shapes"][1]["x_m"] = next(places)
         server.post("scenes/simulate/", scene=scene)
 
-    timed("move the wire", drag, 9)
+    report("move the wire", drag, 9)
 
 
 def interfaces(server: Server, item: dict[str, Any], path: Path, name: str, **params: Any) -> None:
@@ -57,9 +57,9 @@ def interfaces(server: Server, item: dict[str, Any], path: Path, name: str, **pa
     out = path.with_name("out")
     settings = [word for pair in params.items() for word in ("--set", "{}={}".format(*pair))]
     command = [*MERCEK, "run", name, path, "--out", out, *settings]
-    timed(f"{name}, Python", lambda: mercek.run(name, path, out=out, **params), 3)
-    timed(f"{name}, REST", rest, 3)
-    timed(
+    report(f"{name}, Python", lambda: mercek.run(name, path, out=out, **params), 3)
+    report(f"{name}, REST", rest, 3)
+    report(
         f"{name}, command line", lambda: subprocess.run(command, check=True, capture_output=True), 3
     )
 

@@ -21,6 +21,7 @@ from typing import Any
 import psutil
 
 import mercek
+from benchmarks.timing import laps
 from ml.core.limits import GB, MB
 from ml.crops import example
 from tests.servers import MERCEK, Server, eventually, is_alive, picture
@@ -28,12 +29,8 @@ from tests.servers import MERCEK, Server, eventually, is_alive, picture
 SETTINGS: dict[str, Any] = {"label": "stage", "group": "plot"}
 
 
-def timed(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        answer = work()
-        seconds.append(time.perf_counter() - started)
+def report(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:
+    seconds, answer = laps(work, repeats)
     spread = f"  (median of {repeats}, slowest {max(seconds):.3f})" if repeats > 1 else ""
     print(f"{title:46}{statistics.median(seconds):8.3f} s{spread}", flush=True)
     return answer
@@ -63,24 +60,24 @@ def journey(server: Server, folder: Path, scratch: Path) -> None:
     def command(*words: Any) -> None:
         subprocess.run([*MERCEK, *words], check=True, capture_output=True)
 
-    dataset = timed("upload and read", lambda: upload(files))
+    dataset = report("upload and read", lambda: upload(files))
     out = scratch / "trained"
     mercek.run("crops.train", folder, **SETTINGS, split="random")  # loads the libraries
-    timed("train, Python", lambda: mercek.run("crops.train", folder, out=out, **SETTINGS))
+    report("train, Python", lambda: mercek.run("crops.train", folder, out=out, **SETTINGS))
     settings = [f"{key}={value}" for key, value in SETTINGS.items()]
     words = ["run", "crops.train", folder, "--out", out, "--set", *settings]
-    timed("train, command line", lambda: command(*words))
-    trained = timed("train, REST", lambda: run("crops.train", **SETTINGS))
+    report("train, command line", lambda: command(*words))
+    trained = report("train, REST", lambda: run("crops.train", **SETTINGS))
     model = out / "model.mercek"
-    timed("predict all, Python", lambda: mercek.run("crops.predict", folder, model=model))
+    report("predict all, Python", lambda: mercek.run("crops.predict", folder, model=model))
     words = ["run", "crops.predict", "--out", scratch / "labelled", "--set", f"model={model}"]
-    timed("predict all, command line", lambda: command(*words, folder))
-    timed("predict all, REST", lambda: run("crops.predict", model=trained["model"]))
-    timed("predict one, Python", lambda: mercek.run("crops.predict", photo, model=model), 20)
-    timed("predict one, command line", lambda: command(*words, photo), 5)
+    report("predict all, command line", lambda: command(*words, folder))
+    report("predict all, REST", lambda: run("crops.predict", model=trained["model"]))
+    report("predict one, Python", lambda: mercek.run("crops.predict", photo, model=model), 20)
+    report("predict one, command line", lambda: command(*words, photo), 5)
     url, sent = f"models/{trained['model']}/predict/", {"file": (photo.name, photo.read_bytes())}
-    timed("predict one, REST", lambda: server.api.post(url, files=sent).raise_for_status(), 20)
-    timed("mercek --help", lambda: command("--help"), 5)
+    report("predict one, REST", lambda: server.api.post(url, files=sent).raise_for_status(), 20)
+    report("mercek --help", lambda: command("--help"), 5)
 
     server.api.cookies["mercek_session"] = server.session
     pages = {
@@ -90,7 +87,7 @@ def journey(server: Server, folder: Path, scratch: Path) -> None:
         "run list": f"projects/{dataset['project']}/runs/",
     }
     for name, path in pages.items():
-        timed(f"page: {name}", partial(fetch, server, path), 20)
+        report(f"page: {name}", partial(fetch, server, path), 20)
     control(server, dataset)
 
 
@@ -110,8 +107,8 @@ def control(server: Server, dataset: dict[str, Any]) -> None:
         eventually(lambda: not is_alive(job))
 
     for _ in range(3):
-        job = timed("from submission to first progress", start)
-        timed("from Cancel until the process is gone", partial(cancel, *job))
+        job = report("from submission to first progress", start)
+        report("from Cancel until the process is gone", partial(cancel, *job))
 
 
 def transfer(server: Server, scratch: Path) -> None:
@@ -124,9 +121,9 @@ def transfer(server: Server, scratch: Path) -> None:
     health = partial(fetch, server, "healthz")
     with ThreadPoolExecutor(1) as pool:
         sending = pool.submit(
-            timed, "1 GB upload", partial(server.upload, dataset, path.name, path)
+            report, "1 GB upload", partial(server.upload, dataset, path.name, path)
         )
-        timed("  /healthz meanwhile", health, 200)
+        report("  /healthz meanwhile", health, 200)
         sending.result()
     server.get(f"datasets/{dataset['id']}/wait/")
     (item,) = server.get("items/", dataset=dataset["id"])["results"]
@@ -134,10 +131,10 @@ def transfer(server: Server, scratch: Path) -> None:
     with socket.create_connection(("127.0.0.1", server.port)) as stalled:
         stalled.sendall(f"GET /api/v1/items/{item['id']}/file/ HTTP/1.1\r\n{head}\r\n".encode())
         time.sleep(10)
-        timed("/healthz beside a stalled 1 GB download", health, 200)
+        report("/healthz beside a stalled 1 GB download", health, 200)
     with socket.create_connection(("127.0.0.1", server.port)) as large:
         large.sendall(f"POST /login/ HTTP/1.1\r\n{head}Content-Length: {GB}\r\n\r\n".encode())
-        assert b" 413 " in timed("413 for an oversized request", lambda: large.recv(100))
+        assert b" 413 " in report("413 for an oversized request", lambda: large.recv(100))
 
 
 def main() -> None:
@@ -151,7 +148,7 @@ def main() -> None:
         if not options.transfer:
             visits = 16 if options.photos < 1000 else 100
             example.generate(scratch / "season", max(5, options.photos // visits), visits)
-        timed("first start, with migrations", server.start)
+        report("first start, with migrations", server.start)
         try:
             server.sign_up()
             with server.watching_memory() as used:

@@ -98,9 +98,13 @@ def document_errors(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     return result
 
 
-def validated(form: type[serializers.Serializer], request: Request) -> dict[str, Any]:
-    """The request's body, as that serializer accepts it."""
-    checked = form(data=request.data, context={"request": request})
+def validated(
+    form: type[serializers.Serializer], request: Request, *, query: bool = False
+) -> dict[str, Any]:
+    """The request's body, or else its query, as that serializer accepts it."""
+    checked = form(
+        data=request.query_params if query else request.data, context={"request": request}
+    )
     checked.is_valid(raise_exception=True)
     return dict(checked.validated_data)
 
@@ -123,9 +127,7 @@ class WaitQuery(serializers.Serializer):
 
 
 def timeout_of(request: Request) -> int:
-    query = WaitQuery(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    return query.validated_data["timeout"]
+    return validated(WaitQuery, request, query=True)["timeout"]
 
 
 def wait_until(done: Callable[[], bool], request: Request) -> None:

@@ -1,5 +1,8 @@
 """The one error that is the user's to mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message names it, the cause and the mend.
@@ -11,3 +14,12 @@ class InputError(ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put a file's name before the faults of code that has only its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}", error.field) from error

@@ -75,9 +75,8 @@ class Runs(Deletes, GuardedViewSet):
     @action(detail=True)
     def events(self, request: Request, pk: str) -> Response:
         """Progress, log and curves. The websocket `/ws/runs/{id}/` sends the same as it happens."""
-        query = serializers.NewsQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        return Response(live.news(request.user, pk, query.validated_data["after"]))
+        after = validated(serializers.NewsQuery, request, query=True)["after"]
+        return Response(live.news(request.user, pk, after))
 
     @extend_schema(parameters=[OpenApiParameter("name", str, "path")], responses=BYTES)
     @action(detail=True, url_path="files/(?P<name>.+)")

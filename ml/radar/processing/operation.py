@@ -1,7 +1,6 @@
 """The operations radar.process and radar.hyperbola."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, count
 from string import digits
@@ -9,7 +8,7 @@ from string import digits
 import numpy as np
 
 from ml.core.context import Context
-from ml.core.errors import InputError
+from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Cell, Figure, Metric, Result, Table
 from ml.formats.text import fold, listed
@@ -73,7 +72,7 @@ class _Survey:
                 )
             if line.channels > 1:
                 self.note(name, f"Of {line.channels} channels, only channel {channel} was read.")
-            with _naming(name):
+            with naming(name):
                 line = apply_steps(line, self.active, self.empty, self.context.threads)
             for note in line.notes:
                 self.note(name, note)
@@ -85,14 +84,6 @@ class _Survey:
     @property
     def notes(self) -> list[str]:
         return [f"{listed(names)}: {text}" for text, names in self._noted.items()]
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}", error.field) from error
 
 
 def _stems(lines: Sequence[Sequence[Item]]) -> dict[str, str]:
@@ -120,7 +111,7 @@ def process(inputs: Sequence[Item], params: ProcessParams, context: Context) -> 
     for item, line in survey.processed():
         stem, (samples, traces) = stems[item.name], line.data.shape
         (context.out / stem).parent.mkdir(parents=True, exist_ok=True)
-        with _naming(item.name):
+        with naming(item.name):
             for suffix in (".out", *_EXPORTS[params.export]):
                 WRITERS[suffix](context.out / f"{stem}{suffix}", line)
         if len(figures) < _FIGURES:
@@ -155,7 +146,7 @@ def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context)
     figures: list[Figure] = []
     for item, line in survey.processed():
         try:
-            with _naming(item.name):
+            with naming(item.name):
                 fit = fit_hyperbola(
                     line,
                     params.position_m,

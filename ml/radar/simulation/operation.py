@@ -1,13 +1,12 @@
 """`radar.simulate`, and what a dataset shows of a scene."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from ml.core.context import Context
-from ml.core.errors import InputError
+from ml.core.errors import naming
 from ml.core.items import Item
 from ml.core.result import Cell, Metric, Result, Table
 from ml.radar.figures import bscan_figure
@@ -26,7 +25,7 @@ _SOLVERS = {"fdtd": "FDTD", "scattering": "the scattering solver"}
 def simulate(inputs: Sequence[Item], params: SimulateParams, context: Context) -> Result:
     scenes = [read_scene(item) for item in inputs]
     for item, (scene, _) in zip(inputs[1:], scenes[1:], strict=True):
-        with _naming(item):  # so that a fault in the last scene does not waste the others' time
+        with naming(item.name):  # so that a fault in the last scene does not waste the others' time
             build_grid(scene, params.traces)
 
     rows: list[list[Cell]] = []
@@ -38,7 +37,7 @@ def simulate(inputs: Sequence[Item], params: SimulateParams, context: Context) -
             context.progress((done + share) / len(inputs), f"Simulating {inputs[done].name}")
 
         progress(0)
-        with _naming(item):
+        with naming(item.name):
             result = simulate_scene(scene, params.traces, params.solver, context.threads, progress)
         scan, grid = result.scan, result.grid
         (context.out / name).parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +62,7 @@ def simulate(inputs: Sequence[Item], params: SimulateParams, context: Context) -
 
 def inspect_scene(item: Item) -> tuple[dict[str, Any], bytes]:
     scene, _ = read_scene(item)
-    with _naming(item):
+    with naming(item.name):
         picture = thumbnail(scene)
     objects = _counted(len(scene.shapes) - len(scene.layers), "object")
     facts = {
@@ -74,15 +73,6 @@ def inspect_scene(item: Item) -> tuple[dict[str, Any], bytes]:
         "traces": traces_that_fit(scene),
     }
     return facts, picture
-
-
-@contextmanager
-def _naming(item: Item) -> Iterator[None]:
-    """A scene does not know its file, so its faults get the name here."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{item.name}: {error}", error.field) from error
 
 
 def _output_names(inputs: Sequence[Item]) -> list[str]:
