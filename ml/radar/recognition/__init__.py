@@ -1,0 +1,1 @@
+"""wires.* and soil.*: training, scoring and applying classifiers of radar scans."""

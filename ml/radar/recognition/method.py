@@ -1,0 +1,61 @@
+"""What a method of recognising scans gives to training and to prediction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ml.core.result import Figure
+from ml.radar.files.line import Line
+
+# Told of each stretch of training: the share done, and the errors so far by the name of their
+# series, such as {"training": 0.21, "validation": 0.3}.
+Watch = Callable[[float, dict[str, float]], None]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """n labelled scans, all on one sampling, or all pictures. Every array is (n,)."""
+
+    scans: Sequence[Line]
+    classes: Sequence[str]
+    truth: np.ndarray  # indices into classes
+    units: np.ndarray  # equal for scans that must stay on one side of a validation split
+    other: np.ndarray  # class numbers of the other task (soil, or target); -1 where unknown
+
+
+class Answers(NamedTuple):
+    """For m scans. A place is the object's centre, and is NaN where the method knows none."""
+
+    logits: np.ndarray  # (m, classes)
+    x_m: np.ndarray  # (m,) on the scan's own axis
+    time_ns: np.ndarray  # (m,) of the hyperbola's apex, on the scan's own axis
+    depth_m: np.ndarray  # (m,)
+
+
+class Recogniser(Protocol):
+    """A trained method. Its module's `load(settings, arrays)` makes it again from a model file."""
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]: ...
+
+    @property
+    def description(self) -> str:
+        """What it is and what it learned from, as a sentence."""
+
+    def answer(self, scans: Sequence[Line]) -> Answers:
+        """One answer for each scan, which is about as long as those that it learned from."""
+
+    def explain(self, scan: Line) -> list[Figure]:
+        """Its filters, its layers' activations on `scan`, and a saliency map."""
+
+
+class Learner(Protocol):
+    """A method, made ready for one set of `Examples`. Work that folds share is done by now."""
+
+    def fit(self, rows: np.ndarray, seed: int, watch: Watch) -> Recogniser:
+        """Learn from the labels of `rows` alone."""
