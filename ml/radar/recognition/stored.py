@@ -1,0 +1,99 @@
+"""A trained recogniser in a model file, with what prediction must know about it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from ml.core import limits
+from ml.core.context import Context
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.modelfile import Model, read_model, write_model
+from ml.radar.recognition.coverage import Coverage
+from ml.radar.recognition.method import Recogniser
+
+StudyName = Literal["wires", "soil"]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`target` is the class that is sought, and `empty_class` that of ground with nothing in it."""
+
+    recogniser: Recogniser
+    classes: list[str]
+    target: str | None
+    temperature: float
+    coverage: Coverage
+    simulated_only: bool = False
+    empty_class: str | None = None
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Calibrated, from (m, classes)."""
+        scaled = np.asarray(logits, float) / self.temperature
+        odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+class _Settings(BaseModel, extra="forbid", allow_inf_nan=False):
+    """The JSON part of a model."""
+
+    recogniser: dict[str, Any]
+    classes: list[Annotated[str, Field(min_length=1)]] = Field(
+        min_length=2, max_length=limits.CLASSES
+    )
+    target: str | None
+    temperature: float = Field(ge=1e-6, le=1e6)
+    coverage: Coverage
+    simulated_only: bool
+    empty_class: str | None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("it names a class twice")
+        if not {self.target, self.empty_class} <= {None, *self.classes}:
+            raise ValueError("its target or its empty class is not one of its classes")
+        if not isinstance(self.recogniser.get("kind"), str):
+            raise ValueError("it does not name its kind of recogniser")
+        return self
+
+
+def save(trained: Trained, study: StudyName, context: Context) -> None:
+    """Write `model.mercek` among the outputs."""
+    recogniser = trained.recogniser
+    settings = _Settings(**vars(trained) | {"recogniser": recogniser.settings})
+    model = Model(
+        f"{study}.predict",
+        recogniser.description,
+        settings.model_dump(),
+        recogniser.arrays,
+        synthetic=trained.simulated_only,
+    )
+    write_model(model, context)
+
+
+@lru_cache(maxsize=4)
+def open_model(item: Item, study: StudyName) -> Trained:
+    """Checked, and remembered by name and hash."""
+    from ml.radar.recognition import methods
+
+    model = read_model(item, f"{study}.predict")
+    try:
+        settings = _Settings.model_validate(model.settings)
+        recogniser = methods.load(settings.recogniser["kind"], settings.recogniser, model.arrays)
+    except ValueError as error:
+        message = f"{item.name} cannot be used: {_cause(error)}. Train the model again."
+        raise InputError(message, "model") from error
+    return Trained(**dict(settings) | {"recogniser": recogniser})
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error).partition("\n")[0][:200].rstrip(".")
+    first = error.errors()[0]
+    if not first["loc"]:
+        return first["msg"].removeprefix("Value error, ")
+    return f"its setting {'.'.join(map(str, first['loc']))[:100]} is not valid"
