@@ -205,19 +205,19 @@ class Study:
     kinds: Sequence[FileKind] = ()
     operations: list[Operation] = field(default_factory=list)
 
-    def operation(self, title: str, *, reads: str = "") -> Callable[[F], F]:
-        """Declare the decorated function as `STUDY.FUNCTION`.
+    def operation(self, title: str, *, reads: str = "", name: str = "") -> Callable[[F], F]:
+        """Declare the decorated function as `STUDY.FUNCTION`, or as `STUDY.NAME`.
 
         Its docstring is the description, and the annotation of `params` gives the parameters.
         `reads` names the kinds of its input files, the usual one first: "radar image".
         """
 
         def declare(function: F) -> F:
-            name = f"{self.name}.{function.__name__}"
+            full = f"{self.name}.{name or function.__name__}"
             description = " ".join((function.__doc__ or "").split())
             params = get_type_hints(function)["params"]
             self.operations.append(
-                Operation(name, title, description, tuple(reads.split()), params, function)
+                Operation(full, title, description, tuple(reads.split()), params, function)
             )
             return function
 

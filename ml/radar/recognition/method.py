@@ -1,17 +1,14 @@
 """What a method of recognising scans gives to training and to prediction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ml.core.result import Figure
+from ml.learning import Watch
 from ml.radar.files.line import Line
-
-# Told of each stretch of training: the share done, and the errors so far by the name of their
-# series, such as {"training": 0.21, "validation": 0.3}.
-Watch = Callable[[float, dict[str, float]], None]
 
 
 @dataclass(frozen=True)
