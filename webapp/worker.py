@@ -17,8 +17,10 @@ from pathlib import Path
 import psutil
 from django.conf import settings
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
+from ml.core.catalogue import studies
 from ml.core.context import usable_cores
 from webapp.datasets import reading, uploads
 from webapp.experiments import execution, queue
@@ -87,9 +89,12 @@ class Worker:
         folder = self.scratch / str(run.id)
         reason = queue.SERVER_STOPPED
         try:
-            sharing = Run.objects.filter(worker=self.id, state=RunState.RUNNING).count()
-            threads = max(1, usable_cores() // max(1, sharing))
-            job = processes.start(execution.perform, run.id, run.attempt, folder, threads)
+            study = studies().get(run.operation.partition(".")[0])
+            job = processes.start(
+                execution.perform,
+                *(run.id, run.attempt, folder, self._share_of_cores()),
+                with_torch=bool(study and study.uses_torch),
+            )
             self._watch(job, queue.held(run).exists)
             if not self._stopping.is_set():
                 reason = f"The job's process {processes.cause_of_death(job)}."
@@ -99,6 +104,12 @@ class Worker:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             queue.end(queue.held(run), RunState.FAILED, error=reason)  # unless it ended by itself
+
+    def _share_of_cores(self) -> int:
+        """Queued runs count too, since they are about to start in the free slots."""
+        runs = Q(worker=self.id, state=RunState.RUNNING) | Q(state=RunState.QUEUED)
+        sharing = min(Run.objects.filter(runs).count(), settings.JOB_SLOTS)
+        return max(1, usable_cores() // max(1, sharing))
 
     def _watch(self, process: BaseProcess, wanted: Callable[[], bool]) -> None:
         try:

@@ -131,6 +131,16 @@ class Operation:
     def parameters(self) -> list[Parameter]:
         return [Parameter.from_schema(*pair) for pair in self.schema["properties"].items()]
 
+    @property
+    def study(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def methods(self) -> Sequence[str]:
+        """The choices of its parameter `method`, if there are several to compare."""
+        choices = next((p.choices for p in self.parameters if p.name == "method"), [])
+        return choices if len(choices) > 1 else []
+
     def params_of_kind(self, *kinds: str) -> list[str]:
         return [parameter.name for parameter in self.parameters if parameter.kind in kinds]
 
@@ -194,7 +204,8 @@ class Study:
 
     The declaring module must import nothing heavy, since the web process loads it. Operations
     import their libraries when called; `preload` names those modules, so that a worker has
-    them ready before the first job.
+    them ready before the first job. If any of them imports torch, name "torch" too: other
+    studies' jobs then do not wait for it.
     """
 
     name: str
@@ -204,6 +215,10 @@ class Study:
     preload: Sequence[str] = ()
     kinds: Sequence[FileKind] = ()
     operations: list[Operation] = field(default_factory=list)
+
+    @property
+    def uses_torch(self) -> bool:
+        return "torch" in self.preload
 
     def operation(self, title: str, *, reads: str = "", name: str = "") -> Callable[[F], F]:
         """Declare the decorated function as `STUDY.FUNCTION`, or as `STUDY.NAME`.

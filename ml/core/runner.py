@@ -11,18 +11,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO
 
-from threadpoolctl import threadpool_limits
-
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.operation import Operation, Params
 from ml.core.result import Cell, ScoredRow, Table
+from ml.core.threads import thread_limit
 
 MODEL_NAME = "model.mercek"
 RESULT_NAME = "result.json"
 SHOWN_ROWS = 200
-PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "pillow", "numba")
+PINNED_LIBRARIES = ("mercek", "numpy", "scipy", "pillow", "numba", "torch")
 SYNTHETIC_NOTE = "This rests on simulated or generated data, not on measurements."
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*$)")
@@ -42,7 +41,7 @@ def execute(
     if operation.reads and not inputs:
         raise InputError(f"{operation.name} needs at least one {operation.reads[0]} file.")
     started = time.perf_counter()
-    with threadpool_limits(context.threads):
+    with thread_limit(context.threads):
         result = operation.function(sorted(inputs, key=lambda item: item.name), params, context)
     tables = list(result.tables)
     if result.scored:

@@ -76,6 +76,17 @@ def test_work_goes_on_after_every_child_was_killed(server):
     assert server.get(f"runs/{submit(server, 0)}/wait/")["metrics"] == {"files": 2}
 
 
+def test_only_the_jobs_that_use_torch_start_with_it_and_they_do_not_hang(server):
+    require(psutil.LINUX, "only Linux has fork servers")
+    project = server.get(f"datasets/{server.dataset}/")["project"]
+    for _ in range(2):
+        run = server.post("runs/", operation="torchlab.multiply", project=project)
+        facts = server.get(f"runs/{run['id']}/wait/")["metrics"]
+        assert (facts["total"], facts["warm"], facts["threads"]) == (500, 1, facts["allowed"])
+    plain = server.get(f"runs/{submit(server, 0)}/wait/")["id"]
+    assert "torch is absent" in str(server.get(f"runs/{plain}/events/"))
+
+
 def test_the_web_process_loads_no_numerical_library(server):
     require(psutil.LINUX, "only Linux lists a process's libraries")
     server.get(f"runs/{submit(server, 0)}/wait/")

@@ -13,13 +13,18 @@ import django  # noqa: E402
 
 from ml.core.catalogue import studies  # noqa: E402
 
+
+def import_studies(with_torch: bool) -> None:
+    for study in studies().values():
+        for module in study.preload if study.uses_torch == with_torch else ():
+            # A broken study then fails its own runs, with the reason, and not everyone's.
+            with contextlib.suppress(Exception):
+                import_module(module)
+
+
 django.setup()
 for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
     import_module(module)
-for study in studies().values():
-    for module in study.preload:
-        # A broken study then fails its own runs, with the reason, and not everyone's.
-        with contextlib.suppress(Exception):
-            import_module(module)
+import_studies(with_torch=False)
 # numba imports most of itself at a process's first kernel call, which takes 0.4 s.
 import_module("numba.core.registry").cpu_target.target_context.refresh()

@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
+from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -12,15 +14,26 @@ from webapp.jobs import child
 
 # Forking is unsafe on macOS, and absent on Windows.
 CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-CONTEXT.set_forkserver_preload(["webapp.jobs.preload"])
+
+# torch takes seconds to import, which uploads, previews and other jobs must not wait for. So it
+# has a fork server of its own, which starts with the first job that needs it. multiprocessing
+# knows of one server only, and reaches it through this one function.
+_SERVERS = {False: forkserver.ForkServer(), True: forkserver.ForkServer()}
+_SERVERS[False].set_forkserver_preload(["webapp.jobs.preload"])
+_SERVERS[True].set_forkserver_preload(["webapp.jobs.preload_torch"])
+_starting = threading.local()
+forkserver.connect_to_new_process = lambda fds: _SERVERS[
+    getattr(_starting, "with_torch", False)
+].connect_to_new_process(fds)
 
 
-def start(function: Callable[..., None], *args: Any) -> BaseProcess:
+def start(function: Callable[..., None], *args: Any, with_torch: bool = False) -> BaseProcess:
     """Call a module-level function in a new process that has Django set up."""
     # The fork server runs as `python -c`, which would import from the current folder first.
     os.environ["PYTHONSAFEPATH"] = "1"
     target = f"{function.__module__}.{function.__name__}"
     process = CONTEXT.Process(target=child.main, args=(target, args), daemon=True)
+    _starting.with_torch = with_torch
     process.start()
     return process
 

@@ -31,6 +31,8 @@ wires = Study(
         "Simulated metal wires and clutter", _generate_example, "wires.train", _FIRST_RUN
     ),
     preload=(
+        "torch",
+        "timm",
         "ml.radar.recognition.training",
         "ml.radar.recognition.prediction",
         "ml.radar.recognition.default",
@@ -42,6 +44,7 @@ soil = Study(
     "Soil type",
     "Tell dry, damp and wet soil apart in radar scans.",
     example=Example("Simulated scans of three soils", _generate_example, "soil.train", _FIRST_RUN),
+    preload=wires.preload,
 )
 
 
