@@ -6,6 +6,18 @@ from tests.servers import ROOT, require
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
 
+# Workers take files in this order, so that none begins a long one when the others are done.
+SLOWEST_FIRST = ("tests/browser/test_installs.py", "tests/browser/", "tests/test_docs.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(path) for path in SLOWEST_FIRST])
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """A worker's database keeps its name, by which child processes find it in the data folder."""
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -1,4 +1,7 @@
-"""The product's settings on a throwaway data folder, which child processes share."""
+"""The product's settings on a throwaway data folder, which child processes share.
+
+Each of xdist's workers has its own.
+"""
 
 import atexit
 import os
@@ -8,7 +11,8 @@ import tempfile
 if "MERCEK_TEST_DATA" not in os.environ:
     os.environ["MERCEK_TEST_DATA"] = tempfile.mkdtemp(prefix="mercek-test-")
     atexit.register(shutil.rmtree, os.environ["MERCEK_TEST_DATA"], ignore_errors=True)
-os.environ["MERCEK_DATA"] = os.environ["MERCEK_TEST_DATA"]
+_worker = os.environ.get("PYTEST_XDIST_WORKER", "main")
+os.environ["MERCEK_DATA"] = f"{os.environ['MERCEK_TEST_DATA']}/{_worker}"
 os.environ["MERCEK_STUDIES"] = "tests.lab_study"
 
 from webapp.settings import *  # noqa: F403

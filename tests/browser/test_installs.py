@@ -1,13 +1,17 @@
 """Each way to install, in a new environment outside the checkout, trains through the pages."""
 
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import pytest
 
 from tests.browser import steps
 from tests.servers import ROOT, Server, require, user_environment
+
+GIGABYTES = re.compile(r"torch|triton|nvidia|cuda")
 
 
 def call(*command, cwd):
@@ -15,9 +19,25 @@ def call(*command, cwd):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def lend_torch(place):
+    """Let the new environment see this one's torch and GPU libraries, and nothing else of it.
+
+    pip then finds them installed. They lie outside its environment, so it will not change them.
+    """
+    lent = place / "lent"
+    lent.mkdir()
+    for package in distributions():
+        if GIGABYTES.match(package.name):
+            for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+                if not (lent / name).exists():
+                    (lent / name).symlink_to(package.locate_file(name))
+    (packages,) = (place / "env").glob("lib/*/site-packages")
+    (packages / "lent.pth").write_text(str(lent))
+
+
 @pytest.fixture(scope="module")
 def place(tmp_path_factory, browser):
-    """A folder with a copy of the source, as a git repository, and an empty environment."""
+    """A folder with a copy of the source, as a git repository, and a new environment."""
     require(shutil.which("git"), "git is not on the PATH")
     place = tmp_path_factory.mktemp("installs")
     clutter = shutil.ignore_patterns(".venv", ".git", ".*_cache", "node_modules", "__pycache__")
@@ -26,6 +46,7 @@ def place(tmp_path_factory, browser):
     for words in (["init"], ["add", "."], [*someone, "commit", "--no-gpg-sign", "-m", "Copy"]):
         call("git", *words, cwd=source)
     call(sys.executable, "-m", "venv", "env", cwd=place)
+    lend_torch(place)
     yield place
     shutil.rmtree(place)
 
@@ -33,6 +54,7 @@ def place(tmp_path_factory, browser):
 def pip(place, *words):
     call(place / "env/bin/pip", "uninstall", "--yes", "mercek", cwd=place)
     call(place / "env/bin/pip", "install", "--no-compile", *words, cwd=place / "source")
+    assert not list((place / "env").glob("lib/*/site-packages/torch")), "torch came again"
 
 
 def trains_through_its_pages(page, server):
