@@ -37,6 +37,7 @@ READERS: dict[str, Callable[[Item, int], Line]] = {
 _DT_NS = (1e-6, 1e6)
 _STEP_M = (1e-6, 1e4)
 _COPIED_TRACES = 256
+_FAINTEST_ECHO = 1e-4  # of the direct wave; below it, traces differ by rounding alone
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -148,8 +149,18 @@ def inspect_scan(item: Item) -> tuple[dict[str, Any], bytes]:
         "gps": line.coordinates is not None,
         "notes": list(line.notes),
     }
+    return info, _thumbnail(line)
+
+
+def _thumbnail(line: Line) -> bytes:
+    """What all traces share, the direct wave above all, is dimmed so that the echoes show."""
     size = (THUMBNAIL_PX, THUMBNAIL_PX * 3 // 4)
     small = thinned(line.data, (2 * size[1], 2 * size[0]))[0]
+    shared = np.median(small, axis=1, keepdims=True)
+    echoes, shared = small - shared, shared - np.median(shared)
+    reach, peak = levels(echoes)[1], np.abs(shared).max()
+    if small.shape[1] > 2 and echoes.any() and _FAINTEST_ECHO * peak < reach < peak:
+        small = echoes + shared * (reach / peak)
     thumbnail = io.BytesIO()
     Image.fromarray(greys(small, *levels(small))).resize(size).save(thumbnail, "JPEG", quality=85)
-    return info, thumbnail.getvalue()
+    return thumbnail.getvalue()
