@@ -13,7 +13,7 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.modelfile import Model, read_model, write_model
 from ml.radar.recognition.coverage import Coverage
-from ml.radar.recognition.method import Recogniser
+from ml.radar.recognition.method import Answers, Recogniser
 
 StudyName = Literal["wires", "soil"]
 
@@ -29,6 +29,14 @@ class Trained:
     coverage: Coverage
     simulated_only: bool = False
     empty_class: str | None = None
+
+    def checked(self, answers: Answers) -> Answers:
+        """Arrays that pass every check of their shapes may still hold nonsense."""
+        logits = answers.logits
+        if logits.shape[1:] != (len(self.classes),) or not np.isfinite(logits).all():
+            message = "The model is damaged: it does not give a number for each of its classes."
+            raise InputError(f"{message} Train it again.", "model")
+        return answers
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Calibrated, from (m, classes)."""
@@ -84,7 +92,9 @@ def open_model(item: Item, study: StudyName) -> Trained:
     try:
         settings = _Settings.model_validate(model.settings)
         recogniser = methods.load(settings.recogniser["kind"], settings.recogniser, model.arrays)
-    except ValueError as error:
+    except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError) as error:
+        if isinstance(error, InputError):  # such as a backbone that must be fetched first
+            raise
         message = f"{item.name} cannot be used: {_cause(error)}. Train the model again."
         raise InputError(message, "model") from error
     return Trained(**dict(settings) | {"recogniser": recogniser})
