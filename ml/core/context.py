@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,16 @@ class Context:
     def progress(self, fraction: float, message: str) -> None:
         """Say what share of the whole operation is done. Cheap enough to call for every item."""
         self.listener("progress", {"fraction": float(fraction), "message": message})
+
+    def part(self, start: float, end: float) -> "Context":
+        """For a stage whose progress from 0 to 1 is this span of the whole."""
+
+        def listener(kind: str, data: dict[str, Any]) -> None:
+            if kind == "progress":
+                data = data | {"fraction": start + (end - start) * data["fraction"]}
+            self.listener(kind, data)
+
+        return replace(self, listener=listener)
 
     def log(self, message: str) -> None:
         self.listener("log", {"message": message})
