@@ -16,6 +16,7 @@ Progress = Callable[[float], None]
 CANDIDATE = 0.2  # the confidence from which a find below the threshold is still listed
 
 _OVERLAP = 4  # windows over each trace, so that one has the object near its middle
+_EDGE = 0.35  # of the width, from a window's middle
 _BATCH_VALUES = 500_000
 
 # In window widths: the gap that parts two objects, and the most that one object's hits span.
@@ -82,7 +83,10 @@ def search(line: Line, trained: Trained, least: float, progress: Progress) -> Se
         chances = trained.probabilities(trained.checked(found).logits)
         finds = map(Find, found.x_m, found.depth_m, found.time_ns, chances)
         return Search(sorted(finds, key=lambda find: find.position), windowed=False)
+    return Search(_by_windows(line, trained, least, progress), windowed=True)
 
+
+def _by_windows(line: Line, trained: Trained, least: float, progress: Progress) -> list[Find]:
     width, step = trained.coverage.traces, line.step_m or 1
     starts = window_starts(line.data.shape[1], width)
     answers = _answers(line, starts, trained, progress)
@@ -94,6 +98,12 @@ def search(line: Line, trained: Trained, least: float, progress: Progress) -> Se
     placed = off_centre <= 0.5
     positions = np.where(placed, answers.x_m, centres)
     hits = np.flatnonzero(sure >= least)
+    # A window that holds only the flank of an echo puts the object at its own edge.
+    at_edge = placed[hits] & (off_centre[hits] > _EDGE)
+    well_seen = np.sort([-np.inf, *positions[hits[placed[hits] & ~at_edge]], np.inf])
+    after = np.searchsorted(well_seen, positions[hits])
+    apart = np.minimum(well_seen[after] - positions[hits], positions[hits] - well_seen[after - 1])
+    hits = hits[~(at_edge & (apart < width * step / 2))]
     gap, span = _PLACED if placed[hits].any() else _UNPLACED
 
     def merged(group: np.ndarray) -> Find:
@@ -104,7 +114,7 @@ def search(line: Line, trained: Trained, least: float, progress: Progress) -> Se
         return Find(float(position), answers.depth_m[best], answers.time_ns[best], surest)
 
     groups = _groups(positions[hits], gap * width * step, span * width * step)
-    return Search([merged(hits[group]) for group in groups], windowed=True)
+    return [merged(hits[group]) for group in groups]
 
 
 def _groups(positions: np.ndarray, gap: float, span: float) -> Iterator[np.ndarray]:
