@@ -89,7 +89,8 @@ def direct_waves(
     grid_ns = max(period_ns / SAMPLES_A_PERIOD, until_ns / (_LONGEST - 1))
     count = max(int(until_ns / grid_ns), 2)
     waves = np.array([_on_grid(trace, dt_ns, grid_ns, count) for trace in traces])
-    kept, distance = [], np.linalg.norm(waves, axis=1)
+    kept: list[list[float]] = []
+    distance = np.linalg.norm(waves, axis=1)
     while len(kept) < _KEPT and distance.any():  # each time, the one furthest from those kept
         wave = waves[distance.argmax()]
         kept.append([float(f"{value:.5g}") for value in wave])

@@ -35,7 +35,7 @@ def marked_figure(name: str, line: Line, verdict: Verdict, scan_traces: int) -> 
         marks += _marks(line, verdict.candidates, "Candidates", _BLUE)
     else:
         marks = _marks(line, [verdict.place] if verdict.place else [], verdict.label, _ORANGE)
-    layout = figure.layout | {"showlegend": True}
+    layout: dict[str, Any] = figure.layout | {"showlegend": True}
     if not line.timed:
         layout["yaxis"] = layout["yaxis"] | {"title": {"text": "Row"}}
     return Figure(title, [*figure.data, *_spans(line, verdict.spans), *marks], layout)

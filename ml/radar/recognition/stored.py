@@ -1,6 +1,8 @@
 """A trained recogniser in a model file, with what prediction must know about it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +14,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.modelfile import Model, read_model, write_model
+from ml.radar.files.line import Line
 from ml.radar.recognition.coverage import Coverage
 from ml.radar.recognition.method import Answers, Recogniser
 
@@ -30,12 +33,22 @@ class Trained:
     simulated_only: bool = False
     empty_class: str | None = None
 
-    def checked(self, answers: Answers) -> Answers:
+    def answer(self, scans: Sequence[Line]) -> Answers:
+        with _blamed("The model"):
+            return self._checked(self.recogniser.answer(scans))
+
+    def detect(self, line: Line) -> Answers | None:
+        """A row for each echo along a line, or None if the recogniser cannot search for them."""
+        detect = getattr(self.recogniser, "detect", None)
+        with _blamed("The model"):
+            found = detect(line) if detect else None
+            return found and self._checked(found)
+
+    def _checked(self, answers: Answers) -> Answers:
         """Arrays that pass every check of their shapes may still hold nonsense."""
         logits = answers.logits
-        if logits.shape[1:] != (len(self.classes),) or not np.isfinite(logits).all():
-            message = "The model is damaged: it does not give a number for each of its classes."
-            raise InputError(f"{message} Train it again.", "model")
+        if len(logits) and not (logits.shape[1] == len(self.classes) and np.isfinite(logits).all()):
+            raise ValueError("it does not give a number for each of its classes")
         return answers
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
@@ -89,15 +102,22 @@ def open_model(item: Item, study: StudyName) -> Trained:
     from ml.radar.recognition import methods
 
     model = read_model(item, f"{study}.predict")
-    try:
+    with _blamed(item.name):
         settings = _Settings.model_validate(model.settings)
         recogniser = methods.load(settings.recogniser["kind"], settings.recogniser, model.arrays)
+    return replace(Trained(**dict(settings)), recogniser=recogniser)
+
+
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    """Settings and arrays that do not fit together make numpy and torch raise errors like these."""
+    try:
+        yield
+    except InputError:
+        raise
     except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError) as error:
-        if isinstance(error, InputError):  # such as a backbone that must be fetched first
-            raise
-        message = f"{item.name} cannot be used: {_cause(error)}. Train the model again."
+        message = f"{name} cannot be used: {_cause(error)}. Train the model again."
         raise InputError(message, "model") from error
-    return Trained(**dict(settings) | {"recogniser": recogniser})
 
 
 def _cause(error: Exception) -> str:

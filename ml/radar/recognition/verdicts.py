@@ -119,7 +119,7 @@ def _length(line: Line, traces: int) -> str:
 
 
 def _one_answer(line: Line, trained: Trained) -> Verdict:
-    answers = trained.checked(trained.recogniser.answer([line]))
+    answers = trained.answer([line])
     (chances,) = trained.probabilities(answers.logits)
     label, confidence = trained.classes[chances.argmax()], round(float(chances.max()), 4)
     if label == trained.empty_class:

@@ -66,7 +66,7 @@ def _answers(line: Line, starts: np.ndarray, trained: Trained, progress: Progres
     for done in range(0, len(starts), batch):
         progress(done / len(starts))
         windows = [_window(line, int(first), width) for first in starts[done : done + batch]]
-        parts.append(trained.checked(trained.recogniser.answer(windows)))
+        parts.append(trained.answer(windows))
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -76,11 +76,10 @@ def search(line: Line, trained: Trained, least: float, progress: Progress) -> Se
     Windows give those whose chance of being the target is at least `least`. A recogniser with
     its own `detect` gives every echo that it finds.
     """
-    detect = getattr(trained.recogniser, "detect", None)
-    if detect and (found := detect(line)) is not None:
+    if (found := trained.detect(line)) is not None:
         if len(found.logits) == 0:
             return Search([], windowed=False)
-        chances = trained.probabilities(trained.checked(found).logits)
+        chances = trained.probabilities(found.logits)
         finds = map(Find, found.x_m, found.depth_m, found.time_ns, chances)
         return Search(sorted(finds, key=lambda find: find.position), windowed=False)
     return Search(_by_windows(line, trained, least, progress), windowed=True)

@@ -129,5 +129,5 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, path, value):
 
 
 def test_a_model_whose_answers_do_not_fit_its_classes_is_refused(tmp_path):
-    with pytest.raises(InputError, match="model is damaged"):
+    with pytest.raises(InputError, match="a number for each of its classes"):
         predicted(tmp_path, {"a.out": scan()}, trained(classes=["stone", "wire", "pipe"]))
