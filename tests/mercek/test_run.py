@@ -105,3 +105,21 @@ def test_only_what_is_needed_is_imported(season, code, absent):
 
 def test_every_public_name_exists():
     assert all(getattr(mercek, name) for name in mercek.__all__)
+
+
+def test_several_methods_run_into_a_folder_each_and_end_with_a_table(photos, capsys):
+    assert main(["run", "lab.guess", "photos", "--set", "method=poor, Good", "--out", "out"]) == 0
+    table = [line.split()[:5] for line in capsys.readouterr().out.splitlines()[-2:]]
+    assert table == [["poor", "0.6", "0.55", "to", "0.65"], ["good", "0.9", "0.85", "to", "0.95"]]
+    result = json.loads((photos.parent / "out/poor/result.json").read_text("utf-8"))
+    assert result["params"]["method"] == "poor"
+
+
+def test_a_failed_method_spares_the_others_and_a_misspelt_one_runs_nothing(photos, capsys):
+    assert main(["run", "lab.guess", "photos", "--set", "method=good,por", "--out", "out"]) == 2
+    assert "Did you mean 'poor'?" in capsys.readouterr().err
+    assert not (photos.parent / "out").exists()
+    assert main(["run", "lab.guess", "photos", "--set", "method=all", "--out", "out"]) == 2
+    assert "broken: This method needs a second column." in capsys.readouterr().err
+    written = sorted(path.parent.name for path in photos.parent.glob("out/*/result.json"))
+    assert written == ["good", "poor"]
