@@ -146,3 +146,22 @@ def test_a_colleague_is_added_signs_in_and_may_only_look(page, server):
     expect(page.locator("output").first).to_contain_text(re.compile("[0-9a-f]{64}"))
     press(page, "Revoke")
     expect(page.get_by_role("cell", name="station")).to_have_count(0)
+
+
+def test_one_action_runs_every_method_and_their_comparison_fills_in(page, server):
+    steps.sign_up(page, server)
+    steps.new_dataset(page)
+    steps.choose_files(page, {"a.png": picture()})
+    expect(page.locator("#heading p")).to_have_text("1 file")
+    page.goto(f"{page.url}run/lab.guess/?seconds=3")
+    press(page, "Compare all 3 methods")
+    expect(page.get_by_label("Progress of Run 1: good")).to_be_visible()
+    page.evaluate("window.stayed = true")
+    expect(page.locator(".states li")).to_have_text(
+        [re.compile("broken failed.*second column", re.S)]
+    )
+    expect(page.get_by_role("row", name="Accuracy")).to_contain_text("90.0% 85.0% to 95.0%")
+    expect(page.get_by_role("row", name="Accuracy")).to_contain_text("60.0%")
+    legend = page.locator("figure", has_text="Steps").locator(".legendtext")
+    expect(legend).to_have_text(["Run 1: good", "Run 2: poor"])
+    assert page.evaluate("window.stayed")

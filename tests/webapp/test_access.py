@@ -83,7 +83,7 @@ def attempts(client, url, ids):
     body = ids | {"name": "x", "size": 1, "role": "owner", "user": "eve", "study": "crops"}
     body |= {"item": ids["radargram"], "position": 0.3, "time_ns": 2, "steps": "dewow"}
     body |= {"scene": FIRST_SCENE.model_dump(), "traces": 1, "note": "changed"}
-    body |= {"operation": "lab.count"}
+    body |= {"operation": "lab.guess"}
     for method in METHODS:
         if method in ("get", "head", "options"):
             yield method, getattr(client, method)(url)
@@ -124,7 +124,9 @@ def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administr
         if not is_hers and name != "api-docs":  # which repeats its query
             assert not secrets.search(eve.get(url, ids).content.decode()), url
         for method, response in attempts(eve, url, ids):
-            if is_hers and method != "options":
+            if (name, method) == ("comparison-list", "post"):  # which reads its body alone
+                assert "dataset" in response.json()["fields"]
+            elif is_hers and method != "options":
                 assert response.status_code in (403, 404, 405), (method, url)
             assert not secrets.search(response.content.decode()), (method, url)
     after = everything_stored()

@@ -11,6 +11,7 @@ from webapp.accounts import access
 from webapp.accounts.models import Project
 from webapp.accounts.projects import project_page
 from webapp.datasets import labelling
+from webapp.datasets.actions import actions_for
 from webapp.datasets.api import ItemFilters, with_item_count
 from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejection
 
@@ -46,8 +47,6 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         Rejection.objects.filter(dataset=dataset).order_by("name"), REJECTIONS_ON_A_PAGE
     )
     kinds = set(pictures.order_by().values_list("kind", flat=True).distinct())
-    usable = [op for op in operations().values() if kinds & set(op.reads)]
-    usual = [op for op in usable if op.reads[0] in kinds]
     return project_page(
         request,
         "datasets/dataset.html",
@@ -67,7 +66,6 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
             *items.filter(kind=SIDE, stem__in=[item.stem for item in page]),
         ],
         rejections=rejections.get_page(request.GET.get("unread")),
-        operations=usual[:2],
-        more=usual[2:] + [op for op in usable if op not in usual],
+        actions=actions_for(dataset, kinds, labelled=bool(columns)),
         first_image=pictures.filter(kind="image").first(),
     )

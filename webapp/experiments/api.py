@@ -139,3 +139,12 @@ class Comparisons(viewsets.ViewSet):
         """Runs side by side: the settings that differ, and each metric with its interval."""
         runs = comparison.chosen_runs(request.user, request.query_params.getlist("run"))
         return Response(serializers.ComparisonSerializer(comparison.compare(runs)).data)
+
+    @extend_schema(
+        request=serializers.SubmissionSerializer, responses={201: serializers.ComparisonSerializer}
+    )
+    def create(self, request: Request) -> Response:
+        """Queue a run for each of the operation's methods, all or none, and compare them."""
+        sent = validated(serializers.SubmissionSerializer, request)
+        runs = queue.submit_methods(request.user, **sent)
+        return Response(serializers.ComparisonSerializer(comparison.compare(runs)).data, 201)

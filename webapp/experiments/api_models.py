@@ -21,16 +21,21 @@ class TrainedModelSerializer(serializers.ModelSerializer):
         model = TrainedModel
         read_only_fields = [
             *("id", "project", "run", "applied_by", "description"),
-            *("synthetic", "sha256", "size", "created"),
+            *("synthetic", "simulated_only", "sha256", "size", "created"),
         ]
         fields = ["name", *read_only_fields]
 
 
-class FileSerializer(serializers.Serializer):
+class FileWithSidesSerializer(serializers.Serializer):
+    file = serializers.ListField(
+        child=serializers.FileField(),
+        min_length=1,
+        help_text="One file, and any side files of it, such as a radar line's header.",
+    )
+
+
+class ModelUploadSerializer(serializers.Serializer):
     file = serializers.FileField()
-
-
-class ModelUploadSerializer(FileSerializer):
     project = GuardedField(Project)
     name = serializers.CharField(default="", allow_blank=True, max_length=200)
 
@@ -40,6 +45,7 @@ class PredictionSerializer(serializers.Serializer):
     notes = serializers.ListField(child=serializers.CharField())
     synthetic = serializers.BooleanField(help_text="The model was trained on generated data.")
     metrics = serializers.DictField(child=serializers.FloatField())
+    figures = serializers.ListField(child=serializers.DictField())
     tables = serializers.ListField(child=serializers.DictField())
 
 
@@ -66,11 +72,13 @@ class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
         """The model, for `mercek run` or another server."""
         return downloads.download(request, self.get_object().sha256, MODEL_NAME)
 
-    @extend_schema(request={"multipart/form-data": FileSerializer}, responses=PredictionSerializer)
+    @extend_schema(
+        request={"multipart/form-data": FileWithSidesSerializer}, responses=PredictionSerializer
+    )
     @action(["post"], detail=True, write_role=Role.VIEWER)
     def predict(self, request: Request, pk: str) -> Response:
         """Apply it to one file at once. Nothing is stored; for many files, queue a run."""
         model = self.get_object()
-        sent = validated(FileSerializer, request)
+        sent = validated(FileWithSidesSerializer, request)
         result = trained.predict(model, sent["file"])
         return Response(PredictionSerializer(result).data)

@@ -1,13 +1,18 @@
 """Runs side by side."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.result import Figure
 from webapp.accounts import access
-from webapp.experiments.models import Metric, Run
+from webapp.experiments.models import Event, Metric, Run, RunState
+
+CURVE_POINTS = 300
+DASHES = ("solid", "dot", "dash", "dashdot")
 
 
 def chosen_runs(user: Any, ids: Sequence[str]) -> list[Run]:
@@ -23,20 +28,43 @@ def compare(runs: Sequence[Run]) -> dict[str, Any]:
     metrics = {name: [s.get(name) for s in scores] for score in scores for name in score}
     settings = [shown_settings(run) for run in runs]
     params = {name: [s.get(name) for s in settings] for setting in settings for name in setting}
-    obstacle = _obstacle(runs)
+    params = {name: row for name, row in params.items() if any(v != row[0] for v in row)}
+    methods = params.get("method", [None] * len(runs))
+    names = [f"{run}: {m}" if m else str(run) for run, m in zip(runs, methods, strict=True)]
+    comparable, summary = _verdict(runs)
     return {
         "runs": runs,
-        "comparable": not obstacle,
-        "summary": obstacle or "These runs were scored on the same items, in the same folds.",
-        "params": {name: row for name, row in params.items() if any(v != row[0] for v in row)},
+        "names": names,
+        "query": urlencode({"run": [run.pk for run in runs]}, doseq=True),
+        "finished": all(run.is_finished for run in runs),
+        "comparable": comparable,
+        "summary": summary,
+        "params": params,
         "metrics": metrics,
-        "figures": [_plot(runs, row).to_json() for row in list(metrics.values())[:1]],
+        "figures": [_plot(names, row).to_json() for row in list(metrics.values())[:1]],
+        "curves": [figure.to_json() for figure in _curves(runs, names)],
     }
+
+
+def newest_progress(run: Run) -> dict[str, Any] | None:
+    events = Event.objects.filter(run=run, kind="progress").order_by("id")
+    return events.values_list("data", flat=True).last()
 
 
 def shown_settings(run: Run) -> dict[str, Any]:
     """Its parameters, with a model by name and not by id."""
     return run.params | {name: file["name"] for name, file in run.param_files.items()}
+
+
+def _verdict(runs: Sequence[Run]) -> tuple[bool, str]:
+    """Whether the scores can be compared, and a sentence that says so."""
+    if waiting := sum(not run.is_finished for run in runs):
+        return False, f"{len(runs) - waiting} of {len(runs)} runs have finished."
+    succeeded = [run for run in runs if run.state == RunState.SUCCEEDED]
+    if obstacle := _obstacle(succeeded if len(succeeded) > 1 else runs):
+        return False, obstacle
+    which = "These runs" if len(succeeded) == len(runs) else "The runs that succeeded"
+    return True, f"{which} were scored on the same items, in the same folds."
 
 
 def _obstacle(runs: Sequence[Run]) -> str:
@@ -49,8 +77,37 @@ def _obstacle(runs: Sequence[Run]) -> str:
     return "These scores are not comparable: the runs used different classes or folds."
 
 
-def _plot(runs: Sequence[Run], row: Sequence[Metric | None]) -> Figure:
-    names = [str(run) for run, metric in zip(runs, row, strict=True) if metric]
+def _curves(runs: Sequence[Run], names: Sequence[str]) -> list[Figure]:
+    """A figure for each title of live curve. A run has one colour, and a series one dash."""
+    plots: dict[str, dict[tuple[int, str], list[dict[str, Any]]]] = {}
+    for number, run in enumerate(runs):
+        events = Event.objects.filter(run=run, kind="curve").order_by("id")
+        for point in events.values_list("data", flat=True):
+            lines = plots.setdefault(point["title"], {})
+            lines.setdefault((number, point["series"]), []).append(point)
+    figures = []
+    for title, lines in plots.items():
+        kinds = list(dict.fromkeys(series for _, series in lines))
+        traces = []
+        for (number, series), points in lines.items():
+            shown = points[:: -math.ceil(len(points) / CURVE_POINTS)][::-1]  # the newest stays
+            traces.append(
+                {
+                    "name": names[number] + (f", {series}" if len(kinds) > 1 else ""),
+                    "mode": "lines" if len(shown) > 1 else "markers",
+                    "meta": {"colour": number},
+                    "line": {"dash": DASHES[kinds.index(series) % len(DASHES)]},
+                    "x": [point["x"] for point in shown],
+                    "y": [point["y"] for point in shown],
+                }
+            )
+        x, y = ({"title": {"text": name}} for name in points[0]["axes"])
+        figures.append(Figure(title, traces, {"xaxis": x, "yaxis": y, "showlegend": True}))
+    return figures
+
+
+def _plot(names: Sequence[str], row: Sequence[Metric | None]) -> Figure:
+    names = [name for name, metric in zip(names, row, strict=True) if metric]
     metrics = [metric for metric in row if metric]
     share = metrics[0].unit == "share"
     trace = {
@@ -70,4 +127,5 @@ def _plot(runs: Sequence[Run], row: Sequence[Metric | None]) -> Figure:
         "xaxis": {"title": {"text": metrics[0].title + unit}, "tickformat": ".0%" if share else ""},
         "yaxis": {"type": "category", "range": [len(metrics) - 0.5, -0.5]},
     }
-    return Figure(f"{metrics[0].title}, with 95% intervals", [trace], layout)
+    spread = ", with 95% intervals" if any(m.low is not None for m in metrics) else ""
+    return Figure(metrics[0].title + spread, [trace], layout)

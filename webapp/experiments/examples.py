@@ -34,7 +34,7 @@ def run_example(user: Any, study: str, project: Project | None = None) -> Run:
     example = examples()[study]
     with _one_at_a_time:
         dataset = _dataset(user, study, project)
-    return queue.submit(user, example.operation, example.params, dataset)
+    return queue.submit(user, example.operation, example.params, dataset=dataset)
 
 
 def _dataset(user: Any, study: str, project: Project | None) -> Dataset:

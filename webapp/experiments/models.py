@@ -130,6 +130,9 @@ class TrainedModel(Guarded):
     applied_by = models.CharField(max_length=100, help_text="The operation that predicts with it.")
     description = models.TextField()
     synthetic = models.BooleanField(help_text="It was trained on generated data.")
+    simulated_only = models.BooleanField(
+        default=False, help_text="It learned from its own simulations, and from no labelled file."
+    )
     sha256 = models.CharField(max_length=64)
     size = models.PositiveBigIntegerField()
 

@@ -29,43 +29,58 @@ _PINNED = (
 )
 
 
-def submit(
+def submit(user: Any, operation: str, params: Mapping[str, Any], **place: Any) -> Run:
+    return _submit(user, find_operation(operation), [params], **place)[0]
+
+
+def submit_methods(user: Any, operation: str, params: Mapping[str, Any], **place: Any) -> list[Run]:
+    """Queue a run for each of the operation's methods, with otherwise equal settings."""
+    declared = find_operation(operation)
+    if not declared.methods:
+        raise InputError(f"{operation} has no methods to compare.", "operation")
+    return _submit(user, declared, [{**params, "method": m} for m in declared.methods], **place)
+
+
+def _submit(
     user: Any,
-    operation: str,
-    params: Mapping[str, Any],
+    declared: Operation,
+    variants: Sequence[Mapping[str, Any]],
     dataset: Dataset | None = None,
     project: Project | None = None,
     items: Sequence[UUID] = (),
     experiment: str = "",
-) -> Run:
-    """Check the settings, pin the dataset (or those `items` of it) as it is now, and queue the run.
+) -> list[Run]:
+    """Pin the dataset (or those `items` of it) as it is now, and queue a run for each of the
+    `variants` of the settings: all of them, or none.
 
     An operation that reads no files needs only a project.
     """
-    declared = find_operation(operation)
     project = dataset.project if dataset else project
     if project is None or (declared.reads and not dataset):
         needed = "dataset" if declared.reads else "project"
-        raise InputError(f"{operation} needs a {needed}.", needed)
+        raise InputError(f"{declared.name} needs a {needed}.", needed)
     dataset = dataset if declared.reads else None
-    values, files, synthetic = parameters.pin(declared, params, user, project.pk)
+    settings = [parameters.pin(declared, params, user, project.pk) for params in variants]
     inputs = _inputs(declared, dataset, items) if dataset else []
-    parameters.check_columns(declared, values, inputs)
+    for values, _, _ in settings:
+        parameters.check_columns(declared, values, inputs)
     name = experiment or (dataset.name if dataset else declared.title)
-    return _enqueue(
-        user,
-        project_id=project.pk,
-        experiment=Experiment.objects.get_or_create(project=project, name=name)[0],
-        operation=operation,
-        params=values,
-        param_files=files,
-        inputs=store.keep_json(inputs),
-        chosen_items=[str(pk) for pk in items],
-        input_notes=_notes(dataset) if dataset and not items else [],
-        dataset=dataset,
-        dataset_name=dataset.name if dataset else "",
-        synthetic=synthetic or bool(dataset and dataset.synthetic),
-    )
+    shared = {
+        "project_id": project.pk,
+        "experiment": Experiment.objects.get_or_create(project=project, name=name)[0],
+        "operation": declared.name,
+        "inputs": store.keep_json(inputs),
+        "chosen_items": [str(pk) for pk in items],
+        "input_notes": _notes(dataset) if dataset and not items else [],
+        "dataset": dataset,
+        "dataset_name": dataset.name if dataset else "",
+    }
+    generated = bool(dataset and dataset.synthetic)
+    with transaction.atomic():
+        return [
+            _enqueue(user, params=values, param_files=files, synthetic=made or generated, **shared)
+            for values, files, made in settings
+        ]
 
 
 def _inputs(operation: Operation, dataset: Dataset, ids: Sequence[UUID]) -> list[dict[str, Any]]:

@@ -93,6 +93,8 @@ class MetricSerializer(serializers.ModelSerializer):
 
 class ComparisonSerializer(serializers.Serializer):
     runs = RunSerializer(many=True)
+    query = serializers.CharField(help_text="Asks for this comparison again, here or as a page.")
+    finished = serializers.BooleanField(help_text="No run is queued or running.")
     comparable = serializers.BooleanField()
     summary = serializers.CharField()
     params = serializers.DictField(child=serializers.ListField(), help_text="Those that differ.")
@@ -100,3 +102,6 @@ class ComparisonSerializer(serializers.Serializer):
         child=serializers.ListField(child=MetricSerializer(allow_null=True))
     )
     figures = serializers.ListField(child=serializers.DictField())
+    curves = serializers.ListField(
+        child=serializers.DictField(), help_text="The runs' live curves, overlaid."
+    )

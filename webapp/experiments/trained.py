@@ -3,7 +3,8 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ from django.core.files.uploadedfile import UploadedFile
 
 from ml.core.catalogue import find_operation
 from ml.core.context import Context
+from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.runner import MODEL_NAME, execute
+from ml.formats.kinds import SIDE, kind_of, pair_sides
+from ml.formats.text import listed
 from webapp import store
 from webapp.accounts.models import Project
 from webapp.experiments.models import Run, TrainedModel
@@ -25,7 +29,8 @@ def describe(file: Item) -> dict[str, Any]:
     from ml.core.modelfile import read_model
 
     model = read_model(file)
-    return {name: getattr(model, name) for name in ("applied_by", "description", "synthetic")}
+    facts = {name: getattr(model, name) for name in ("applied_by", "description", "synthetic")}
+    return facts | {"simulated_only": model.settings.get("simulated_only") is True}
 
 
 def from_run(run: Run, outputs: dict[str, dict[str, Any]]) -> TrainedModel | None:
@@ -45,19 +50,43 @@ def from_upload(project: Project, upload: UploadedFile, name: str = "") -> Train
     return TrainedModel.objects.create(project=project, name=name or file.name[:200], **facts)
 
 
-def predict(model: TrainedModel, upload: UploadedFile) -> dict[str, Any]:
-    """Apply the model to one file, without a run. Nothing is stored."""
-    with _on_disk(upload) as file:
-        stored = store.stored_item(**model.pinned())
-        return preview.call(_apply, model.applied_by, stored, file)
+def predict(model: TrainedModel, uploads: Sequence[UploadedFile]) -> dict[str, Any]:
+    """Apply the model to one file, which may come with its side files. Nothing is stored."""
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(_on_disk(upload)) for upload in uploads]
+        return apply_to(model.applied_by, model.pinned(), [_with_sides(files)])
 
 
-def _apply(operation_name: str, model: Item, file: Item) -> dict[str, Any]:
-    operation = find_operation(operation_name)
-    params = operation.validate(dict.fromkeys(operation.params_of_kind("model"), model))
-    out = file.path.with_name("out")
-    out.mkdir()
-    return execute(operation, [file], params, Context(out, threads=1))
+def _with_sides(files: Sequence[Item]) -> Item:
+    named = {file.name: file for file in files}
+    main = [file for file in files if kind_of(file.name) != SIDE]
+    if not main:
+        raise InputError(f"{files[0].name} only describes another file. Send both.", "file")
+    sides = pair_sides(named).get(main[0].name, {})
+    if len(files) > 1 + len(sides):
+        raise InputError(
+            f"{listed(list(named))} are not one file and its side files, which share its name. "
+            "For many files, put them in a dataset.",
+            "file",
+        )
+    return replace(main[0], sides={suffix: named[name] for suffix, name in sides.items()})
+
+
+def apply_to(
+    operation: str, model: dict[str, Any], files: Sequence[Item], **values: Any
+) -> dict[str, Any]:
+    """The result of the operation with a pinned model, at once and without a run."""
+    stored = store.stored_item(**model)
+    with tempfile.TemporaryDirectory(dir=settings.SCRATCH) as out:
+        return preview.call(_apply, operation, stored, files, values, Path(out))
+
+
+def _apply(
+    name: str, model: Item, files: Sequence[Item], values: dict[str, Any], out: Path
+) -> dict[str, Any]:
+    operation = find_operation(name)
+    params = operation.validate(values | dict.fromkeys(operation.params_of_kind("model"), model))
+    return execute(operation, files, params, Context(out, threads=1))
 
 
 @contextlib.contextmanager

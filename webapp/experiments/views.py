@@ -6,15 +6,17 @@ from uuid import UUID
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
-from ml.core.catalogue import operations, studies
+from ml.core.catalogue import file_kinds, operations, studies
 from ml.core.errors import InputError
 from webapp.accounts import access
 from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
-from webapp.datasets.models import Dataset
+from webapp.datasets.models import Dataset, Item
+from webapp.datasets.views import EDITORS
 from webapp.experiments import parameters
-from webapp.experiments.comparison import chosen_runs, compare, shown_settings
+from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
 
@@ -35,7 +37,8 @@ def home(request: HttpRequest) -> HttpResponse:
 def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> HttpResponse:
     """The form, `on` a dataset, or on a project for an operation that reads no files.
 
-    `?like=RUN` fills it in as that run had it; other query values set one field.
+    `?like=RUN` fills it in as that run had it; `?item=ID` takes only that file of the dataset;
+    other query values set one field.
     """
     place = access.fetch(on, request.user, pk, Role.EDITOR)
     if operation not in operations():
@@ -46,6 +49,7 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
     like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
     values |= (like.params if like else {}) | request.GET.dict()
     fields = parameters.form_fields(operations()[operation], project_id, dataset, values)
+    items = [access.fetch(Item, request.user, pk) for pk in request.GET.getlist("item")]
     advanced = [field for field in fields if field["parameter"].advanced]
     return project_page(
         request,
@@ -57,6 +61,8 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
         main=[field for field in fields if field not in advanced],
         advanced=advanced,
         like=like,
+        items=items,
+        item_ids=[item.pk for item in items] or (like.chosen_items if like else []),
         experiment=like.experiment.name if like else getattr(dataset, "name", ""),
         experiments=Experiment.objects.filter(project=project_id).order_by("name"),
     )
@@ -95,6 +101,7 @@ def _changed_settings(run: Run) -> dict[str, Any]:
 
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = access.fetch(Run, request.user, pk)
+    result = run.result()
     others = Run.objects.filter(experiment=run.experiment_id, operation=run.operation)
     earlier = others.filter(number__lt=run.number).exclude(split="").order_by("-number").first()
     return project_page(
@@ -104,11 +111,32 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         tab="runs",
         run=run,
         operation=operations().get(run.operation),
-        result=run.result(),
+        result=result,
+        galleries=_galleries(run, result),
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
         settings=shown_settings(run).items(),
         earlier=earlier if run.split else None,
     )
+
+
+def _reads(operation: str) -> tuple[str, ...]:
+    """Nothing, if its study has since been taken away."""
+    return operations()[operation].reads if operation in operations() else ()
+
+
+def _galleries(run: Run, result: dict[str, Any]) -> list[dict[str, Any]]:
+    """A picture links to its file's own page, while the dataset still holds that file."""
+    galleries = result.get("galleries", [])
+    pictures = [picture for gallery in galleries for picture in gallery["pictures"]]
+    kind = next(iter(_reads(run.operation)), "")
+    if kind in EDITORS:
+        hashes = {picture["sha256"] for picture in pictures}
+        rows = Item.objects.filter(dataset=run.dataset_id, sha256__in=hashes)
+        ids = {(row.name, row.sha256): row.pk for row in rows}
+        for picture in pictures:
+            if pk := ids.get((picture["file"], picture["sha256"])):
+                picture["link"] = reverse(EDITORS[kind], args=[pk])
+    return galleries
 
 
 def comparison(request: HttpRequest) -> HttpResponse:
@@ -117,6 +145,8 @@ def comparison(request: HttpRequest) -> HttpResponse:
     except InputError as error:
         return render(request, "400.html", {"exception": error}, status=400)
     compared = compare(chosen)
+    named = list(zip(compared["names"], chosen, strict=True))
+    ended = named if compared["finished"] else []
     return project_page(
         request,
         "runs/compare.html",
@@ -125,7 +155,12 @@ def comparison(request: HttpRequest) -> HttpResponse:
         **compared,
         differences=compared["params"].items(),
         scores=[(next(m.title for m in row if m), row) for row in compared["metrics"].values()],
-        firsts=[(run, figure) for run in chosen for figure in run.result().get("figures", [])[:1]],
+        unscored=[
+            (name, run, newest_progress(run))
+            for name, run in named
+            if run.state != RunState.SUCCEEDED
+        ],
+        firsts=[(name, one) for name, run in ended for one in run.result().get("figures", [])[:1]],
     )
 
 
@@ -140,6 +175,13 @@ def models(request: HttpRequest, pk: UUID) -> HttpResponse:
 def model(request: HttpRequest, pk: UUID) -> HttpResponse:
     model = access.fetch(TrainedModel, request.user, pk)
     datasets = Dataset.objects.filter(project=model.project_id).order_by("-created")
+    kinds = [kind for name, kind in file_kinds().items() if name in _reads(model.applied_by)]
     return project_page(
-        request, "models/model.html", model, tab="models", model=model, datasets=datasets
+        request,
+        "models/model.html",
+        model,
+        tab="models",
+        model=model,
+        datasets=datasets,
+        side_suffixes=[suffix for kind in kinds for suffix in kind.side_suffixes],
     )

@@ -26,13 +26,13 @@ from webapp.accounts.models import Role
 from webapp.datasets.api import ItemSerializer
 from webapp.datasets.intake import save_text
 from webapp.datasets.models import Item
-from webapp.experiments import parameters
+from webapp.experiments import parameters, trained
 from webapp.jobs.preview import preview
 from webapp.radar import serializers
 from webapp.radar.models import Pick
 from webapp.rest import validated
 
-PROCESS = "radar.process"
+PROCESS, DETECT, SURVEY = "radar.process", "wires.predict", "wires.survey"
 
 
 def with_series(item: Item) -> list[Item]:
@@ -44,6 +44,10 @@ def with_series(item: Item) -> list[Item]:
     return [item, *(row for row in alike if row.name[len(name) :].rpartition(".")[0].isdigit())]
 
 
+def _stored_series(item: Item) -> list[Any]:
+    return [store.stored_item(**row.pinned()) for row in with_series(item)]
+
+
 def ask(question: str, user: Any, item: Item, line: dict[str, Any], **asked: Any) -> Any:
     """Call a function of `ml.radar.viewing` on a line, in the preview process."""
     operation = find_operation(PROCESS)
@@ -51,8 +55,7 @@ def ask(question: str, user: Any, item: Item, line: dict[str, Any], **asked: Any
         raise InputError(f"{item.name} is not a radar line or a picture.", "item")
     values, files, _ = parameters.pin(operation, line, user, item.dataset.project_id)
     params = parameters.unpin(operation, values, files)
-    series = [store.stored_item(**row.pinned()) for row in with_series(item)]
-    return preview.call(f"ml.radar.viewing.{question}", series, params, **asked)
+    return preview.call(f"ml.radar.viewing.{question}", _stored_series(item), params, **asked)
 
 
 class Radargrams(viewsets.ViewSet):
@@ -84,6 +87,18 @@ class Radargrams(viewsets.ViewSet):
     def hyperbola(self, request: Request, pk: str) -> Response:
         """Fit the hyperbola near a place, or the strongest."""
         return self._answer("hyperbola", pk, serializers.ApexSerializer, serializers.FitSerializer)
+
+    @extend_schema(request=serializers.DetectSerializer, responses=serializers.DetectionsSerializer)
+    @action(["post"], detail=True)
+    def detections(self, request: Request, pk: str) -> Response:
+        """What a wires model finds on the line as it was recorded, without any steps."""
+        item = access.fetch(Item, request.user, pk)
+        sent = validated(serializers.DetectSerializer, request)
+        _, files, _ = parameters.pin(find_operation(DETECT), sent, request.user, item.project.pk)
+        del sent["model"]
+        axes = ask("view", request.user, item, sent, columns=1)["file_axes"]
+        found = trained.apply_to(DETECT, files["model"], _stored_series(item), **sent)
+        return Response(serializers.DetectionsSerializer(found | {"file_axes": axes}).data)
 
     @extend_schema(request=serializers.RecipeSerializer, responses={201: ItemSerializer})
     @action(["post"], detail=True)

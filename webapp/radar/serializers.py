@@ -11,6 +11,7 @@ from ml.core.errors import InputError
 from ml.radar.simulation.scene import Scene
 from webapp.accounts.guarded_api import GuardedField
 from webapp.datasets.models import Dataset, Item
+from webapp.experiments.api_models import PredictionSerializer
 from webapp.radar.models import Pick
 
 PICK_COLUMNS = (
@@ -98,6 +99,18 @@ class FitSerializer(serializers.Serializer):
     quality = Number(allow_null=True)
     curve_positions = _numbers(source="curve_m")
     curve_times_ns = _numbers(source="curve_ns")
+
+
+class DetectSerializer(serializers.Serializer):
+    model = serializers.UUIDField(help_text="One of the project's models for wires.predict.")
+    channel = serializers.IntegerField(default=0)
+    step_m = Number(default=None, allow_null=True, help_text="In place of the file's spacing.")
+
+
+class DetectionsSerializer(PredictionSerializer):
+    file_axes = serializers.DictField(
+        child=Number(), help_text="The file's first trace and sample on the axes of the marks."
+    )
 
 
 class NewPickSerializer(ApexSerializer):

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 
-from ml.core.catalogue import find_operation
+from ml.core.catalogue import find_operation, operations
 from ml.core.operation import Parameter
 from ml.radar.example import FIRST_SCENE
 from ml.radar.processing.recipe import STEPS, parse_steps
@@ -19,7 +19,7 @@ from webapp.accounts.models import Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.parameters import OFFERED_FILES
-from webapp.radar.api import PROCESS, with_series
+from webapp.radar.api import DETECT, PROCESS, SURVEY, with_series
 
 USUAL_RECIPE = "time_zero, dewow, bandpass, background, gain"
 READING = ("channel", "step_m", "length_m", "window_ns", "separation_m")
@@ -86,6 +86,8 @@ def viewer(request: HttpRequest, pk: UUID) -> HttpResponse:
         catalogue=data["catalogue"].items(),
         recipes=recipes.items(),
         empties=nearby.filter(kind="radar").exclude(pk=item.pk)[:OFFERED_FILES],
+        detectors=item.project.models.filter(applied_by=DETECT).order_by("-created"),
+        survey=operations().get(SURVEY) if item.kind == "radar" else None,
         previous=lines.filter(name__lt=item.name).last(),
         next=lines.filter(name__gt=item.name).first(),
     )

@@ -5,6 +5,7 @@
  * `data-then`, or shows `data-say` in the form's output, or loads again. `{name}` in either
  * stands for that field of the answer. Their `method="dialog"` keeps the browser from sending
  * them itself, perhaps with a password in the address, before this script has loaded.
+ * A button's own `data-` attributes take the place of its form's.
  */
 
 import { ApiError, call } from "./api.js";
@@ -17,7 +18,7 @@ export async function submitToApi(event) {
   if (!(form instanceof HTMLFormElement)) return;
   // Not form.dataset, which a field called "dataset" would hide.
   const [api, then, say, question] = ["api", "then", "say", "confirm"].map((name) =>
-    form.getAttribute(`data-${name}`),
+    event.submitter?.getAttribute(`data-${name}`) ?? form.getAttribute(`data-${name}`),
   );
   if (!api) return;
   event.preventDefault();

@@ -2,7 +2,7 @@
 
 import { find, findAll, readJson } from "./dom.js";
 
-/** @typedef {{data: object[], layout: Record<string, any>}} Figure */
+/** @typedef {{data: Record<string, any>[], layout: Record<string, any>}} Figure */
 
 const CONFIG = {
   responsive: true,
@@ -15,6 +15,8 @@ const CONFIG = {
 let loading;
 /** @type {Map<HTMLElement, [Figure, object]>} */
 const drawn = new Map();
+/** @type {WeakMap<HTMLElement, string | null>} the JSON that each of the server's plots shows */
+const shown = new WeakMap();
 
 /** @returns {Promise<any>} Plotly, which is large, so only pages with a plot load it */
 function loadPlotly() {
@@ -28,7 +30,7 @@ function loadPlotly() {
   return loading;
 }
 
-/** @returns {object} */
+/** @returns {{data: object, layout: Record<string, any>}} */
 function template() {
   const style = getComputedStyle(document.body);
   /** @param {string} name */
@@ -67,13 +69,39 @@ export async function draw(element, figure, config = {}) {
   drawn.set(element, [figure, config]);
   element.style.height = `${figure.layout.height ?? 340}px`;
   const plotly = await loadPlotly();
-  await plotly.react(element, figure.data, { ...figure.layout, template: template() }, { ...CONFIG, ...config });
+  const theme = template();
+  const { colorway } = theme.layout;
+  // Traces with the same `meta.colour` share that colour of the theme.
+  const data = figure.data.map((trace) => {
+    const color = colorway[trace.meta?.colour % colorway.length];
+    return color ? { ...trace, line: { ...trace.line, color }, marker: { ...trace.marker, color } } : trace;
+  });
+  await plotly.react(element, data, { ...figure.layout, template: theme }, { ...CONFIG, ...config });
 }
 
 /** @param {ParentNode} root */
 export function drawPlots(root) {
   for (const element of findAll(root, "[data-plot]")) {
-    draw(element, readJson(find(element, "script", HTMLScriptElement)));
+    const script = find(element, "script", HTMLScriptElement);
+    if (shown.get(element) === script.textContent) continue;
+    shown.set(element, script.textContent);
+    draw(element, readJson(script));
+  }
+}
+
+/**
+ * Moves drawn plots into the part that replaces theirs, so that they neither blink nor pile up.
+ * @param {ParentNode} old
+ * @param {ParentNode} fresh
+ */
+export function keepPlots(old, fresh) {
+  const kept = new Map(findAll(old, "[data-plot]").map((plot) => [plot.dataset.plot, plot]));
+  for (const next of findAll(fresh, "[data-plot]")) {
+    const plot = kept.get(next.dataset.plot);
+    if (!plot) continue;
+    kept.delete(next.dataset.plot);
+    find(plot, "script", HTMLScriptElement).replaceWith(find(next, "script", HTMLScriptElement));
+    next.replaceWith(plot);
   }
 }
 

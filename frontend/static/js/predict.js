@@ -1,8 +1,11 @@
-/** Applies a model to one chosen file, and shows the answer beside it. */
+/** Applies a model to one chosen file, with any side files, and shows the answer beside it. */
 
+import { showAnswer } from "./answer.js";
 import { ApiError, call } from "./api.js";
 import { find, make } from "./dom.js";
 import { onFiles } from "./dropzone.js";
+
+const MOST_FILES = 5; // a folder dropped by mistake is not sent at all
 
 /** @param {HTMLElement} zone */
 export function acceptPredictions(zone) {
@@ -16,19 +19,17 @@ export function acceptPredictions(zone) {
     newest = new AbortController();
     const { signal } = newest;
     picture.hidden = true;
-    if (picked.length !== 1) {
-      output.replaceChildren(make("p", "error", "Drop one file. For many, put them in a dataset."));
+    if (!picked.length || picked.length > MOST_FILES) {
+      output.replaceChildren(make("p", "error", "Drop one file, with any side files. For many, put them in a dataset."));
       return;
     }
     URL.revokeObjectURL(picture.src);
     picture.src = URL.createObjectURL(picked[0].file);
     output.replaceChildren(make("p", "muted", "Working…"));
     const body = new FormData();
-    body.set("file", picked[0].file);
+    for (const { file } of picked) body.append("file", file);
     try {
-      /** @type {{summary: string, notes: string[]}} */
-      const { summary, notes } = await call("POST", zone.dataset.predict ?? "", body, signal);
-      output.replaceChildren(make("p", "summary", summary), ...notes.map((note) => make("p", "muted", note)));
+      showAnswer(output, await call("POST", zone.dataset.predict ?? "", body, signal));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (!signal.aborted) output.replaceChildren(make("p", "error", error.message));

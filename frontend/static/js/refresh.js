@@ -1,7 +1,7 @@
 /** Keeps the parts of a page that are marked `data-fresh` up to date, without leaving it. */
 
 import { findAll, pause } from "./dom.js";
-import { drawPlots } from "./plots.js";
+import { drawPlots, keepPlots } from "./plots.js";
 
 const EVERY_MS = 700;
 let following = false;
@@ -29,6 +29,7 @@ export async function refresh() {
     for (const box of findAll(old, "input:checked")) {
       page.getElementById(box.id)?.setAttribute("checked", "");
     }
+    keepPlots(old, fresh);
     old.replaceWith(fresh);
     enliven(fresh);
   }

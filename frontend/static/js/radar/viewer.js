@@ -6,6 +6,7 @@ import { find, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { draw } from "../plots.js";
 import { bscanFigure } from "./bscan.js";
+import { Detections } from "./detections.js";
 import { Picks } from "./picks.js";
 import { showSteps } from "./steps.js";
 
@@ -31,6 +32,7 @@ let view;
 let listening = false;
 
 const picks = new Picks(page.item, part("picks"), drawBscan);
+const detections = new Detections(url);
 
 const loadView = newestOnly(async () => {
   const columns = Math.round(part("bscan").clientWidth);
@@ -62,6 +64,7 @@ async function drawBscan() {
   if (!view) return;
   const figure = bscanFigure(view, zoom.positions, zoom.times_ns);
   const marker = { symbol: "cross-thin", size: 18, line: { color: "#56b4e9", width: 2 } };
+  figure.data.push(...detections.traces(view.file_axes, line.channel ?? 0));
   figure.data.push(...picks.traces(view.file_axes, line.channel ?? 0), { x: [cursor.position], y: [cursor.time_ns], mode: "markers", marker, hoverinfo: "skip" });
   /** @type {any} */
   const plot = part("bscan");
@@ -171,6 +174,10 @@ const actions = {
   all: () => process([]),
   pick: () => picks.add(line, cursor, find(document, "#note", HTMLInputElement)),
   fit,
+  async detect() {
+    const model = find(document, "#detector", HTMLSelectElement).value;
+    if (view) await detections.load(model, line.channel ?? 0, view).finally(drawBscan);
+  },
   async recipe() {
     const name = find(document, "#recipe-name", HTMLInputElement).value;
     const item = await call("POST", `${url}recipe/`, { name, steps: line.steps });

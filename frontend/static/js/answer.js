@@ -1,0 +1,56 @@
+/** A model's answer for one file. */
+
+import { make } from "./dom.js";
+import { draw } from "./plots.js";
+
+/**
+ * @typedef {{name: string, title: string, columns: string[], rows: any[][], row_count: number}} Table
+ * @typedef {object} Answer
+ * @property {string} summary
+ * @property {string[]} notes
+ * @property {Record<string, number>} metrics
+ * @property {({title: string} & import("./plots.js").Figure)[]} figures
+ * @property {Table[]} tables
+ */
+
+/**
+ * @param {HTMLElement} output
+ * @param {Answer} answer
+ */
+export function showAnswer(output, { summary, notes, metrics, figures, tables }) {
+  const verdict = make("p", metrics.out_of_range ? "summary notice warn" : "summary", summary);
+  if (metrics.out_of_range) verdict.prepend(make("strong", "", "Out of range. "));
+  output.replaceChildren(verdict);
+  // Pictures of the file are worth showing. A chart that tallies one file is not.
+  for (const figure of figures.filter((one) => one.data[0]?.type === "heatmap")) {
+    const [card, plot] = [make("figure", "card"), make("div", "plot")];
+    card.append(make("figcaption", "", figure.title), plot);
+    output.append(card);
+    draw(plot, figure);
+  }
+  // The summary says what the one row of predictions does.
+  output.append(...tables.filter((table) => table.name !== "predictions" && table.rows.length).flatMap(tableOf));
+  output.append(...notes.filter((note) => !summary.includes(note)).map((note) => make("p", "muted", note)));
+}
+
+/**
+ * @param {Table} table
+ * @returns {HTMLElement[]} without the columns that are the same all along one file
+ */
+function tableOf({ title, columns, rows, row_count: count }) {
+  const shown = columns.flatMap((name, index) => (["file", "note"].includes(name) ? [] : [index]));
+  /**
+   * @param {string} tag
+   * @param {any[]} cells
+   */
+  const row = (tag, cells) => {
+    const line = make("tr", "");
+    line.append(...shown.map((index) => make(tag, typeof rows[0][index] === "number" ? "number" : "", `${cells[index] ?? ""}`)));
+    return line;
+  };
+  const box = Object.assign(make("div", "scroll tall card"), { tabIndex: 0, role: "region", ariaLabel: title });
+  const table = box.appendChild(document.createElement("table"));
+  table.createTHead().append(row("th", columns));
+  table.createTBody().append(...rows.map((cells) => row("td", cells)));
+  return [make("h3", "", count > rows.length ? `${title}: the first ${rows.length} of ${count}` : title), box];
+}
