@@ -92,6 +92,13 @@ def column_names(dataset: Dataset) -> list[str]:
     return list(labels.values_list("column", flat=True).distinct())
 
 
+def coarsest_column(dataset: Dataset) -> str:
+    """The one with the fewest values, but more than one: likelier classes than a measurement."""
+    labels = Label.objects.filter(dataset=dataset).values_list("column")
+    counts = labels.annotate(Count("value", distinct=True))
+    return min(((n < 2, n, column) for column, n in counts), default=(True, 0, ""))[2]
+
+
 def class_counts(dataset: Dataset, column: str) -> dict[str, int]:
     """Items for each value of a column; only the first values, where it has very many."""
     labels = Label.objects.filter(dataset=dataset, column=column).order_by("value")

@@ -12,7 +12,6 @@ from webapp.accounts import access
 from webapp.experiments.models import Event, Metric, Run, RunState
 
 CURVE_POINTS = 300
-DASHES = ("solid", "dot", "dash", "dashdot")
 
 
 def chosen_runs(user: Any, ids: Sequence[str]) -> list[Run]:
@@ -78,32 +77,35 @@ def _obstacle(runs: Sequence[Run]) -> str:
 
 
 def _curves(runs: Sequence[Run], names: Sequence[str]) -> list[Figure]:
-    """A figure for each title of live curve. A run has one colour, and a series one dash."""
-    plots: dict[str, dict[tuple[int, str], list[dict[str, Any]]]] = {}
+    """A figure for each series of live curve, with a line for each run that has it."""
+    plots: dict[tuple[str, str], dict[int, list[dict[str, Any]]]] = {}
     for number, run in enumerate(runs):
         events = Event.objects.filter(run=run, kind="curve").order_by("id")
         for point in events.values_list("data", flat=True):
-            lines = plots.setdefault(point["title"], {})
-            lines.setdefault((number, point["series"]), []).append(point)
+            lines = plots.setdefault((point["title"], point["series"]), {})
+            lines.setdefault(number, []).append(point)
+    met = {(title, n) for (title, _), lines in plots.items() if len(lines) > 1 for n in lines}
     figures = []
-    for title, lines in plots.items():
-        kinds = list(dict.fromkeys(series for _, series in lines))
-        traces = []
-        for (number, series), points in lines.items():
-            shown = points[:: -math.ceil(len(points) / CURVE_POINTS)][::-1]  # the newest stays
-            traces.append(
-                {
-                    "name": names[number] + (f", {series}" if len(kinds) > 1 else ""),
-                    "mode": "lines" if len(shown) > 1 else "markers",
-                    "meta": {"colour": number},
-                    "line": {"dash": DASHES[kinds.index(series) % len(DASHES)]},
-                    "x": [point["x"] for point in shown],
-                    "y": [point["y"] for point in shown],
-                }
-            )
+    for (title, series), lines in sorted(plots.items()):
+        number, points = next(iter(lines.items()))
+        if len(lines) == 1 and (title, number) in met:  # a detail of one method, on its own page
+            continue
         x, y = ({"title": {"text": name}} for name in points[0]["axes"])
-        figures.append(Figure(title, traces, {"xaxis": x, "yaxis": y, "showlegend": True}))
+        traces = [_line(names[n], n, line) for n, line in lines.items()]
+        layout = {"xaxis": x, "yaxis": y, "showlegend": True}
+        figures.append(Figure(f"{title}: {series}", traces, layout))
     return figures
+
+
+def _line(name: str, colour: int, points: list[dict[str, Any]]) -> dict[str, Any]:
+    shown = points[:: -math.ceil(len(points) / CURVE_POINTS)][::-1]  # the newest stays
+    return {
+        "name": name,
+        "mode": "lines" if len(shown) > 10 else "lines+markers",
+        "meta": {"colour": colour},
+        "x": [point["x"] for point in shown],
+        "y": [point["y"] for point in shown],
+    }
 
 
 def _plot(names: Sequence[str], row: Sequence[Metric | None]) -> Figure:

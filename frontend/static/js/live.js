@@ -94,5 +94,6 @@ function drawCurves({ element, axes, series }) {
     y: points.map((point) => point.y),
   }));
   const [xaxis, yaxis] = axes.map((name) => ({ title: { text: escaped(name) } }));
-  draw(element, { data, layout: { xaxis, yaxis, height: 280 } });
+  // On a phone, each series takes a row of the legend.
+  draw(element, { data, layout: { xaxis, yaxis, height: 280 + 20 * Math.max(series.size - 2, 0) } });
 }

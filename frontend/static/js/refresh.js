@@ -30,7 +30,9 @@ export async function refresh() {
       page.getElementById(box.id)?.setAttribute("checked", "");
     }
     keepPlots(old, fresh);
+    const scrolled = findAll(old, ".scroll").map((box) => box.scrollLeft);
     old.replaceWith(fresh);
+    findAll(fresh, ".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
     enliven(fresh);
   }
   if (focused) document.getElementById(focused)?.focus();
