@@ -39,7 +39,7 @@ def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
     if column_key(group) == column_key(label):
         raise InputError(
             f"{group!r} is the label, so it cannot be the group too. Group by what was "
-            "photographed repeatedly, such as a plot or a pot.",
+            "recorded repeatedly, such as a plot, a pot or a survey line.",
             "group",
         )
     labels = column_values(items, label, "label")

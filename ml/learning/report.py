@@ -10,7 +10,7 @@ from ml.formats.text import listed
 from ml.learning import GALLERY_PICTURES
 from ml.learning.labelled import Labelled
 from ml.learning.scores import classification_metrics, confusion
-from ml.learning.search import Search
+from ml.learning.search import HeldOut
 from ml.learning.splits import Kind, Split
 
 FEWEST_UNITS = 3  # with fewer, choosing settings inside a fold has one unit or none of the class
@@ -25,22 +25,22 @@ TESTED_ON: dict[Kind, str] = {
 CAVEATS: dict[Kind, str] = {
     "groups": "Whole groups were held out, so the score holds for new groups like these.",
     "days": "Blocks of whole days were held out. The score holds for other days at this place; "
-    "for a new field, camera or season, add several and name them in a group column.",
+    "for a new site, instrument or season, add several and name them in a group column.",
     "times": "The dates do not allow holding out whole days, so stretches of time were held out. "
     "Expect less on another day.",
     "items": "No groups or differing dates were found, so the folds are random within each class. "
-    "If several files show the same plant or place, the score flatters: name a group column.",
+    "If several files show the same thing or place, the score flatters: name a group column.",
     "random": "A random split puts near-identical neighbours on both sides, so this score flatters "
     "the model and can be high for meaningless labels. Report the honest split's score.",
 }
 
 
-def scored_result(data: Labelled, split: Split, search: Search, things: str) -> Result:
+def scored_result(data: Labelled, split: Split, held: HeldOut, things: str) -> Result:
     """The study adds its own parts to this. `things` is its word for items, such as "photos"."""
-    truth = data.truth[search.rows]
-    metrics = classification_metrics(truth, search.prediction, split.clusters[search.rows])
-    counts = confusion(truth, search.prediction, len(data.classes))
-    scored = _scored(data, split, search)
+    truth = data.truth[held.rows]
+    metrics = classification_metrics(truth, held.prediction, split.clusters[held.rows])
+    counts = confusion(truth, held.prediction, len(data.classes))
+    scored = _scored(data, split, held)
     unseen = _held_out_whole(data, split)
     unit = split.kind if split.kind in ("groups", "days") else things
     summary = _verdict(metrics, f"{len(truth):,} {things} {TESTED_ON[split.kind]}")
@@ -105,10 +105,10 @@ def _shortfalls(data: Labelled, split: Split, unseen: list[str], unit: str) -> l
     return notes
 
 
-def _scored(data: Labelled, split: Split, search: Search) -> Scored:
+def _scored(data: Labelled, split: Split, held: HeldOut) -> Scored:
     units, clusters = _units(data, split), split.clusters
     rows = []
-    for row, fold, predicted in zip(search.rows, search.fold, search.prediction, strict=True):
+    for row, fold, predicted in zip(held.rows, held.fold, held.prediction, strict=True):
         item = data.items[row]
         truth, prediction = data.classes[data.truth[row]], data.classes[predicted]
         group = str(units[row]) if split.kind == "groups" else f"block {clusters[row]}"
@@ -145,10 +145,17 @@ def _confusion_figure(counts: np.ndarray, classes: list[str]) -> Figure:
 
 def _mistakes(scored: Scored) -> list[Gallery]:
     wrong = [row for row in scored.rows if row.loss]
-    if not wrong:
+    return sampled("mistakes", [(r.file, f"{r.truth}, taken for {r.prediction}") for r in wrong])
+
+
+def sampled(things: str, pictures: list[tuple[str, str]]) -> list[Gallery]:
+    """A gallery of `things`, unless there are none."""
+    if not pictures:
         return []
-    # Evenly through the list, so that the first class's mistakes do not fill the gallery.
-    picks = np.linspace(0, len(wrong) - 1, min(len(wrong), GALLERY_PICTURES)).round().astype(int)
-    shown = [wrong[i] for i in picks]
-    title = "Mistakes" if len(shown) == len(wrong) else f"{len(shown)} of {len(wrong):,} mistakes"
-    return [Gallery(title, [(r.file, f"{r.truth}, taken for {r.prediction}") for r in shown])]
+    # Evenly through the list, so that the first class does not fill the gallery.
+    count = min(len(pictures), GALLERY_PICTURES)
+    shown = [pictures[i] for i in np.linspace(0, len(pictures) - 1, count).round().astype(int)]
+    whole = count == len(pictures)
+    return [
+        Gallery(things.capitalize() if whole else f"{count} of {len(pictures):,} {things}", shown)
+    ]

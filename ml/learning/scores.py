@@ -49,3 +49,13 @@ def classification_metrics(
         "balanced_accuracy": Metric(float(recalls.mean()), "Balanced accuracy", "share", "higher"),
         "majority_rate": Metric(float(sizes.max() / len(truth)), "Majority-class rate", "share"),
     }
+
+
+def roc(scores: np.ndarray, sought: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The false-alarm and detection rates as a threshold falls past each distinct score.
+
+    `scores` and the booleans `sought` are (m,), with at least one of each kind.
+    """
+    level = np.unique(-scores, return_inverse=True)[1] + 1
+    alarms, hits = np.cumsum(np.bincount(level, ~sought)), np.cumsum(np.bincount(level, sought))
+    return alarms / alarms[-1], hits / hits[-1]

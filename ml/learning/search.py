@@ -18,12 +18,18 @@ Trial = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Search:
-    """The outcome for m held-out items and s settings, in the order of the trials."""
+class HeldOut:
+    """The classes given to m items by models that had not seen them."""
 
     rows: np.ndarray  # (m,) which items
     fold: np.ndarray  # (m,)
-    prediction: np.ndarray  # (m,) by the setting that the fold's training part chose
+    prediction: np.ndarray  # (m,)
+
+
+@dataclass(frozen=True)
+class Search(HeldOut):
+    """With s settings, in the trials' order. Each fold's training part chose its `prediction`."""
+
     grid_prediction: np.ndarray  # (s, m) by every setting
     grid_margin: np.ndarray  # (s, m)
     chosen: list[int]  # the setting of each fold

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Answers(NamedTuple):
     depth_m: np.ndarray  # (m,)
 
 
+def placeless(logits: np.ndarray) -> Answers:
+    return Answers(logits, *np.full((3, len(logits)), np.nan))
+
+
 class Recogniser(Protocol):
     """A trained method. Its module's `load(settings, arrays)` makes it again from a model file."""
 
@@ -51,8 +55,22 @@ class Recogniser(Protocol):
         """Its filters, its layers' activations on `scan`, and a saliency map."""
 
 
+@runtime_checkable
+class Stitched(Protocol):
+    """A recogniser that mixes two tasks, with the share `alpha` of its own."""
+
+    @property
+    def alpha(self) -> float: ...
+
+    def classes_at(self, scans: Sequence[Line], alphas: np.ndarray) -> np.ndarray:
+        """The classes that it would give with each of `alphas`: (alphas, scans)."""
+
+
 class Learner(Protocol):
-    """A method, made ready for one set of `Examples`. Work that folds share is done by now."""
+    """A method, made ready for one set of `Examples`. Work that folds share is done by now.
+
+    It may have `notes`: sentences on a method that ran in place of the one that was asked for.
+    """
 
     def fit(self, rows: np.ndarray, seed: int, watch: Watch) -> Recogniser:
         """Learn from the labels of `rows` alone."""

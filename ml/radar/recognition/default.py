@@ -1,0 +1,75 @@
+"""The default method: whichever of focusing and backbone features suits the scans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+import numpy as np
+
+from ml.core.context import Context
+from ml.learning import Watch, watch_part
+from ml.learning.backbones import BACKBONES, NoWeights
+from ml.learning.logistic import losses
+from ml.learning.temperature import fit_temperature
+from ml.radar.recognition import features, thesis_training
+from ml.radar.recognition.method import Examples, Learner, Recogniser
+from ml.radar.recognition.train_params import TrainParams
+from ml.radar.recognition.validation import validation_part
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Each fit tries every learner on a validation part of its rows. Of equals, the first wins."""
+
+    examples: Examples
+    learners: dict[str, Learner]
+    notes: Sequence[str] = ()
+
+    def fit(self, rows: np.ndarray, seed: int, watch: Watch) -> Recogniser:
+        train, test = validation_part(self.examples, rows, seed, one_in=4)
+        names, scores = list(self.learners), {}
+        rivals = names if len(names) > 1 and len(test) else []
+        span = 1 / (len(rivals) + 1)
+        for done, name in enumerate(rivals):
+            trial = watch_part(watch, done * span, (done + 1) * span, f"trial of {name}, ")
+            scores[name] = self._score(self.learners[name].fit(train, seed, trial), test)
+        winner = min(scores, key=scores.__getitem__, default=names[0])
+        return self.learners[winner].fit(rows, seed, watch_part(watch, 1 - span, 1))
+
+    def _score(self, recogniser: Recogniser, rows: np.ndarray) -> tuple[int, float]:
+        """Its mistakes, and then its loss once calibrated."""
+        logits = recogniser.answer([self.examples.scans[row] for row in rows]).logits
+        truth = self.examples.truth[rows]
+        loss = losses(logits / fit_temperature(logits, truth), truth).mean()
+        return int(np.sum(logits.argmax(axis=1) != truth)), float(loss)
+
+
+def prepare(method: str, examples: Examples, params: TrainParams, context: Context) -> Learner:
+    if not examples.scans[0].timed:
+        learner, notes = _features(examples, context, "The method paper")
+        if learner:
+            return replace(learner, notes=notes)
+        return replace(thesis_training.prepare("paper", examples, params, context), notes=notes)
+    focusing = import_module("ml.radar.focusing.method")  # slow, and pictures do not need it
+    if focusing.known_scene(examples.scans):
+        return focusing.prepare(examples, params.simulated, context)
+    learners = {"focusing": focusing.prepare(examples, 0, context.part(0, 0.2))}
+    learner, notes = _features(examples, context.part(0.2, 1), "Focusing alone")
+    return Contest(examples, learners | ({"features": learner} if learner else {}), notes)
+
+
+def _features(
+    examples: Examples, context: Context, last_resort: str
+) -> tuple[features.FeatureLearner | None, list[str]]:
+    """On the best backbone that can be had, with a note if that is not the best of all."""
+    missing = None
+    for name in ("dinov2", "resnet18"):
+        try:
+            learner = features.prepare(name, examples, context)
+        except NoWeights as error:
+            context.log(str(error))
+            missing = missing or error
+        else:
+            note = f"{BACKBONES[name].title} ran in place of {BACKBONES['dinov2'].title}. {missing}"
+            return learner, [note] if missing else []
+    return None, [f"{last_resort} ran in place of backbone features. {missing}"]
