@@ -62,11 +62,17 @@ class Context:
 
         `recipe` is a folder name that must change whenever the computation does.
         """
+        return self.remembered(recipe, item.sha256, compute)
+
+    def remembered(
+        self, recipe: str, sha256: str, compute: "Callable[[], np.ndarray]"
+    ) -> "np.ndarray":
+        """As `cached`, by the hash of whatever else the answer depends on."""
         import numpy as np
 
         if self.cache is None:
             return compute()
-        path = self.cache / recipe / item.sha256[:2] / f"{item.sha256}.npy"
+        path = self.cache / recipe / sha256[:2] / f"{sha256}.npy"
         try:
             return np.load(path, allow_pickle=False)
         except (OSError, ValueError, EOFError):  # not there yet, or cut short by a power failure

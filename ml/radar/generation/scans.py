@@ -34,6 +34,20 @@ class Labels(NamedTuple):
     noise_v_per_m: float
 
 
+class Buried(NamedTuple):
+    kind: Kind
+    x_m: float
+    depth_m: float
+    radius_m: float
+    permittivity: float | None  # of all but metal
+
+
+class Drawn(NamedTuple):
+    grid: Grid  # ready for a solver
+    labels: Labels
+    buried: list[Buried]  # the further objects, and last the labelled one
+
+
 @dataclass(frozen=True)
 class LabelledScan:
     scan: BScan
@@ -42,15 +56,8 @@ class LabelledScan:
     solver: str
 
 
-class _Buried(NamedTuple):
-    x_m: float | None = None
-    depth_m: float | None = None
-    radius_m: float | None = None
-    permittivity: float | None = None
-
-
 def labelled_scan(settings: Settings, seed: int, index: int, threads: int = 1) -> LabelledScan:
-    grid, labels = draw_scene(settings, seed, index)
+    grid, labels, _ = draw_scene(settings, seed, index)
     simulation, every = simulate_grid(grid, threads=threads), settings.survey.keep_every
     clean = simulation.scan.data[: grid.iterations // every * every : every].copy()
     rng = _stream(seed, index, _NOISE)
@@ -67,37 +74,35 @@ def with_noise(
     return np.rint(data / resolution) * resolution if resolution else data
 
 
-def draw_scene(settings: Settings, seed: int, index: int) -> tuple[Grid, Labels]:
-    """The model behind a scan, ready for a solver."""
+def draw_scene(settings: Settings, seed: int, index: int) -> Drawn:
+    """The model behind a scan."""
     pairs = list(product(settings.soils, settings.objects))
     block, place = divmod(index, len(pairs))
     soil, kind = pairs[_stream(seed, block, _ORDER).permutation(len(pairs))[place]]
     survey, scene = settings.survey, _survey_scene(settings.survey)
     ground = _ground(_stream(seed, index, _SOIL), survey, scene, soil)
 
-    rng, patches = _stream(seed, index, _CLUTTER), [ground]
+    rng, objects = _stream(seed, index, _CLUTTER), []
     noise = round(rng.uniform(*settings.noise), 6)
     further = int(rng.integers(int(settings.clutter[0]), int(settings.clutter[1]) + 1))
     line = survey.start_m, survey.start_m + survey.step_m * (survey.traces - 1)
     for choice in rng.integers(len(settings.clutter_objects), size=further):
         anywhere = replace(settings, x=line)
-        patches.append(_bury(rng, anywhere, scene, settings.clutter_objects[choice])[0])
-    buried = _Buried()
+        objects.append(_bury(rng, anywhere, scene, settings.clutter_objects[choice]))
     if kind != "none":  # last, so that nothing covers it
-        patch, buried = _bury(_stream(seed, index, _OBJECT), settings, scene, kind)
-        patches.append(patch)
+        objects.append(_bury(_stream(seed, index, _OBJECT), settings, scene, kind))
+    patches, buried = [ground, *(patch for patch, _ in objects)], [one for _, one in objects]
 
     labels = Labels(
         "target" if kind == settings.target else "clutter",
         soil.name,
-        kind,
-        *buried,
+        *(buried[-1] if kind != "none" else (kind, None, None, None, None)),
         round(float(np.mean(ground.permittivity)), 6),
         round(float(np.mean(ground.conductivity)), 9),
         further,
         noise,
     )
-    return build_grid(scene, survey.traces, patches), labels
+    return Drawn(build_grid(scene, survey.traces, patches), labels, buried)
 
 
 def _stream(seed: int, index: int, purpose: int) -> np.random.Generator:
@@ -128,12 +133,13 @@ def _ground(
     if isinstance(soil, UniformSoil):
         return Patch(inside, rng.uniform(*soil.permittivity), rng.uniform(*soil.conductivity))
     water = water_field(rng, shape, *soil.water) / 100
-    return Patch(inside, *moist_soil(water, survey.antenna_mhz * 1e6))
+    permittivity, conductivity = moist_soil(water, survey.antenna_mhz * 1e6)
+    return Patch(inside, permittivity, soil.loss * conductivity)
 
 
 def _bury(
     rng: np.random.Generator, settings: Settings, scene: Scene, kind: Kind
-) -> tuple[Patch, _Buried]:
+) -> tuple[Patch, Buried]:
     """One object, centred on a node."""
     cell_m = settings.survey.cell_m
     surface = scene.node(0, settings.survey.soil_m)[1]
@@ -154,4 +160,5 @@ def _bury(
     if kind != "metal":
         permittivity = round(rng.uniform(*getattr(settings, f"{kind}_permittivity")), 6)
         patch = replace(patch, permittivity=permittivity, conductivity=0.0)
-    return patch, _Buried(round(i * cell_m, 6), round(down * cell_m, 6), radius_m, permittivity)
+    place_m = round(i * cell_m, 6), round(down * cell_m, 6)
+    return patch, Buried(kind, *place_m, radius_m, permittivity)

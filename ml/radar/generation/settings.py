@@ -40,6 +40,7 @@ class UniformSoil:
 class UnevenSoil:
     name: str
     water: Range  # per cent by volume, all of which one scan spans
+    loss: float = 1  # its conductivity, over that of sandy clay
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.operation import Example, Study
 from ml.core.result import Result
+from ml.radar.focusing.survey_params import SurveyParams
 from ml.radar.recognition.predict_params import PredictParams
 from ml.radar.recognition.train_params import TrainParams, WiresParams
 
@@ -37,6 +38,7 @@ wires = Study(
         "ml.radar.recognition.prediction",
         "ml.radar.recognition.default",
         "ml.radar.recognition.thesis",
+        "ml.radar.focusing.method",
     ),
 )
 soil = Study(
@@ -62,6 +64,14 @@ def predict_wires(inputs: Sequence[Item], params: PredictParams, context: Contex
     from ml.radar.recognition import prediction
 
     return prediction.predict(inputs, params, "wires", context)
+
+
+@wires.operation("A model for my survey", reads="radar")
+def survey(inputs: Sequence[Item], params: SurveyParams, context: Context) -> Result:
+    """Simulate wires as the first line's instrument would see them, and search every line."""
+    from ml.radar.focusing import survey
+
+    return survey.survey(inputs, params, context)
 
 
 @soil.operation("Train a soil classifier", reads="radar image", name="train")

@@ -114,7 +114,7 @@ def test_the_thesis_preset_has_81_traces_over_uneven_soil():
     assert all((made.target == "target") == (made.object == "metal") for made in drawn)
 
     index = [made.object for made in drawn].index("metal")
-    grid, truth = draw_scene(THESIS, 0, index)
+    grid, truth, _ = draw_scene(THESIS, 0, index)
     assert grid.pec[grid.scene.node(truth.x_m, 0.17 - truth.depth_m)]
     assert len(np.unique(grid.cell_permittivity)) > 10_000
     made = labelled_scan(THESIS, 0, index, threads=2)
@@ -171,7 +171,7 @@ def test_large_stones_are_cut_off_by_the_surface_and_the_domain(depth):
     ranges = {"depth_min": depth, "depth_max": depth, "radius_max": 0.002, "clutter_max": 30}
     ranges |= {"stone_radius_min": 0.05, "stone_radius_max": 0.05, "roughness_max": 0.3}
     for index in range(6):
-        grid, _ = draw_scene(settings(preset="thesis", **ranges), 0, index)
+        grid, *_ = draw_scene(settings(preset="thesis", **ranges), 0, index)
         assert (grid.cell_permittivity[:, 85:] == 1).all()
 
 

@@ -1,0 +1,189 @@
+"""wires.survey: a model for one unlabelled line, trained on simulation alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median_low
+
+import numpy as np
+import torch
+
+from ml.core.context import Context
+from ml.core.errors import InputError, naming
+from ml.core.items import Item
+from ml.core.result import Metric, Result
+from ml.core.runner import MODEL_NAME
+from ml.learning.temperature import fit_temperature
+from ml.learning.threads import in_threads
+from ml.radar.files.line import Line
+from ml.radar.files.reading import rescaled
+from ml.radar.files.series import group_lines, read_line
+from ml.radar.focusing import likeness
+from ml.radar.focusing.hyperbolas import Focus
+from ml.radar.focusing.lessons import Course, Seen, lessons_from, taught, views_of
+from ml.radar.focusing.net import KINDS, KindNames, Net
+from ml.radar.focusing.recogniser import Focusing, Settings
+from ml.radar.focusing.survey_params import SurveyParams
+from ml.radar.processing.pulse import direct_wave_ns
+from ml.radar.recognition import prediction
+from ml.radar.recognition.coverage import coverage_of
+from ml.radar.recognition.predict_params import PredictParams
+from ml.radar.recognition.sampling import frequency_mhz, is_blank, respaced, rounded
+from ml.radar.recognition.stored import Trained, save
+from ml.radar.scan import LIGHT_M_PER_NS
+
+CLASSES = WIRE, OTHER, EMPTY = ["wire", "other object", "empty"]
+
+_MEASURED_OVER_NOMINAL = 1.07  # the frequency of a simulated scan, over that of its Ricker source
+_STEP_WAVES = (0.04, 0.17)  # finer lines are resampled, and coarser ones miss a hyperbola's flanks
+_SHORTEST_WAVES, _FEWEST_PERIODS = 1, 4
+_HIGHEST_WAVES, _WIDEST_WAVES = 0.5, 1
+_SAMPLED_WINDOWS = 40
+
+
+def survey(items: Sequence[Item], params: SurveyParams, context: Context) -> Result:
+    """The first line decides the model, which then examines them all."""
+    files = group_lines(items)[0]
+    line = rescaled(read_line(files, params.channel), params.step_m)
+    with naming(files[0].name):
+        line, focus = _surveyed(line)
+        course = _course(line, focus, params)
+    held = params.simulated // 10
+    lessons = lessons_from(course, range(held, params.simulated), context.part(0, 0.72))
+
+    def watch(share: float, losses: dict[str, float]) -> None:
+        context.progress(0.72 + 0.15 * share, "Training")
+        for loss in losses.values():
+            axes = "Share of the training (%)", "Loss"
+            context.curve("Learning curve", "simulated", 100 * share, loss, axes)
+
+    net = Net(len(CLASSES), params.material)
+    net.reader = taught(lessons, params.seed, watch)
+    _name_kinds(net, params.material)
+    context.progress(0.87, "Scoring it on other simulated scans")
+    views = in_threads(lambda i: views_of(course, i, context), range(held), context.threads)
+    temperature, metrics = _scored(net, [seen for each in views for seen in each], params, focus)
+
+    description = _description(focus, params)
+    about = Settings(focus=focus, classes=3, sought=params.material, description=description)
+    coverage = coverage_of(_windows(line, focus), relative=True)
+    trained = Trained(Focusing(about, net), CLASSES, WIRE, temperature, coverage, True, EMPTY)
+    save(trained, "wires", context)
+    model = Item.from_path(context.out / MODEL_NAME)
+    applying = PredictParams(model=model, step_m=params.step_m, channel=params.channel)
+    found = prediction.predict(items, applying, "wires", context.part(0.95, 1))
+    return replace(found, metrics=found.metrics | metrics, notes=[description, *found.notes])
+
+
+def _surveyed(line: Line) -> tuple[Line, Focus]:
+    """The line at a spacing that suits its wavelength, and how to look at it."""
+    if not line.timed:
+        raise InputError("A picture gives no frequency or sampling. Use the radar file.")
+    if is_blank(line.data):
+        raise InputError("Its traces are blank, so it shows no pulse to simulate.")
+    if not line.step_m:
+        raise InputError("It gives no trace spacing. Set step_m, the trace spacing.", "step_m")
+    period_ns = float(f"{1000 * _MEASURED_OVER_NOMINAL / frequency_mhz(line):.2g}")
+    wave_m, (finest, coarsest) = period_ns * LIGHT_M_PER_NS, _STEP_WAVES
+    if line.step_m > coarsest * wave_m:
+        raise InputError(
+            f"Its traces are {rounded(line.step_m)} m apart, too coarse to show a hyperbola at "
+            f"{rounded(1000 / period_ns)} MHz. They must be within {rounded(coarsest * wave_m)} m."
+        )
+    if line.step_m * line.data.shape[1] < _SHORTEST_WAVES * wave_m:
+        raise InputError(f"It is too short. Bring at least {rounded(wave_m)} m of line.")
+    step_m = line.step_m * int(np.ceil(0.95 * finest * wave_m / line.step_m))
+    line = replace(respaced(line, step_m, ()), period_ns=period_ns)
+    width = min(round(likeness.WINDOW_WAVES * wave_m / step_m), line.data.shape[1])
+    arrivals = [direct_wave_ns(window) for window in _parts(line, width)]
+    if 2 * arrivals.count(None) > len(arrivals):
+        raise InputError(
+            "It shows no direct wave, from which times and amplitudes are measured. "
+            "Use the line as it was recorded, before its background was removed."
+        )
+    zero_ns = median_low(arrival for arrival in arrivals if arrival is not None) - line.start_ns
+    periods = min(int((len(line.data) * line.dt_ns - zero_ns) / period_ns), likeness.PERIODS)
+    if periods < _FEWEST_PERIODS:
+        raise InputError("Its time window ends too soon after the direct wave to show a wire.")
+    focus = Focus(
+        period_ns=period_ns,
+        zero_ns=zero_ns,
+        periods=periods,
+        step_waves=step_m / wave_m,
+        traces=width,
+        relative=True,
+    )
+    return line, focus
+
+
+def _parts(line: Line, width: int) -> list[Line]:
+    traces = line.data.shape[1]
+    starts = np.linspace(0, traces - width, min(-(-traces // width), _SAMPLED_WINDOWS)).astype(int)
+    return [replace(line, data=line.data[:, at : at + width], coordinates=None) for at in starts]
+
+
+def _windows(line: Line, focus: Focus) -> list[Line]:
+    """Stretches of the line, down to the time that was simulated."""
+    samples = int((focus.zero_ns + (focus.periods + 1) * focus.period_ns) / line.dt_ns)
+    return _parts(replace(line, data=line.data[:samples]), focus.traces)
+
+
+def _course(line: Line, focus: Focus, params: SurveyParams) -> Course:
+    separation = round(line.separation_m / focus.wave_m, 2) if line.separation_m else None
+    height = None if params.height_m is None else round(params.height_m / focus.wave_m, 2)
+    if (height or 0) > _HIGHEST_WAVES:
+        most = rounded(_HIGHEST_WAVES * focus.wave_m)
+        raise InputError(f"At its frequency, antennas can be up to {most} m high.", "height_m")
+    if (separation or 0) > _WIDEST_WAVES:
+        raise InputError("Its antennas are over a wavelength apart, which cannot be simulated.")
+    doubt = 0.3 if line.simulated else 1
+    return likeness.course_like(focus, params.material, separation, height, doubt)
+
+
+def _class_of(kind: str, material: str) -> int:
+    return CLASSES.index({material: WIRE, "none": EMPTY}.get(kind, OTHER))
+
+
+@torch.no_grad()
+def _name_kinds(net: Net, material: str) -> None:
+    assert isinstance(net.names, KindNames)
+    for number, kind in enumerate(KINDS):
+        net.names.by_kind[number, _class_of(kind, material)] = 20
+
+
+@torch.no_grad()
+def _scored(
+    net: Net, views: Sequence[Seen], params: SurveyParams, focus: Focus
+) -> tuple[float, dict[str, Metric]]:
+    """The temperature, and the scores. A wire that left no hyperbola counts as missed."""
+    logits, truths, wires, found, false = [], [], 0, 0, 0
+    for seen in views:
+        rows = np.unique(seen.hyperbolas.apex, axis=0, return_index=True)[1]
+        flat, facts = map(torch.from_numpy, seen.hyperbolas.take(rows)[2:])
+        logits.append(net.names(net.reader.both_ways(flat, facts), facts)[0].numpy())
+        kinds = [seen.buried[owner].kind if owner >= 0 else "none" for owner in seen.owner[rows]]
+        truths.append(np.array([_class_of(kind, params.material) for kind in kinds]))
+        called, wire = logits[-1][:, 0] > np.log(0.5), truths[-1] == 0
+        found, false = found + np.sum(called & wire), false + np.sum(called & ~wire)
+        wires += sum(one.kind == params.material for one in seen.beneath)
+    length_m = len(views) * focus.traces * focus.step_waves * focus.wave_m
+    metrics = {
+        "detection_rate": Metric(
+            min(float(found) / max(wires, 1), 1), "Simulated wires found", "share", "higher"
+        ),
+        "false_alarms_per_m": Metric(
+            float(false) / length_m, "False alarms in simulation", "per m", "lower"
+        ),
+    }
+    return fit_temperature(np.concatenate(logits), np.concatenate(truths)), metrics
+
+
+def _description(focus: Focus, params: SurveyParams) -> str:
+    def span(waves: tuple[float, float], scale: float) -> str:
+        return " to ".join(f"{float(f'{scale * end * focus.wave_m:.2g}'):g}" for end in waves)
+
+    return (
+        f"Trained on simulation only: {params.material} wires "
+        f"{span(likeness.RADIUS_WAVES[params.material], 2000)} mm thick and "
+        f"{span(likeness.DEPTH_WAVES, 1)} m deep, among stones in dry to wet soil, for a pulse of "
+        f"{rounded(1000 / focus.period_ns)} MHz. It does not look deeper."
+    )
