@@ -5,6 +5,8 @@ import numpy as np
 import plotly.graph_objects
 import pytest
 
+import mercek
+from ml.radar.files.exports import write_hdf5
 from ml.radar.recognition import methods
 from ml.radar.recognition.coverage import conformed
 from ml.radar.recognition.verdicts import judge
@@ -99,3 +101,18 @@ def test_a_very_long_line_needs_little_memory_beside_itself():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(verdict.detections) == 200 and peak < line.data.nbytes / 2
+
+
+def test_a_trained_network_finds_wires_along_a_line(tmp_path):
+    for index in range(32):
+        folder = tmp_path / "scans" / ("wire" if index % 2 else "empty")
+        folder.mkdir(parents=True, exist_ok=True)
+        wires = [0.08 + 0.0045 * index] * (index % 2)
+        write_hdf5(folder / f"{index}.out", scan(*wires, echo=200, seed=index))
+    mercek.run("wires.train", tmp_path / "scans", method="paper", folds=2, out=tmp_path / "trained")
+    line = scan(0.6, 1.7, echo=200, traces=480, step_m=0.005, noise=2**0.5, seed=99)
+    write_hdf5(tmp_path / "line.out", line)
+    model = tmp_path / "trained/model.mercek"
+    result = mercek.run("wires.predict", tmp_path / "line.out", model=model)
+    (found,) = (table["rows"] for table in result["tables"] if table["name"] == "detections")
+    assert [row[1] for row in found] == pytest.approx([0.6, 1.7], abs=0.08)
