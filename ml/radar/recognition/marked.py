@@ -8,6 +8,7 @@ from ml.core.result import Figure
 from ml.radar.figures import bscan_figure
 from ml.radar.files.line import Line
 from ml.radar.processing.filters import without_local_mean
+from ml.radar.recognition.coverage import Coverage
 from ml.radar.recognition.verdicts import OUT_OF_RANGE, Mark, Span, Verdict
 
 _ORANGE, _BLUE, _RED = "#e69f00", "#56b4e9", "#d55e00"
@@ -19,17 +20,22 @@ def percent(chance: float) -> str:
     return "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def marked_figure(name: str, line: Line, verdict: Verdict, scan_traces: int) -> Figure:
-    """A timed scan is drawn less its mean trace, which would hide the echo."""
-    title, data = f"{name}: {verdict.label}", line.data
-    if line.timed:
-        title, width = (
-            f"{name}, less its mean trace: {verdict.label}",
-            _MEAN_OVER_SCANS * scan_traces,
-        )
-        local = data.shape[1] > width
-        data = without_local_mean(data, width) if local else data - data.mean(1, keepdims=True)
-    figure = bscan_figure(title, replace(line, data=data))
+def _echoes(line: Line, coverage: Coverage) -> Line:
+    """Less its mean trace. What uneven soil leaves of the direct wave must not set the contrast."""
+    data, width = line.data, _MEAN_OVER_SCANS * coverage.traces
+    local = data.shape[1] > width
+    data = without_local_mean(data, width) if local else data - data.mean(1, keepdims=True)
+    if coverage.direct_ns and coverage.frequency_mhz:
+        after_ns = coverage.direct_ns[1] + 1000 / coverage.frequency_mhz[0]
+        below = data[max(round(after_ns / line.dt_ns), 0) :]
+        if reach := max(below.max(initial=0), -below.min(initial=0)):
+            data.clip(-reach, reach, out=data)
+    return replace(line, data=data)
+
+
+def marked_figure(name: str, line: Line, verdict: Verdict, coverage: Coverage) -> Figure:
+    title = f"{name}{', less its mean trace' * line.timed}: {verdict.label}"
+    figure = bscan_figure(title, _echoes(line, coverage) if line.timed else line)
     if verdict.searched:
         marks = _marks(line, verdict.detections, "Detections", _ORANGE)
         marks += _marks(line, verdict.candidates, "Candidates", _BLUE)

@@ -67,7 +67,7 @@ def predict(
             notes = [note for note in line.notes if note != UNTIMED]
             judged.append(_Judged(name, verdict, notes, bool(line.step_m)))
             if len(figures) < _FIGURES:
-                figures.append(marked_figure(name, line, verdict, trained.coverage.traces))
+                figures.append(marked_figure(name, line, verdict, trained.coverage))
     if errors and len(errors) == len(lines):
         raise errors[0]
     context.progress(1, "Done")
@@ -146,10 +146,14 @@ def _metrics(judged: Sequence[_Judged]) -> dict[str, Metric]:
 def _notes(judged: Sequence[_Judged], trained: Trained, study: StudyName) -> list[str]:
     notes = [SIMULATED_ONLY] * trained.simulated_only + [_NO_PROOF] * (study == "wires")
     windowed = [one.verdict for one in judged if one.verdict.windowed]
-    if windowed and study == "wires" and trained.empty_class is None:
+    left_out = [*_unexamined(judged, OUT_OF_RANGE), *_unexamined(judged, UNREADABLE)]
+    if study == "wires" and trained.empty_class is None and len(left_out) < len(judged):
+        part = (
+            "window" if windowed else "echo" if any(j.verdict.searched for j in judged) else "scan"
+        )
         notes.append(
-            "This model has no class for empty ground, so every window was forced into one of its "
-            f"classes ({listed(trained.classes)}). Expect false detections where nothing lies."
+            f"This model has no class for empty ground, so every {part} was forced into one of its "
+            f"classes ({listed(trained.classes)}). Expect false finds where nothing lies."
         )
     if any(verdict.searched for verdict in windowed):
         notes.append(
@@ -157,7 +161,6 @@ def _notes(judged: Sequence[_Judged], trained: Trained, study: StudyName) -> lis
             "Objects closer than half a window may be listed as one."
         )
     names: dict[str, list[str]] = {}
-    left_out = [*_unexamined(judged, OUT_OF_RANGE), *_unexamined(judged, UNREADABLE)]
     for one in judged:
         for note in one.notes:
             names.setdefault(note, []).append(one.name)

@@ -7,7 +7,9 @@ import pytest
 
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.radar.files.exports import write_png
 from ml.radar.recognition import methods
+from ml.radar.recognition.coverage import coverage_of
 from ml.radar.recognition.stored import open_model
 from tests.ml.radar.files.instrument_files import gprmax
 from tests.ml.radar.recognition import drawn
@@ -29,7 +31,7 @@ def test_a_scan_gets_a_label_a_place_on_its_own_axes_and_a_mark(tmp_path):
     (figure,) = result["figures"]
     _, mark = plotly.graph_objects.Figure(figure["data"], figure["layout"]).data
     assert (*mark.x, *mark.y) == pytest.approx((5.12, drawn.APEX_NS + 1), abs=0.01)
-    assert "detections" not in tables
+    assert "detections" not in tables and "every scan was forced" in " ".join(result["notes"])
 
 
 def test_confidence_is_tempered_and_an_unknown_place_is_empty(tmp_path):
@@ -131,3 +133,13 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, path, value):
 def test_a_model_whose_answers_do_not_fit_its_classes_is_refused(tmp_path):
     with pytest.raises(InputError, match="a number for each of its classes"):
         predicted(tmp_path, {"a.out": scan()}, trained(classes=["stone", "wire", "pipe"]))
+
+
+def test_a_picture_of_any_width_gets_one_answer_and_no_metres(tmp_path):
+    (tmp_path / "in").mkdir()
+    write_png(tmp_path / "in/wide.png", scan(1, traces=300, direct=0))
+    model = trained(coverage=coverage_of([replace(scan(), timed=False)]))
+    result, tables = predicted(tmp_path, {"timed.out": scan()}, model)
+    timed, picture = tables["predictions"]
+    assert (timed["label"], picture["label"], picture["x_m"]) == ("out of range", "wire", "")
+    assert result["figures"][0]["layout"]["yaxis"]["title"]["text"] == "Row"

@@ -64,7 +64,7 @@ def test_a_recogniser_may_search_the_line_itself(tmp_path):
     )
     assert column(tables["detections"], "x_m") == [1.5]
     assert [row["label"] for row in tables["candidates"]] == ["stone", "possible wire"]
-    assert "forced" not in " ".join(result["notes"])
+    assert "window" not in " ".join(result["notes"])
 
 
 def test_detections_keep_their_gps_through_resampling():
