@@ -54,7 +54,7 @@ def read_dataset(
     data = labelled(items, label, params.group)
     if label != params.label:
         data.notes.insert(0, f"The classes come from the column {label!r}.")
-    other = _other_task(data, params, study)
+    other = _other_task(data, label, params, study)
     scans = _scans(data.items, context)
     if scans[0].timed:
         # Scans of one soil share their direct wave, so looking alike does not make them copies.
@@ -95,14 +95,20 @@ def usual_column(items: Sequence[Item], study: str, but: str = "") -> str:
     return next((key for key in COLUMNS[study] if key in known and key != column_key(but)), "")
 
 
-def _other_task(data: Labelled, params: TrainParams, study: StudyName) -> np.ndarray:
+def _other_task(data: Labelled, label: str, params: TrainParams, study: StudyName) -> np.ndarray:
     other, needed = _OTHER[study], params.method == "multitask"
-    column = params.other_label or usual_column(data.items, other, params.label)
+    column = params.other_label or usual_column(data.items, other, label)
     column = column or (COLUMNS[other][0] if needed else "")
     if needed and column_key(column) not in column_names(data.items):
         raise InputError(
             f"multitask also learns a second task, and no file has a column called {column!r}. "
             "Add it to the labels, name another as `other_label`, or choose another method.",
+            "other_label",
+        )
+    if column and column_key(column) == column_key(label):
+        raise InputError(
+            f"{column!r} is the label, so it cannot be the second task too. Name another column "
+            "as `other_label`.",
             "other_label",
         )
     values = column_values(data.items, column, "other_label") if column else [""] * len(data.items)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ml.core import limits
 from ml.core.errors import InputError
 from ml.radar.files.line import Line
 from ml.radar.processing.filters import whiten
@@ -42,6 +43,12 @@ def thesis_picture(scan: Line, empty: np.ndarray | None = None) -> np.ndarray:
     """Background removal, whitening and resizing to (227, 227), at a deviation of 1."""
     if not scan.timed:
         scan = Line(common(scan), 1.0)
+    if min(scan.data.shape) > limits.RADAR_SVD_SIDE:
+        raise InputError(
+            f"Whitening needs scans of at most {limits.RADAR_SVD_SIDE:,} samples or as many "
+            "traces. Crop them with radar.process, or choose the default method.",
+            "method",
+        )
     # The thesis takes D from Matlab's cov(), which divides XᵀX by the samples less one.
     whitened = whiten(echoes(scan, empty) / math.sqrt(len(scan.data) - 1), BETA)
     return standardised(resized(whitened, (THESIS_PX, THESIS_PX)))

@@ -25,7 +25,7 @@ from ml.radar.recognition.train_params import TrainParams
 from ml.radar.recognition.validation import validation_part
 
 BATCH = 32
-EPOCHS = {"paper": 100, "transfer": 80, "stitch": 10}
+EPOCHS = {"paper": 100, "transfer": 60, "stitch": 10}
 RATES = {"paper": 2e-3, "transfer": 3e-4, "stitch": 5e-3}
 SHIFTS = {"paper": 48, "transfer": 3, "stitch": 0}  # along the line, in cells of the input
 WEIGHT_DECAY = 0.05

@@ -29,6 +29,8 @@ def train(items: Sequence[Item], params: TrainParams, study: StudyName, context:
     if isinstance(params, WiresParams):
         target, guessed = sought_class(dataset.labels, params.target)
         dataset.labels.notes.extend(guessed)
+    if params.empty and params.method == "default":
+        dataset.labels.notes.append(f"Only the thesis's methods use {params.empty.name}.")
     context.log(
         f"{len(examples.scans):,} scans in {len(examples.classes)} classes; "
         f"folds: {len(dataset.split.folds)} ({dataset.split.kind})."
