@@ -131,7 +131,7 @@ def _train(
         batches = np.split(pairs, range(BATCH, len(pairs), BATCH))
         return sum(float(loss(*batch.T)) * len(batch) for batch in batches) / len(pairs)
 
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     optimise(
         network,
         batch_loss,
@@ -144,7 +144,7 @@ def _train(
         watch=watch,
     )
     # As a loaded network has it, so that both round alike.
-    network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network.to(memory_format=torch.contiguous_format)
 
 
 def prepare(kind: Kind, examples: Examples, params: TrainParams, context: Context) -> ThesisLearner:

@@ -68,7 +68,8 @@ def _cross_validate(
     rows, truth = np.concatenate([fold.test for fold in folds]), dataset.examples.truth
     fits, answers, by_alpha, kinds = params.repeats * len(folds), [], [], []
     for repeat in range(params.repeats):
-        parts = []
+        # One seed for all folds and the final model, which can then share what no label shaped.
+        parts, seed = [], params.seed + repeat
         for number, (train, test) in enumerate(folds, 1):
             done = repeat * len(folds) + number
             message = f"Training for fold {number} of {len(folds)}"

@@ -278,3 +278,12 @@ def test_the_contest_picks_the_learner_that_validates_better(tmp_path):
     winner = default.Contest(known, learners).fit(np.arange(16), 0, unwatched)
     loaded = methods.load("features", winner.settings, winner.arrays)
     assert loaded.answer([drawn(20), drawn(21)]).logits.argmax(axis=1).tolist() == [0, 1]
+
+
+def test_the_default_on_an_unknown_survey_says_which_method_it_used(folder, only, tmp_path):
+    only()
+    result = mercek.run("wires.train", folder, folds=2, out=tmp_path)
+    assert result["summary"].startswith("Focusing alone ran in place of backbone features.")
+    assert result["metrics"]["accuracy"] > 0.9 and result["metrics"]["position_error_m"] < 0.02
+    settings = read_model(Item.from_path(tmp_path / "model.mercek")).settings
+    assert settings["recogniser"]["kind"] == "focusing"
