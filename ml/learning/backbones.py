@@ -97,11 +97,10 @@ def check_pin(name: str, sha256: str | None) -> None:
 def weights_at_hand(name: str) -> Path | None:
     """From the folder, else from the hub's cache."""
     import huggingface_hub as hub
-    from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 
     wanted, folder = BACKBONES[name], os.environ.get("MERCEK_WEIGHTS")
     local = sorted(Path(folder).expanduser().rglob("*.safetensors")) if folder else []
-    cached = hub.try_to_load_from_cache(*place, revision=wanted.revision)
+    cached = hub.try_to_load_from_cache(wanted.repository, FILE, revision=wanted.revision)
     paths = [*local, Path(cached)] if isinstance(cached, str) else local
     return next((path for path in paths if _is_whole(path, wanted)), None)
 
@@ -119,7 +118,7 @@ def weights_file(name: str) -> Path:
         # The download itself would go on retrying a hub that cannot be reached.
         url = hub.hf_hub_url(*place, revision=wanted.revision)
         hub.get_hf_file_metadata(url, timeout=HF_HUB_ETAG_TIMEOUT)
-        damaged = isinstance(cached, str)
+        damaged = isinstance(hub.try_to_load_from_cache(*place, revision=wanted.revision), str)
         path = Path(hub.hf_hub_download(*place, revision=wanted.revision, force_download=damaged))
     except Exception as error:  # the client's errors have no common base
         raise _missing(wanted, folder, "the Hugging Face hub did not supply them") from error
