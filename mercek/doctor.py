@@ -47,6 +47,23 @@ def _studies() -> str:
     return ", ".join(operations())
 
 
+def _torch() -> str:
+    import torch
+
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "none, and none is needed"
+    return f"{torch.__version__}; GPU: {gpu}"
+
+
+def _weights() -> str:
+    from ml.learning.backbones import BACKBONES, weights_at_hand
+
+    absent = "absent (fetched at first use, or read from MERCEK_WEIGHTS)"
+    return "; ".join(
+        f"{backbone.title} is {'at hand' if weights_at_hand(name) else absent}"
+        for name, backbone in BACKBONES.items()
+    )
+
+
 def _jobs() -> str:
     preview.call(usable_cores)
     return f"a job process starts and answers; {settings.JOB_SLOTS} run at a time"
@@ -57,6 +74,8 @@ CHECKS: dict[str, Callable[[], str]] = {
     "data": _data_folder,
     "database": _database,
     "studies": _studies,
+    "torch": _torch,
+    "weights": _weights,
     "jobs": _jobs,
 }
 

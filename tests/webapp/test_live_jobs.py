@@ -136,4 +136,5 @@ def test_the_command_line_makes_a_token_and_finds_the_server_healthy(server):
     assert nobody.returncode == 2 and "no active user 'nobody'" in nobody.stderr
     doctor = mercek("doctor")
     assert doctor.returncode == 0 and "crops.train" in doctor.stdout
+    assert "GPU: " in doctor.stdout and "ResNet-18 is " in doctor.stdout
     assert not (server.data / "secret-key").stat().st_mode & 0o077
