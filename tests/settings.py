@@ -11,8 +11,9 @@ import tempfile
 if "MERCEK_TEST_DATA" not in os.environ:
     os.environ["MERCEK_TEST_DATA"] = tempfile.mkdtemp(prefix="mercek-test-")
     atexit.register(shutil.rmtree, os.environ["MERCEK_TEST_DATA"], ignore_errors=True)
-_worker = os.environ.get("PYTEST_XDIST_WORKER", "main")
-os.environ["MERCEK_DATA"] = f"{os.environ['MERCEK_TEST_DATA']}/{_worker}"
+os.environ["MERCEK_DATA"] = "/".join(
+    [os.environ["MERCEK_TEST_DATA"], os.environ.get("PYTEST_XDIST_WORKER", "main")]
+)
 os.environ["MERCEK_STUDIES"] = "tests.lab_study"
 
 from webapp.settings import *  # noqa: F403

@@ -43,7 +43,8 @@ def page(browser):
 
 
 @pytest.fixture
-def server(tmp_path):
+def server(tmp_path, page):
     with Server(tmp_path, MERCEK_STUDIES="tests.lab_study") as server:
         yield server
+        page.close()  # or its websocket would report the stopped server as a fault
     assert "Traceback" not in server.log.read_text()

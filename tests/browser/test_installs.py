@@ -40,7 +40,9 @@ def place(tmp_path_factory, browser):
     """A folder with a copy of the source, as a git repository, and a new environment."""
     require(shutil.which("git"), "git is not on the PATH")
     place = tmp_path_factory.mktemp("installs")
-    clutter = shutil.ignore_patterns(".venv", ".git", ".*_cache", "node_modules", "__pycache__")
+    clutter = shutil.ignore_patterns(
+        ".venv", ".git", ".*_cache", ".hypothesis", "node_modules", "__pycache__"
+    )
     source = shutil.copytree(ROOT, place / "source", ignore=clutter)
     someone = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
     for words in (["init"], ["add", "."], [*someone, "commit", "--no-gpg-sign", "-m", "Copy"]):

@@ -107,7 +107,7 @@ def test_a_line_of_50000_traces_is_shown_a_screenful_at_a_time(page, server, tmp
 
 def test_the_examples_wire_is_measured_dragged_saved_and_simulated(page, server):
     steps.sign_up(page, server)
-    page.locator("article", has_text="radar").get_by_role("button").click()
+    page.locator("article", has_text="Ground-penetrating").get_by_role("button").click()
     expect(page.locator(".summary")).to_contain_text("m deep")
     follow(page, "A simulated wire")
     shown(page, lambda: follow(page, "wire.out"))

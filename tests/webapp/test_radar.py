@@ -206,3 +206,13 @@ def test_generated_scans_need_only_a_project_and_become_a_labelled_dataset(ada, 
     work()
     kept = ada.call("get", f"datasets/{kept['id']}/")
     assert kept["synthetic"] and sum(kept["columns"]["target"].values()) == kept["item_count"] == 6
+
+
+def test_detections_need_one_of_the_projects_wires_models(trained, ada, work, wire):
+    ada.upload(trained.dataset, {"wire.out": wire["wire.out"]})
+    work()
+    (line,) = ada.call("get", "items/", dataset=trained.dataset["id"], kind="radar")["results"]
+    error = ada.call(
+        "post", f"radargrams/{line['id']}/detections/", 400, model=trained.run["model"]
+    )
+    assert "no model for wires.predict" in error["fields"]["model"]

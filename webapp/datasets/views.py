@@ -37,7 +37,8 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     items = Item.objects.filter(dataset=dataset).order_by("name")
     pictures = items.exclude(kind__in=DESCRIBING)
     columns = labelling.column_names(dataset)
-    column = request.GET.get("column") or dataset.default_label or labelling.coarsest_column(dataset)
+    column = request.GET.get("column") or dataset.default_label
+    column = column or labelling.coarsest_column(dataset)
     value = request.GET.get("value", "")
     shown = ItemFilters({"column": column, "value": value}, pictures).qs if value else pictures
     page = Paginator(shown.prefetch_related("labels"), PICTURES_ON_A_PAGE).get_page(
