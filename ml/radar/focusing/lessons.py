@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 from ml.core.context import Context
+from ml.core.threads import thread_limit
 from ml.learning import Watch
 from ml.learning.loop import optimise, seeded
 from ml.learning.threads import in_threads
@@ -113,6 +114,7 @@ def _owners(
     return owner
 
 
+@thread_limit(1)  # the threads go to scans
 def lessons_from(course: Course, scans: range, context: Context) -> Lessons:
     """Simulate the library's `scans`, reporting progress from 0 to 1."""
 
@@ -164,6 +166,7 @@ def lesson_loss(reader: Reader, lessons: Lessons, rng: np.random.Generator) -> T
     )
 
 
+@thread_limit(1)  # a net this small gains nothing from more, and stalls on a busy machine
 def taught(lessons: Lessons, seed: int, watch: Watch) -> Reader:
     """About 60 looks at each object's view."""
     with seeded(seed):

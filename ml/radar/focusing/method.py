@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import nll_loss
 
 from ml.core.context import Context
+from ml.core.threads import thread_limit
 from ml.learning import Watch, watch_part
 from ml.learning.loop import optimise, seeded
 from ml.learning.threads import in_threads
@@ -34,6 +35,7 @@ _TUNING_STEPS, _TUNING_RATE = 120, 3e-4
 _DIRECT_STEPS = 150, 4000  # the fewest and the most
 
 
+@thread_limit(1)  # the threads go to scans
 def prepare(examples: Examples, simulated: int | None, context: Context) -> Learner:
     """`simulated` is how many scans to simulate, if the scene is known. None: the usual number."""
     scene = known_scene(examples.scans) if simulated != 0 else None
@@ -99,6 +101,7 @@ class _Scans:
 class _Direct:
     scans: _Scans
 
+    @thread_limit(1)
     def fit(self, rows: np.ndarray, seed: int, watch: Watch) -> Focusing:
         scans, net = self.scans, self.scans.new_net(None, seed)
         net.reader.standardise(scans.batch(net, rows[:_NAMING_SCANS])[1].flatten(0, 1))
@@ -121,6 +124,7 @@ class _Tuned:
     lessons: Lessons
     readers: dict[int, Reader] = field(default_factory=dict)  # by seed: they know no user's label
 
+    @thread_limit(1)
     def fit(self, rows: np.ndarray, seed: int, watch: Watch) -> Focusing:
         scans, sought, start = self.scans, SCENES[self.scene].settings.target, 0.0
         if seed not in self.readers:

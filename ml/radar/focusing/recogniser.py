@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from ml.core import limits
 from ml.core.result import Figure
+from ml.core.threads import thread_limit
 from ml.learning.loop import arrays_of, load_arrays
 from ml.radar.files.line import Line
 from ml.radar.focusing import figures
@@ -48,6 +49,7 @@ class Focusing:
     def description(self) -> str:
         return self.about.description
 
+    @thread_limit(1)
     def answer(self, scans: Sequence[Line]) -> Answers:
         parts = []
         for first in range(0, len(scans), _SCANS_AT_ONCE):
@@ -62,6 +64,7 @@ class Focusing:
             parts.append(Answers(logits.detach().numpy(), *places))
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @thread_limit(1)
     def detect(self, line: Line) -> Answers | None:
         """Every object along the line, from the middles of windows like the training scans."""
         if not self.about.sought:

@@ -12,6 +12,7 @@ from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Metric, Result
 from ml.core.runner import MODEL_NAME
+from ml.core.threads import thread_limit
 from ml.learning.temperature import fit_temperature
 from ml.learning.threads import in_threads
 from ml.radar.files.line import Line
@@ -40,6 +41,7 @@ _HIGHEST_WAVES, _WIDEST_WAVES = 0.5, 1
 _SAMPLED_WINDOWS = 40
 
 
+@thread_limit(1)  # the threads go to scans
 def survey(items: Sequence[Item], params: SurveyParams, context: Context) -> Result:
     """The first line decides the model, which then examines them all."""
     files = group_lines(items)[0]

@@ -42,6 +42,9 @@ class Buried(NamedTuple):
     permittivity: float | None  # of all but metal
 
 
+_Place = tuple[float | None, float | None, float | None, float | None]
+
+
 class Drawn(NamedTuple):
     grid: Grid  # ready for a solver
     labels: Labels
@@ -93,10 +96,12 @@ def draw_scene(settings: Settings, seed: int, index: int) -> Drawn:
         objects.append(_bury(_stream(seed, index, _OBJECT), settings, scene, kind))
     patches, buried = [ground, *(patch for patch, _ in objects)], [one for _, one in objects]
 
+    place: _Place = buried[-1][1:] if kind != "none" else (None,) * 4
     labels = Labels(
         "target" if kind == settings.target else "clutter",
         soil.name,
-        *(buried[-1] if kind != "none" else (kind, None, None, None, None)),
+        kind,
+        *place,
         round(float(np.mean(ground.permittivity)), 6),
         round(float(np.mean(ground.conductivity)), 9),
         further,

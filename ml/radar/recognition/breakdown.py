@@ -30,14 +30,27 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
             title = f"Accuracy by {by}"
             tables.append(Table(f"by_{by}", title, (by, "scans", "accuracy"), rows))
             figures.append(_bars(title, axis, subsets, right))
-    metrics = {}
+    metrics, notes = {}, [*odd_depths, *odd_places]
+    if origin_m := _other_origin_m(answers.x_m, places):
+        places = places - origin_m
+        notes.append(
+            f"The labels' x_m are {origin_m:.3g} m ahead of the files' own positions, which "
+            "predictions use. The position error is given without that offset."
+        )
     for name, found, true in (
         ("depth", answers.depth_m, depths),
         ("position", answers.x_m, places),
     ):
         if (error := median_error(found, true)) is not None:
             metrics[f"{name}_error_m"] = Metric(error, f"Median {name} error", "m", "lower")
-    return Result("", metrics, [*odd_depths, *odd_places], figures, tables=tables)
+    return Result("", metrics, notes, figures, tables=tables)
+
+
+def _other_origin_m(found: np.ndarray, true: np.ndarray) -> float:
+    """An offset that dwarfs its own scatter is no error: gprMax's files may omit their start."""
+    gaps = (true - found)[~np.isnan(true - found)]
+    offset = float(np.median(gaps)) if len(gaps) >= 8 else 0.0
+    return offset if offset and abs(offset) > 10 * np.median(np.abs(gaps - offset)) else 0.0
 
 
 def median_error(found: np.ndarray, true: np.ndarray) -> float | None:

@@ -1,0 +1,1 @@
+"""Cameras, mounts, the follow loop, the simulated rig and the rig process. No Django."""

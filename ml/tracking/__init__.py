@@ -1,0 +1,1 @@
+"""Detecting and tracking subjects in video, in pan and tilt angles."""
