@@ -1,0 +1,1 @@
+"""The rig process, which runs beside the hardware and dials the server."""
