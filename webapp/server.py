@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from daphne import http_protocol, server
+from daphne import http_protocol, server, ws_protocol
 from twisted.internet.defer import Deferred
 
 from ml.core import limits
@@ -32,14 +32,29 @@ _TOO_LARGE = json.dumps(
 ).encode()
 
 
+class Pacer:
+    """A producer, which Twisted pauses while the socket is full."""
+
+    def __init__(self) -> None:
+        self.writable = asyncio.Event()
+        self.writable.set()
+
+    def pauseProducing(self) -> None:
+        self.writable.clear()
+
+    def resumeProducing(self) -> None:
+        self.writable.set()
+
+    stopProducing = resumeProducing
+
+
 class CappedRequest(http_protocol.WebRequest):
-    """Also the producer of its own response, which Twisted pauses while the socket is full."""
+    """Refuses a body that is too large, and paces its response."""
 
     def __init__(self, channel: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(channel, *args, **kwargs | {"parsePOSTFormSubmission": False})
         self.refused = False
-        self.writable = asyncio.Event()
-        self.writable.set()
+        self.pacer = Pacer()
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
@@ -74,22 +89,14 @@ class CappedRequest(http_protocol.WebRequest):
 
     def handle_reply(self, message: dict[str, Any]) -> None:
         if message.get("more_body") and self.channel and not self.producer:
-            self.registerProducer(self, True)
+            self.registerProducer(self.pacer, True)
         super().handle_reply(message)
 
     def finish(self) -> None:
         if self.producer:
             self.unregisterProducer()
-        self.writable.set()
+        self.pacer.stopProducing()
         super().finish()
-
-    def pauseProducing(self) -> None:
-        self.writable.clear()
-
-    def resumeProducing(self) -> None:
-        self.writable.set()
-
-    stopProducing = resumeProducing
 
 
 async def _with_body(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -127,12 +134,16 @@ class PacedServer(server.Server):
         if isinstance(protocol, CappedRequest):
             # Twisted has spooled the body to disk. Daphne would queue all of it in memory.
             scope[_BODY], protocol.content = protocol.content, io.BytesIO()
+        elif isinstance(protocol, ws_protocol.WebSocketProtocol):
+            protocol.pacer = Pacer()
+            protocol.transport.unregisterProducer()  # the HTTP channel that it began as
+            protocol.transport.registerProducer(protocol.pacer, True)
         return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         await super().handle_reply(protocol, message)
-        if isinstance(protocol, CappedRequest):
-            await protocol.writable.wait()
+        if message["type"] != "websocket.close":
+            await protocol.pacer.writable.wait()
 
     def kill_all_applications(self) -> Any:
         """Daphne's own leaves Django's inner tasks pending, which can crash Python as it exits."""

@@ -18,6 +18,8 @@ SCRATCH = DATA / "scratch"
 FEATURE_CACHE = DATA / "cache"
 # Two at least, so that a short job does not wait behind a long one.
 JOB_SLOTS = env.int("MERCEK_JOBS", default=max(2, usable_cores() // 4))
+# How long a simulated rig outlasts its last viewer.
+RIG_LINGER_S = env.float("MERCEK_RIG_LINGER_S", default=30)
 
 SECRET_KEY = (DATA / "secret-key").read_text()
 DEBUG = False
@@ -29,6 +31,7 @@ INSTALLED_APPS = [
     "webapp.datasets",
     "webapp.experiments",
     "webapp.radar",
+    "webapp.rigs",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -157,6 +160,7 @@ SPECTACULAR_SETTINGS = {
         "webapp.rest.document_errors",
         "webapp.experiments.parameters.document_parameters",
         "webapp.radar.serializers.document_scene",
+        "webapp.rigs.serializers.document_messages",
     ],
 }
 

@@ -22,6 +22,8 @@ from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
 from webapp.radar import api as radar_api
 from webapp.radar import views as radar
+from webapp.rigs import api as rigs_api
+from webapp.rigs.viewers import viewer_socket
 
 
 @login_not_required
@@ -53,6 +55,7 @@ api.register("models", api_models.Models, "model")
 api.register("radargrams", radar_api.Radargrams, "radargram")
 api.register("picks", radar_api.Picks, "pick")
 api.register("scenes", radar_api.Scenes, "scene")
+api.register("rigs", rigs_api.Rigs, "rig")
 
 urlpatterns = [
     path("", runs.home, name="home"),
@@ -82,5 +85,6 @@ urlpatterns = [
 
 websocket_urlpatterns = [
     path("ws/runs/<uuid:pk>/", RunEvents.as_asgi(), name="run-events"),
+    path("ws/rigs/<uuid:pk>/", viewer_socket, name="rig-socket"),  # type: ignore[arg-type]
     re_path("", refuse),  # type: ignore[arg-type]
 ]

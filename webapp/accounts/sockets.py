@@ -30,20 +30,32 @@ def signed_in_only(router: Application) -> Application:
     return SessionMiddlewareStack(guard)
 
 
+def header(scope: dict[str, Any], name: str) -> str:
+    return dict(scope["headers"]).get(name.encode(), b"").decode("latin-1")
+
+
+def has_known_host(scope: dict[str, Any]) -> bool:
+    return validate_host(split_domain_port(header(scope, "host"))[0], settings.ALLOWED_HOSTS)
+
+
+def bearer_token(scope: dict[str, Any]) -> str | None:
+    scheme, _, token = header(scope, "authorization").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
 async def caller(scope: dict[str, Any]) -> Any:
     """The bearer of a token, or the session's user if one of our own pages is calling."""
-    headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-    host = headers.get("host", "")
-    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+    if not has_known_host(scope):
         return AnonymousUser()
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
+    if (token := bearer_token(scope)) is not None:
         try:
             check = database_sync_to_async(TokenAuthentication().authenticate_credentials)
-            return (await check(token.strip().encode()))[0]
+            return (await check(token.encode()))[0]
         except AuthenticationFailed:
             return AnonymousUser()
     # The port counts too: a page on another port of this machine is sent the same cookies.
-    if urlsplit(headers.get("origin", "")).netloc != host:
+    if urlsplit(header(scope, "origin")).netloc != header(scope, "host"):
         return AnonymousUser()
-    return await get_user(scope)
+    # A session remembers what it first read, so only a new one would show a logout.
+    session = scope["session"]
+    return await get_user({"session": session.__class__(session.session_key)})

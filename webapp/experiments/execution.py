@@ -88,7 +88,7 @@ def perform(run_id: UUID, attempt: int, folder: Path, threads: int) -> None:
 
 def _execute(run: Run, context: Context) -> dict[str, Any]:
     context.out.mkdir(parents=True)
-    operation = find_operation(run.operation)
+    operation = run.declared or find_operation(run.operation)
     inputs = [store.stored_item(**entry) for entry in store.read_json(run.inputs)]
     return execute(
         operation, inputs, unpin(operation, run.params, run.param_files), context, run.input_notes

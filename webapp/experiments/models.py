@@ -2,7 +2,9 @@ from typing import Any
 
 from django.db import models
 
+from hardware.rig.operation import SESSION
 from ml.core.catalogue import operations
+from ml.core.operation import Operation
 from ml.core.runner import RESULT_NAME
 from ml.formats.kinds import kind_of, stem_key
 from webapp import store
@@ -71,6 +73,15 @@ class Run(Guarded, Claimable):
     @property
     def is_finished(self) -> bool:
         return self.state not in UNFINISHED
+
+    @property
+    def is_recording(self) -> bool:
+        return self.operation == SESSION.name
+
+    @property
+    def declared(self) -> Operation | None:
+        """Nothing, if its study has since been taken away."""
+        return SESSION if self.is_recording else operations().get(self.operation)
 
     @property
     def seconds(self) -> float | None:

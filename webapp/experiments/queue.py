@@ -78,7 +78,7 @@ def _submit(
     generated = bool(dataset and dataset.synthetic)
     with transaction.atomic():
         return [
-            _enqueue(user, params=values, param_files=files, synthetic=made or generated, **shared)
+            enqueue(user, params=values, param_files=files, synthetic=made or generated, **shared)
             for values, files, made in settings
         ]
 
@@ -108,11 +108,13 @@ def _notes(dataset: Dataset) -> list[str]:
 
 def submit_again(user: Any, run: Run) -> Run:
     """Queue a new run with the very files, labels and settings that `run` had."""
-    return _enqueue(user, **{name: getattr(run, name) for name in _PINNED})
+    if run.is_recording:
+        raise InputError(f"{run} is the record of a rig's session, so it cannot be run again.")
+    return enqueue(user, **{name: getattr(run, name) for name in _PINNED})
 
 
 @transaction.atomic
-def _enqueue(user: Any, **pinned: Any) -> Run:
+def enqueue(user: Any, **pinned: Any) -> Run:
     project = Project.objects.filter(pk=pinned["project_id"])
     project.update(last_run_number=F("last_run_number") + 1)
     return Run.objects.create(user=user, number=project.get().last_run_number, **pinned)

@@ -94,7 +94,7 @@ def runs(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 def _changed_settings(run: Run) -> dict[str, Any]:
-    operation = operations().get(run.operation)
+    operation = run.declared
     defaults = {p.name: p.default for p in operation.parameters} if operation else {}
     return {name: v for name, v in shown_settings(run).items() if v != defaults.get(name)}
 
@@ -110,7 +110,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         run,
         tab="runs",
         run=run,
-        operation=operations().get(run.operation),
+        operation=run.declared,
         result=result,
         galleries=_galleries(run, result),
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],

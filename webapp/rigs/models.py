@@ -1,0 +1,75 @@
+import hashlib
+import secrets
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings as site
+from django.db import models, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from hardware.follow.settings import FollowSettings
+from hardware.rig.protocol import Config, Preset
+from webapp.accounts.models import Guarded, Project
+from webapp.datasets.models import Item
+
+
+class DetectorChoice(models.TextChoices):
+    AUTO = "auto"
+    SSD = "ssd"
+    MOTION = "motion"
+    ONNX = "onnx"
+
+
+class Rig(Guarded):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rigs")
+    name = models.CharField(max_length=200)
+    token_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+
+    simulated = models.BooleanField(default=True, help_text="The server runs it by itself.")
+    world = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+")
+    model = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+")
+    detector = models.CharField(max_length=10, choices=DetectorChoice, default=DetectorChoice.AUTO)
+
+    settings = models.JSONField(default=dict)
+    presets = models.JSONField(default=list)
+    store_video = models.BooleanField(default=False, help_text="Keep each session's video.")
+    store_snapshots = models.BooleanField(default=False, help_text="Keep a picture of each lock.")
+    # The rig owns the latch. This copy sets it again when the rig's own process restarts.
+    stopped_by = models.CharField(max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> Path:
+        """Sessions on their way to becoming runs."""
+        return site.DATA / "rigs" / str(self.pk)
+
+    def new_token(self) -> str:
+        token = secrets.token_hex(32)
+        self.token_sha256 = token_hash(token)
+        Rig.objects.filter(pk=self.pk).update(token_sha256=self.token_sha256)
+        return token
+
+    def config(self) -> Config:
+        return Config(
+            rig=self.pk,
+            name=self.name,
+            settings=FollowSettings.model_validate(self.settings),
+            presets=[Preset(**preset) for preset in self.presets],
+            store_video=self.store_video,
+            store_snapshots=self.store_snapshots,
+        )
+
+
+def token_hash(token: str) -> str:
+    """A token is 256 random bits, which need no salt or slow hash."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+@receiver(post_delete, sender=Rig)
+def _free_folder(instance: Rig, **kwargs: Any) -> None:
+    transaction.on_commit(partial(shutil.rmtree, instance.folder, ignore_errors=True))

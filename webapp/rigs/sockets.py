@@ -1,0 +1,78 @@
+"""What the rig's socket and the viewers' share.
+
+They are plain ASGI. A Channels consumer awaits the one database thread before every message, so
+any slow query would delay Stop.
+"""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
+
+from channels.db import database_sync_to_async
+
+from hardware.rig.outbox import until_one_ends
+from hardware.rig.protocol import Closing
+
+RECHECK_S = 2
+BURST_S = 4
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def in_thread(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    return database_sync_to_async(function, thread_sensitive=False)
+
+
+class Close(Exception):
+    def __init__(self, code: Closing | None = None) -> None:
+        self.code = code
+
+
+class Allowance:
+    """A token bucket."""
+
+    def __init__(self, per_second: float) -> None:
+        self._per_second = per_second
+        self._left = per_second * BURST_S
+        self._time_s = time.monotonic()
+
+    def spend(self) -> bool:
+        now_s = time.monotonic()
+        self._left += (now_s - self._time_s) * self._per_second
+        self._left, self._time_s = min(self._left, self._per_second * BURST_S), now_s
+        if self._left < 1:
+            return False
+        self._left -= 1
+        return True
+
+
+class Socket:
+    def __init__(self, receive: Any, send: Any) -> None:
+        self._receive, self._send = receive, send
+
+    async def accept(self) -> None:
+        await self._receive()
+        await self._send({"type": "websocket.accept"})
+
+    async def receive(self) -> str | bytes:
+        message = await self._receive()
+        if message["type"] != "websocket.receive":
+            raise Close
+        return message.get("bytes") or message.get("text") or ""
+
+    async def send(self, data: str | bytes) -> None:
+        await self._send(
+            {"type": "websocket.send", "text" if isinstance(data, str) else "bytes": data}
+        )
+
+    async def serve(self, *duties: Coroutine[Any, Any, Any]) -> None:
+        """Until one of them raises `Close`."""
+        try:
+            await until_one_ends(*duties)
+        except Close as closing:
+            if closing.code:
+                await self.close(closing.code)
+
+    async def close(self, code: Closing) -> None:
+        await self._send({"type": "websocket.close", "code": code.value})

@@ -1,0 +1,153 @@
+"""The websocket that a rig dials. What it sends is checked like any other input."""
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from hardware.rig import protocol
+from hardware.rig.outbox import Outbox
+from hardware.rig.protocol import Closing
+from ml.core import limits
+from webapp.accounts import access
+from webapp.accounts.models import Role, User
+from webapp.accounts.sockets import bearer_token, has_known_host, header, refuse
+from webapp.rigs import hub
+from webapp.rigs.models import Rig, token_hash
+from webapp.rigs.sessions import Intake
+from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread
+
+log = logging.getLogger(__name__)
+
+SILENT_S = 10
+JPEG_START = b"\xff\xd8\xff"
+
+
+@in_thread
+def _bearer_of(token: str) -> Rig | None:
+    return Rig.objects.filter(token_sha256=token_hash(token)).first()
+
+
+@in_thread
+def _is_operator(sender: protocol.Sender, rig: Rig) -> bool:
+    user = User.objects.filter(pk=sender.user).first()
+    row = access.readable(Rig, user).filter(pk=rig.pk).first() if user else None
+    return row is not None and access.may(row, Role.OPERATOR)
+
+
+@in_thread
+@transaction.atomic
+def _save_settings(rig: Rig, changes: dict[str, Any]) -> protocol.Config:
+    rig.refresh_from_db()
+    rig.settings |= changes
+    config = rig.config()
+    rig.save(update_fields=["settings"])
+    return config
+
+
+async def rig_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    token = bearer_token(scope)
+    rig = await _bearer_of(token) if token and has_known_host(scope) else None
+    if rig is None or token is None:
+        await refuse(scope, receive, send)
+        return
+    socket = Socket(receive, send)
+    await socket.accept()
+    if header(scope, protocol.VERSION_HEADER) == protocol.VERSION:
+        await _Uplink(socket, rig, token).serve()
+    else:
+        await socket.close(Closing.OTHER_VERSION)
+
+
+class _Uplink:
+    def __init__(self, socket: Socket, rig: Rig, token: str) -> None:
+        self.socket, self.rig, self.token = socket, rig, token
+        self.room = hub.room(rig)
+        self.outbox = Outbox()
+        self.heard_s = time.monotonic()
+        # What needs the disk or the database waits here, so that `listen` never does.
+        self.to_store: asyncio.Queue[tuple[Any, bytes]] = asyncio.Queue(4)
+
+    async def serve(self) -> None:
+        self.room.attach(self.outbox)
+        try:
+            sending = self.outbox.drain(self.socket.send)
+            await self.socket.serve(
+                self.listen(), sending, self.beat(), self.recheck(), self.store()
+            )
+        finally:
+            self.room.detach(self.outbox)
+
+    def check_place(self) -> None:
+        if not self.room.is_attached(self.outbox):
+            raise Close(Closing.REPLACED)
+
+    async def listen(self) -> None:
+        messages = Allowance(limits.RIG_MESSAGES_PER_SECOND)
+        while True:
+            data = await self.socket.receive()
+            self.check_place()
+            self.heard_s = time.monotonic()
+            if not messages.spend() or (
+                isinstance(data, str) and len(data) > limits.RIG_TEXT_BYTES
+            ):
+                raise Close(Closing.TOO_MUCH)
+            try:
+                self.hear(data)
+            except ValueError as error:
+                raise self.unreadable(error) from error
+            except asyncio.QueueFull as error:
+                raise Close(Closing.TOO_MUCH) from error
+
+    def hear(self, data: str | bytes) -> None:
+        if isinstance(data, str):
+            message, body = protocol.FROM_RIG.validate_json(data), b""
+        else:
+            head, body = protocol.unpack(data)
+            message = protocol.FROM_RIG_PACKED.validate_json(head)
+        if isinstance(message, protocol.Part | protocol.Calibrated):
+            self.to_store.put_nowait((message, body))
+        elif not isinstance(message, protocol.FrameInfo):
+            self.room.hear(message)
+        elif body.startswith(JPEG_START):
+            self.outbox.put(protocol.Ack(frame=message.number), f"ack {message.number % 16}")
+            self.room.show(message, protocol.pack(message, body))
+        else:
+            raise ValueError("a frame is no JPEG")
+
+    def unreadable(self, error: ValueError) -> Close:
+        cause = protocol.first_fault(error) if isinstance(error, ValidationError) else str(error)
+        log.warning("Rig %s sent something unreadable: %r", self.rig.pk, cause)
+        return Close(Closing.UNREADABLE)
+
+    async def beat(self) -> None:
+        while time.monotonic() - self.heard_s < SILENT_S:
+            self.check_place()
+            self.room.beat()
+            await asyncio.sleep(protocol.BEAT_S)
+        raise Close(Closing.SILENT)
+
+    async def recheck(self) -> None:
+        while await _bearer_of(self.token):
+            holder = self.room.state.holder  # over REST, it has no socket to be cut off from
+            if holder and not await _is_operator(holder, self.rig):
+                self.room.dismiss(holder.client)
+            await asyncio.sleep(RECHECK_S)
+        raise Close(Closing.NOT_ALLOWED)
+
+    async def store(self) -> None:
+        with Intake(self.rig) as intake:
+            while True:
+                message, body = await self.to_store.get()
+                try:
+                    if isinstance(message, protocol.Part):
+                        self.outbox.put(await in_thread(intake.add)(message, body), "received")
+                    else:
+                        self.room.configure(await _save_settings(self.rig, message.settings))
+                except Rig.DoesNotExist as error:
+                    raise Close(Closing.NOT_ALLOWED) from error
+                except ValueError as error:
+                    raise self.unreadable(error) from error
