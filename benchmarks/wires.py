@@ -1,8 +1,8 @@
 """The accuracy of the wire and soil methods.
 
 python -m benchmarks.wires table --train FOLDER --test FOLDER
-python -m benchmarks.wires table --train FOLDER --test benchmark:2000 --keep FOLDER
-python -m benchmarks.wires table --train thesis:240 --test thesis:120 --keep FOLDER
+python -m benchmarks.wires table --train FOLDER --test FOLDER benchmark:2000 --keep FOLDER
+python -m benchmarks.wires table --train thesis:360 --test thesis:240 --keep FOLDER
 python -m benchmarks.wires pictures FOLDER
 """
 
@@ -31,7 +31,6 @@ from ml.radar.recognition.dataset import Dataset, metres, read_dataset
 from ml.radar.recognition.explain import resized
 from ml.radar.recognition.method import Examples
 from ml.radar.recognition.pictures import COMMON_PX, common, standardised
-from ml.radar.recognition.stored import StudyName
 from ml.radar.recognition.train_params import TrainParams
 from ml.radar.recognition.validation import validation_folds
 
@@ -73,48 +72,43 @@ def _spread(values: Sequence[float]) -> str:
 
 
 def table(options: argparse.Namespace, context: Context) -> None:
-    items = _items(options.train, TRAIN_SEED, context), _items(options.test, TEST_SEED, context)
-    print(f"Trained on {len(items[0]):,} scans, and scored on {len(items[1]):,}.\n")
-    print("| task | method | accuracy | each seed | median depth error | preparing | a fit |")
-    print("|---|---|---|---|---|---|---|", flush=True)
+    items = [_items(options.train, TRAIN_SEED, context)]
+    items += [_items(source, TEST_SEED, context) for source in options.test]
+    tests = "".join(f" on {len(part):,} scans | median depth error |" for part in items[1:])
+    print(f"Trained on {len(items[0]):,} scans.\n\n| task | method |{tests} preparing | a fit |")
+    print("|---" * (2 + 2 * len(items)) + "|", flush=True)
     for study in options.tasks:
-        train, test = (read_dataset(part, TrainParams(), study, context) for part in items)
+        train, *test = (read_dataset(part, TrainParams(), study, context) for part in items)
         for name in options.methods:
-            _row(study, name, train.examples, test, options.seeds, context)
+            cells = _row(TrainParams(**METHODS[name]), train.examples, test, options.seeds, context)
+            print(f"| {' | '.join([study, name, *cells])} |", flush=True)
 
 
 def _row(
-    study: StudyName,
-    name: str,
+    params: TrainParams,
     examples: Examples,
-    test: Dataset,
+    tests: Sequence[Dataset],
     seeds: Sequence[int],
     context: Context,
-) -> None:
-    params, started = TrainParams(**METHODS[name]), time.perf_counter()
+) -> list[str]:
+    started = time.perf_counter()
     learner = methods.prepare(params.method, examples, params, context)
-    preparing = time.perf_counter() - started
+    prepared = time.perf_counter()
     if notes := getattr(learner, "notes", ()):
         raise SystemExit(" ".join(notes))
-    truth = np.array(test.labels.classes)[test.labels.truth]
-    depths = metres(test.labels.items, "depth_m")[0]
-    accuracies, errors, seconds = [], [], []
-    for seed in seeds:
-        started = time.perf_counter()
-        recogniser = learner.fit(np.arange(len(examples.scans)), seed, _unwatched)
-        seconds.append(time.perf_counter() - started)
-        answers = recogniser.answer(test.examples.scans)
-        given = np.array(examples.classes)[answers.logits.argmax(axis=1)]
-        accuracies.append(float(np.mean(given == truth)))
-        if (error := median_error(answers.depth_m, depths)) is not None:
-            errors.append(error)
-    each = " ".join(f"{100 * accuracy:.1f}" for accuracy in accuracies)
-    depth = f"{1000 * np.mean(errors):.1f} mm" if errors else ""
-    print(
-        f"| {study} | {name} | {_spread(accuracies)} | {each} | {depth} | {preparing:.0f} s "
-        f"| {np.mean(seconds):.0f} s |",
-        flush=True,
-    )
+    fitted = [learner.fit(np.arange(len(examples.scans)), seed, _unwatched) for seed in seeds]
+    seconds = prepared - started, (time.perf_counter() - prepared) / len(seeds)
+    cells = []
+    for test in tests:
+        truth = np.array(test.labels.classes)[test.labels.truth]
+        depths = metres(test.labels.items, "depth_m")[0]
+        answers = [recogniser.answer(test.examples.scans) for recogniser in fitted]
+        given = [np.array(examples.classes)[each.logits.argmax(axis=1)] for each in answers]
+        errors = [median_error(each.depth_m, depths) for each in answers]
+        known = [error for error in errors if error is not None]
+        cells.append(_spread([float(np.mean(each == truth)) for each in given]))
+        cells.append(f"{1000 * np.mean(known):.1f} mm" if known else "")
+    return cells + [f"{time_s:.0f} s" for time_s in seconds]
 
 
 Classify = Callable[[Fold, int], np.ndarray]
@@ -206,7 +200,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     first = commands.add_parser("table", parents=[shared], help="every method, over seeds")
     first.add_argument("--train", required=True, help="a labelled folder, or PRESET:COUNT")
-    first.add_argument("--test", required=True, help="a labelled folder, or PRESET:COUNT")
+    first.add_argument("--test", nargs="+", required=True, help="one or more of the same")
     first.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     first.add_argument("--tasks", nargs="+", choices=("wires", "soil"), default=["wires", "soil"])
     first.set_defaults(run=table)

@@ -49,6 +49,11 @@ class Focusing:
     def description(self) -> str:
         return self.about.description
 
+    @property
+    def knows_empty(self) -> bool:
+        """Simulation shows it empty ground, which it names like the objects that are not sought."""
+        return self.about.sought is not None
+
     @thread_limit(1)
     def answer(self, scans: Sequence[Line]) -> Answers:
         parts = []

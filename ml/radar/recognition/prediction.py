@@ -147,10 +147,9 @@ def _notes(judged: Sequence[_Judged], trained: Trained, study: StudyName) -> lis
     notes = [SIMULATED_ONLY] * trained.simulated_only + [_NO_PROOF] * (study == "wires")
     windowed = [one.verdict for one in judged if one.verdict.windowed]
     left_out = [*_unexamined(judged, OUT_OF_RANGE), *_unexamined(judged, UNREADABLE)]
-    if study == "wires" and trained.empty_class is None and len(left_out) < len(judged):
-        part = (
-            "window" if windowed else "echo" if any(j.verdict.searched for j in judged) else "scan"
-        )
+    knows_empty = trained.empty_class or getattr(trained.recogniser, "knows_empty", False)
+    if study == "wires" and not knows_empty and len(left_out) < len(judged):
+        part = "window" if windowed else "scan"
         notes.append(
             f"This model has no class for empty ground, so every {part} was forced into one of its "
             f"classes ({listed(trained.classes)}). Expect false finds where nothing lies."

@@ -2,12 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from ml.core.context import Context
-from ml.core.items import Item
 from ml.radar.files.line import Line
 
 Measure = Callable[[Line], np.ndarray]
@@ -25,7 +23,7 @@ def remembered(measure: Measure, recipe: str, context: Context) -> Measure:
         digest.update(scan.data.tobytes())
         key = digest.hexdigest()
         if key not in known:
-            known[key] = context.cached(recipe, Item("", key, Path), lambda: measure(scan))
+            known[key] = context.remembered(recipe, key, lambda: measure(scan))
         return known[key]
 
     return recall
