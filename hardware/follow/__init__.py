@@ -1,0 +1,1 @@
+"""Keeps a subject in the middle of the picture, by driving two motors."""

@@ -1,0 +1,85 @@
+"""Following one subject: in sight, hidden, and lost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hardware.follow.aim import Aim
+from hardware.follow.control import Pursuit
+from hardware.follow.paper import MoveAndLook
+from hardware.follow.settings import FollowSettings
+from hardware.follow.status import Event, Mode, Spell, Subject, on_target
+from ml.tracking.lock import Lock
+from ml.tracking.tracks import Track
+from ml.tracking.view import Lens, Pose
+
+_BLINK_S = 0.15  # a detector may miss a frame or two before the subject counts as hidden
+_LEAD_S = 0.02  # a command holds for about this long, and takes about as long to be reached
+_EDGE_PX = 3
+
+
+class Chase:
+    def __init__(self, track: Track) -> None:
+        self.lock, self.spell = Lock(track), Spell()
+        self.subject: Subject | None = None
+        self._aim = Aim.first(track, track.at(track.last_seen_s))
+        self._pursuit, self._paper = Pursuit(), MoveAndLook()
+        self._hidden_s = 0.0
+        self._lost = False
+
+    def mode(self, settings: FollowSettings) -> Mode | None:
+        """None once the wait for a lost subject is over."""
+        if self._hidden_s <= _BLINK_S:
+            return "following"
+        if self._hidden_s <= settings.coast_s:
+            return "coasting"
+        return "waiting" if self._hidden_s <= settings.coast_s + settings.wait_s else None
+
+    def see(
+        self,
+        tracks: Sequence[Track],
+        lens: Lens,
+        pose: Pose,
+        taken_s: float,
+        settings: FollowSettings,
+    ) -> list[Event]:
+        track = self.lock.update(tracks)
+        self.subject = None
+        if track is not None and track.seen:
+            self.subject = subject = _measured(track, lens, pose)
+            if self._lost or taken_s <= self._aim.time_s:
+                self._aim = Aim.first(track, subject.angles)
+            else:
+                size_deg, smoothing = track.size_deg, settings.smoothing
+                self._aim = self._aim.corrected(taken_s, subject.angles, size_deg, smoothing)
+            self._paper.look(taken_s, subject.error_deg, pose, settings)
+        self._hidden_s = taken_s - self._aim.time_s
+        events, number = [], self.lock.track.id
+        if self.subject or self._hidden_s > _BLINK_S:
+            if self.spell.update(taken_s, self.subject is not None and self.subject.on_target):
+                events.append(Event(taken_s, "lock", f"Locked on track {number}.", number))
+        was_lost, self._lost = self._lost, self.mode(settings) in ("waiting", None)
+        if self._lost and not was_lost:
+            events.append(Event(taken_s, "loss", f"Lost track {number}.", number))
+        return events
+
+    def speeds(self, now_s: float, pose: Pose, settings: FollowSettings) -> Pose:
+        if settings.controller == "paper":
+            return self._paper.speeds(now_s, pose, settings)
+        if self._lost:
+            return Pose()
+        angles, _ = self._aim.at(now_s)
+        _, speed_dps = self._aim.at(now_s + _LEAD_S)
+        return self._pursuit.speeds(angles, speed_dps, pose, settings)
+
+
+def _measured(track: Track, lens: Lens, pose: Pose) -> Subject:
+    """From the detector's own box, since the track's angles are smoothed and lag in a turn."""
+    left, top, right, bottom = track.box
+    x, y = (left + right) / 2, (top + bottom) / 2
+    centre, head, feet = lens.angles(np.array([[x, y], [x, top], [x, bottom]]), pose).tolist()
+    whole = top > _EDGE_PX and bottom < lens.height - _EDGE_PX
+    error = Pose(centre[0] - pose.pan_deg, centre[1] - pose.tilt_deg)
+    return Subject(
+        Pose(*centre), error, head[1] - feet[1] if whole else None, on_target(lens, x, y)
+    )

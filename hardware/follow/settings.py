@@ -1,0 +1,67 @@
+"""What an operator may set. The web process validates these, so nothing heavy is imported."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import StringConstraints, model_validator
+
+from ml.core.operation import Params, param
+
+Controller = Literal["continuous", "paper"]
+ClassName = Annotated[str, StringConstraints(max_length=100)]
+
+# The settings that a calibration finds.
+CALIBRATED = ("view_deg", "tilt_scale", "video_delay_s", "swap_axes", "flip_pan", "flip_tilt")
+
+
+class FollowSettings(Params):
+    controller: Controller = param(
+        "continuous", help="Steer all the time, or move and then look again as the thesis does."
+    )
+    classes: tuple[ClassName, ...] = param(
+        ("person",),
+        max_length=100,
+        help="The classes to track; none means all. A detector without classes ignores this.",
+    )
+    dead_zone_deg: float = param(
+        0.5, ge=0, le=20, unit="°", help="A camera at rest ignores errors up to this."
+    )
+    smoothing: float = param(
+        0.3, ge=0, le=1, help="0 answers fastest, and 1 gives the calmest picture."
+    )
+    max_speed_dps: float = param(180, ge=1, le=720, unit="°/s", help="The speed limit.")
+    max_acceleration_dps2: float = param(
+        720, ge=10, le=5000, unit="°/s²", help="The acceleration limit: at most the mount's own."
+    )
+    jog_speed_dps: float = param(40, ge=1, le=180, unit="°/s", help="The speed of a full jog.")
+    pan_min_deg: float = param(-170, ge=-720, le=0, unit="°", help="The soft limit to the left.")
+    pan_max_deg: float = param(170, ge=0, le=720, unit="°", help="The soft limit to the right.")
+    tilt_min_deg: float = param(-30, ge=-85, le=0, unit="°", help="The soft limit downwards.")
+    tilt_max_deg: float = param(45, ge=0, le=85, unit="°", help="The soft limit upwards.")
+    coast_s: float = param(
+        1.0, ge=0, le=5, unit="s", help="How long to keep moving with a subject who is hidden."
+    )
+    wait_s: float = param(
+        3.0, ge=0, le=600, unit="s", help="How long to wait then, for the subject to come back."
+    )
+    go_home: bool = param(True, help="Return to zero after that wait.")
+    subject_height_m: float = param(
+        1.72, ge=0.01, le=50, unit="m", help="The subject's height, which gives its distance."
+    )
+    view_deg: float = param(
+        55, ge=1, le=150, unit="°", advanced=True, help="The angle of view across the picture."
+    )
+    tilt_scale: float = param(
+        1, ge=0.1, le=10, advanced=True, help="The camera's tilt for a degree of its motor."
+    )
+    video_delay_s: float = param(
+        0.1, ge=0, le=2, unit="s", advanced=True, help="From a frame's capture to its arrival."
+    )
+    swap_axes: bool = param(False, advanced=True, help="The first motor tilts; the second pans.")
+    flip_pan: bool = param(False, advanced=True, help="Forwards turns the camera to the left.")
+    flip_tilt: bool = param(False, advanced=True, help="Forwards turns the camera downwards.")
+
+    @model_validator(mode="after")
+    def _leave_room(self) -> Self:
+        if self.pan_min_deg == self.pan_max_deg and self.tilt_min_deg == self.tilt_max_deg:
+            raise ValueError("The soft limits leave no room to move. Widen pan or tilt.")
+        return self
