@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from tests.servers import ROOT, require
+
+os.environ["MERCEK_SSD_DOWNLOAD"] = "0"
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")

@@ -52,7 +52,8 @@ def is_alive(process):
 def user_environment(**extra):
     """This process's environment, without what the test settings added."""
     ours = ("MERCEK_", "DJANGO_", "PYTHONPATH", "PYTHONSAFEPATH")
-    return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | extra
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+    return kept | {"MERCEK_SSD_DOWNLOAD": "0"} | extra
 
 
 class Server:

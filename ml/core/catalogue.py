@@ -7,7 +7,12 @@ from importlib import import_module
 from ml.core.errors import InputError
 from ml.core.operation import FileKind, Operation, Study, suggestion
 
-BUILT_IN = ("ml.crops.operations", "ml.radar.operations", "ml.radar.recognition.operations")
+BUILT_IN = (
+    "ml.crops.operations",
+    "ml.radar.operations",
+    "ml.radar.recognition.operations",
+    "ml.tracking.operations",
+)
 
 
 @cache

@@ -29,7 +29,7 @@ _UNREAD = {
     ".ai .eps .pdf .psd .svg .xcf": "Documents are not read. Export the picture as PNG or TIFF.",
     ".numbers .ods .xls .xlsb": "This spreadsheet format is not read. Save it as .xlsx or CSV.",
     ".7z .bz2 .gz .rar .tar .tgz .xz": "Only zip archives are read. Unpack it, or make a zip.",
-    ".avi .mkv .mov .mp4": "Videos are not read. Export its frames as JPEG or PNG.",
+    ".flv .h264 .mpeg .mpg .ogv .wmv": "This video format is not read. Save it as MP4.",
 }
 _LITTER = {
     "thumbs.db",

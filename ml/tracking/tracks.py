@@ -1,7 +1,4 @@
-"""Joins each frame's boxes into tracks, in pan and tilt angles, so that the camera may move.
-
-Noise is in units of a subject's own size, which makes it the same at any distance and zoom.
-"""
+"""Joins each frame's boxes into tracks, in pan and tilt angles, so that the camera may move."""
 
 import itertools
 import math
@@ -11,21 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ml.tracking.colours import blended, colours_in
+from ml.tracking.colours import colours_in
 from ml.tracking.detection import Detections
-from ml.tracking.kalman import Axis
+from ml.tracking.mot import overlaps
+from ml.tracking.subject import Sighting, Subject
 from ml.tracking.view import Lens, Pose
 
 SURE_SCORE = 0.5
 MEMORY_S = 3.0  # how long a track outlives its last sighting
 
-_JITTER = 0.05  # of a box's centre
-_FIRST_SPEED = 2.0  # sizes a second; a runner does 3
-_CALM_NOISE, _SPEED_NOISE = 0.1, 0.4
-_SIZE_SPREAD = 0.15
-_COLOUR_WEIGHT = 10.0
-_GATE = 9.0
-_WEAK_GATE = 5.0
+_GATE, _WEAK_GATE = 9.0, 5.0  # the highest cost at which a sure box, and a weak one, fits
+_SAME_OVERLAP = 0.7  # one thing under two classes
+_SPARE_OVERLAP, _CROWDED_OVERLAP = 0.3, 0.15
+_EDGE_PX = 2
 
 
 @dataclass(frozen=True)
@@ -51,69 +46,17 @@ class Track:
         return Pose(*(a + v * dt_s for a, v in zip(self.angles, self.speed_dps, strict=True)))
 
 
-@dataclass
-class _Sighting:
-    box: np.ndarray
-    score: float
-    kind: int
-    pan_deg: float
-    tilt_deg: float
-    width_px: float
-    height_px: float
-    colours: np.ndarray | None
-
-
-class _Subject:
-    def __init__(self, first: _Sighting, time_s: float, deg_per_px: float) -> None:
-        self.id, self.hits = 0, 1
-        self.first_seen_s = self.last_seen_s = time_s
-        self.last, self.colours, self.deg_per_px = first, first.colours, deg_per_px
-        self.width_px, self.height_px = first.width_px, first.height_px
-        speed_var = (_FIRST_SPEED * self.size_deg) ** 2
-        self.pan = Axis(first.pan_deg, 0, self.jitter_var, 0, speed_var)
-        self.tilt = Axis(first.tilt_deg, 0, self.jitter_var, 0, speed_var / 4)
-
-    @property
-    def size_deg(self) -> float:
-        return max(self.width_px, self.height_px) * self.deg_per_px
-
-    @property
-    def jitter_var(self) -> float:
-        return (_JITTER * self.size_deg) ** 2
-
-    def predict(self, dt_s: float) -> None:
-        calm = _CALM_NOISE * self.size_deg**2
-        self.pan = self.pan.predicted(dt_s, calm + _SPEED_NOISE * self.pan.speed_dps**2)
-        self.tilt = self.tilt.predicted(dt_s, calm / 4 + _SPEED_NOISE * self.tilt.speed_dps**2)
-
-    def cost(self, sighting: _Sighting) -> float:
-        if sighting.kind != self.last.kind:
-            return math.inf
-        jitter, cost = self.jitter_var, 0.0
-        for axis, angle_deg in ((self.pan, sighting.pan_deg), (self.tilt, sighting.tilt_deg)):
-            spread = axis.angle_var + jitter
-            cost += ((angle_deg - axis.angle_deg) ** 2 / spread + math.log(spread / jitter)) / 2
-        cost += min((math.log(sighting.height_px / self.height_px) / _SIZE_SPREAD) ** 2 / 2, 4)
-        if self.colours is not None and sighting.colours is not None:
-            cost += _COLOUR_WEIGHT * (0.9 - float(self.colours @ sighting.colours))
-        return cost
-
-    def correct(self, sighting: _Sighting, time_s: float) -> None:
-        self.pan = self.pan.corrected(sighting.pan_deg, self.jitter_var)
-        self.tilt = self.tilt.corrected(sighting.tilt_deg, self.jitter_var)
-        self.width_px += 0.4 * (sighting.width_px - self.width_px)
-        self.height_px += 0.4 * (sighting.height_px - self.height_px)
-        if self.colours is not None and sighting.colours is not None:
-            self.colours = blended(self.colours, sighting.colours, 0.1)
-        self.last, self.last_seen_s, self.hits = sighting, time_s, self.hits + 1
-
-
 class Tracker:
-    """`classes` are the indices of the detector's classes to track, or None for all."""
+    """`classes` are the indices of the detector's classes to track, or None for all.
 
-    def __init__(self, lens: Lens, classes: Collection[int] | None = None) -> None:
-        self.lens, self.classes = lens, classes
-        self._subjects: list[_Subject] = []
+    A track is given out from its second box, or with `eager` from its first.
+    """
+
+    def __init__(
+        self, lens: Lens, classes: Collection[int] | None = None, eager: bool = False
+    ) -> None:
+        self.lens, self.classes, self._eager = lens, classes, eager
+        self._subjects: list[Subject] = []
         self._ids = itertools.count(1)
         self._time_s = -math.inf
 
@@ -126,7 +69,9 @@ class Tracker:
     ) -> list[Track]:
         """`pose` and `time_s` are those of the frame's capture. Hidden tracks are given too."""
         time_s = max(time_s, self._time_s)
-        self._subjects = [s for s in self._subjects if time_s - s.last_seen_s <= MEMORY_S]
+        # On a machine that takes seconds for a frame, what the last frame showed still counts.
+        oldest_s = min(time_s - MEMORY_S, self._time_s if time_s - self._time_s < 10 else time_s)
+        self._subjects = [s for s in self._subjects if s.last_seen_s >= oldest_s]
         for subject in self._subjects:
             subject.predict(time_s - self._time_s)
         self._time_s = time_s
@@ -135,61 +80,78 @@ class Tracker:
         weak = [s for s in sightings if s.score < SURE_SCORE]
         missed, new = _associate(self._subjects, sure, _GATE, time_s)
         missed, _ = _associate(missed, weak, _WEAK_GATE, time_s)
-        self._subjects = [s for s in self._subjects if s.id or s not in missed]
-        self._subjects += [_Subject(s, time_s, math.degrees(1 / self.lens.focal_px)) for s in new]
+        self._subjects = [s for s in self._subjects if s.hits > 1 or s not in missed]
+        self._subjects += [Subject(sighting, time_s) for sighting in new if not sighting.spare]
         for subject in self._subjects:
-            if not subject.id and subject.hits >= 2:
+            if not subject.id and (subject.hits > 1 or self._eager):
                 subject.id = next(self._ids)
         return [self._track(s, pose, s not in missed) for s in self._subjects if s.id]
 
-    def _sightings(
-        self, found: Detections, image: np.ndarray | None, pose: Pose
-    ) -> list[_Sighting]:
-        boxes = np.asarray(found.boxes, float).reshape(-1, 4)
-        sizes = boxes[:, 2:] - boxes[:, :2]
-        good = np.isfinite(boxes).all(axis=1) & np.isfinite(found.scores) & (sizes > 0).all(axis=1)
+    def _sightings(self, found: Detections, image: np.ndarray | None, pose: Pose) -> list[Sighting]:
+        frame = np.array([self.lens.width, self.lens.height] * 2)
+        boxes, scores, kinds = np.reshape(found.boxes, (-1, 4)), found.scores, found.classes
+        good = np.isfinite(boxes).all(axis=1) & np.isfinite(scores)
+        boxes = np.clip(boxes, 0, frame).astype(float)
+        good &= (boxes[:, 2:] >= boxes[:, :2] + 1).all(axis=1)
         if self.classes is not None:
-            good &= np.isin(found.classes, list(self.classes))
+            good &= np.array([kind in self.classes for kind in kinds.tolist()], bool)
+        order = np.flatnonzero(good)[np.argsort(-scores[good], kind="stable")]
+        if not len(order) or not math.isfinite(sum(pose)):
+            return []
+        overlap = overlaps(boxes[order], boxes[order])
+        single = ~np.tril(overlap > _SAME_OVERLAP, -1).any(axis=1)
+        sure = single & (scores[order] >= SURE_SCORE)
+        crowded = ((overlap > _CROWDED_OVERLAP) & sure).sum(axis=1) > sure
+        spare = (np.tril(overlap, -1) * single > _SPARE_OVERLAP).any(axis=1)
+        order, crowded, spare = order[single], crowded[single], spare[single]
+        boxes = boxes[order]
+        x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
+        left, top, right, bottom = boxes.T
+        # The centre, and the middle of each side.
+        points = np.array([[x, left, right, x, x], [y, y, y, bottom, top]]).T
+        angles = self.lens.angles(points, pose)
+        sizes = np.maximum(abs(angles[:, (2, 4), (0, 1)] - angles[:, (1, 3), (0, 1)]), 1e-3)
+        at_edge = (abs(boxes - frame * (0, 0, 1, 1)) <= _EDGE_PX).astype(int)
+        cut = at_edge[:, (2, 1)] - at_edge[:, (0, 3)]
+        columns = (boxes, scores[order], kinds[order], angles[:, 0], sizes, cut, spare)
         return [
-            _Sighting(
-                boxes[i],
-                float(found.scores[i]),
-                int(found.classes[i]),
-                *self.lens.angles(boxes[i, :2] + sizes[i] / 2, pose).tolist(),
-                *sizes[i].tolist(),
-                None if image is None else colours_in(image, boxes[i]),
+            Sighting(*values, None if image is None else colours_in(image, box), bool(mixed))
+            for *values, box, mixed in zip(
+                *(c.tolist() for c in columns), boxes, crowded, strict=True
             )
-            for i in np.flatnonzero(good)
         ]
 
-    def _track(self, subject: _Subject, pose: Pose, seen: bool) -> Track:
-        angles = Pose(subject.pan.angle_deg, subject.tilt.angle_deg)
-        x, y = self.lens.pixels(np.array(angles), pose).tolist()
-        dx, dy = subject.width_px / 2, subject.height_px / 2
+    def _track(self, subject: Subject, pose: Pose, seen: bool) -> Track:
+        pan, tilt = subject.axes
+        angles, box = Pose(pan.angle_deg, tilt.angle_deg), subject.last.box
+        if not seen:
+            half = np.array(subject.extent_deg) / 2
+            sides = self.lens.pixels(angles + half * [[-1, 0], [0, 1], [1, 0], [0, -1]], pose)
+            box = sides[range(4), (0, 1, 0, 1)].tolist()
         return Track(
-            subject.id,
-            subject.last.kind,
-            subject.last.score,
-            (x - dx, y - dy, x + dx, y + dy),
-            angles,
-            Pose(subject.pan.speed_dps, subject.tilt.speed_dps),
-            subject.size_deg,
-            self._time_s,
-            subject.first_seen_s,
-            subject.last_seen_s,
-            seen,
-            subject.colours,
+            id=subject.id,
+            kind=subject.kind,
+            score=subject.last.score,
+            box=(box[0], box[1], box[2], box[3]),
+            angles=angles,
+            speed_dps=Pose(pan.speed_dps, tilt.speed_dps),
+            size_deg=subject.size_deg,
+            time_s=self._time_s,
+            first_seen_s=subject.first_seen_s,
+            last_seen_s=subject.last_seen_s,
+            seen=seen,
+            colours=subject.colours,
         )
 
 
 def _associate(
-    subjects: list[_Subject], sightings: list[_Sighting], gate: float, time_s: float
-) -> tuple[list[_Subject], list[_Sighting]]:
+    subjects: list[Subject], sightings: list[Sighting], gate: float, time_s: float
+) -> tuple[list[Subject], list[Sighting]]:
     """Correct the subjects that a sighting fits. Gives what is left of each."""
     if not subjects or not sightings:
         return subjects, sightings
-    costs = np.array([[subject.cost(s) for s in sightings] for subject in subjects])
-    chosen = zip(*linear_sum_assignment(np.minimum(costs, gate)), strict=True)
+    costs = np.array([[subject.cost(s, gate) for s in sightings] for subject in subjects])
+    chosen = zip(*linear_sum_assignment(costs), strict=True)
     pairs = {row: column for row, column in chosen if costs[row, column] < gate}
     for row, column in pairs.items():
         subjects[row].correct(sightings[column], time_s)
