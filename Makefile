@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench reference
+.PHONY: run test lint bench reference firmware
 
 run: .venv/.run
 	@exec $(BIN)/mercek serve $(ARGS)
@@ -16,6 +16,7 @@ lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror hardware/firmware/mercek_mount/* tests/hardware/mounts/*.c
 	npm run --silent check
 
 bench: .venv/.dev
@@ -25,6 +26,10 @@ bench: .venv/.dev
 
 reference: .venv/.run
 	$(BIN)/python -m mercek.reference > docs/operations.md
+
+# With SERIAL=/dev/ttyACM0, it also flashes the Uno.
+firmware: .venv/.run
+	$(BIN)/python -m hardware.firmware $(if $(SERIAL),--port $(SERIAL))
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mercek needs Python 3.11 or newer: make PYTHON=python3.11")'
