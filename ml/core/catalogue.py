@@ -11,6 +11,7 @@ BUILT_IN = (
     "ml.crops.operations",
     "ml.radar.operations",
     "ml.radar.recognition.operations",
+    "hardware.operations",
     "ml.tracking.operations",
 )
 

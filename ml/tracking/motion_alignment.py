@@ -76,3 +76,19 @@ def align(
     # Points in one clump are a subject before a blank wall, and no guide to the rest of the frame.
     spread = start[agree[:, 0] == 1].std(axis=0) / (width, height)
     return warp if spread[0] > 0.14 and spread[1] > 0.08 else None
+
+
+def slide_px(warp: np.ndarray, picture: np.ndarray) -> float:
+    """How far the warp moves the picture's middle."""
+    middle = np.array([picture.shape[1::-1]]) / 2
+    return float(np.hypot(*(carried(middle, warp) - middle)[0]))
+
+
+def warped(image: np.ndarray, warp: np.ndarray, beyond: np.ndarray | None = None) -> np.ndarray:
+    """A new picture, with `beyond` where `image` does not reach. Without that it is a mask's."""
+    if np.array_equal(warp, np.eye(3)):
+        return image.copy()
+    size = image.shape[1::-1]
+    if beyond is None:
+        return cv2.warpPerspective(image, warp, size, flags=cv2.INTER_NEAREST)
+    return cv2.warpPerspective(image, warp, size, beyond.copy(), borderMode=cv2.BORDER_TRANSPARENT)

@@ -8,8 +8,9 @@ from ml.tracking.motion_alignment import grey
 _SPECK_PX = 6
 _SMALLEST_PX, _SURE_PX = 20, 45
 _MOST_BLOBS = 100
-_SETTLED = 3  # frames
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_SETTLED, _PATIENCE = 3, 250  # frames without change: to be judged, and to become background
+_SHARPER = 1.3  # a background that has been resampled is always a little softer
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def ghosts(
@@ -17,7 +18,6 @@ def ghosts(
     background: np.ndarray,
     foreground: np.ndarray,
     idle: np.ndarray,
-    patience: int,
 ) -> np.ndarray:
     """The foreground that should become background. `idle` counts frames since a pixel changed.
 
@@ -31,18 +31,18 @@ def ghosts(
     left, top, width, height = cv2.boundingRect(settled)
     near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
     count, labels = cv2.connectedComponents(settled[near])
-    outline = (settled[near] > 0) & (cv2.erode(foreground[near], _NEIGHBOURS) == 0)
+    outline = (settled[near] > 0) & (cv2.erode(foreground[near], NEIGHBOURS) == 0)
     now, then = (
         np.bincount(labels[outline], _edges(image[near])[outline], count)
         for image in (picture, background)
     )
-    gone = then > now
-    stale[near] = settled[near] * (gone[labels] | (idle[near] >= patience))
+    gone = _SHARPER * then > now
+    stale[near] = settled[near] * (gone[labels] | (idle[near] >= _PATIENCE))
     return stale
 
 
 def _edges(image: np.ndarray) -> np.ndarray:
-    return grey(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS))
+    return grey(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS))
 
 
 def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
