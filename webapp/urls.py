@@ -23,6 +23,7 @@ from webapp.experiments.live import RunEvents
 from webapp.radar import api as radar_api
 from webapp.radar import views as radar
 from webapp.rigs import api as rigs_api
+from webapp.rigs import views as rigs
 from webapp.rigs.viewers import viewer_socket
 
 
@@ -68,6 +69,8 @@ urlpatterns = [
     path("projects/<uuid:pk>/", datasets.datasets, name="project"),
     path("projects/<uuid:pk>/runs/", runs.runs, name="runs"),
     path("projects/<uuid:pk>/models/", runs.models, name="models"),
+    path("projects/<uuid:pk>/rigs/", rigs.rigs, name="rigs"),
+    path("rigs/<uuid:pk>/", rigs.console, name="console"),
     path("projects/<uuid:pk>/members/", accounts.members, name="members"),
     path("datasets/<uuid:pk>/", datasets.dataset, name="dataset"),
     path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Dataset}, "dataset-run"),

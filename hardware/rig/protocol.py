@@ -186,12 +186,14 @@ class FrameInfo(Message):
     detector: Name
     tracks: Annotated[list[Box], Field(max_length=limits.RIG_TRACKS)]
     followed: Count | None
+    locked: bool = False
     telemetry: Telemetry
 
 
 class Event(Message):
     type: Literal["event"] = "event"
     time_s: Number
+    happened_s: Number  # earlier than `time_s` if a frame showed it
     kind: Name
     text: Text
     track: Count | None = None

@@ -37,11 +37,15 @@ def run_example(user: Any, study: str, project: Project | None = None) -> Run:
     return queue.submit(user, example.operation, example.params, dataset=dataset)
 
 
-def _dataset(user: Any, study: str, project: Project | None) -> Dataset:
-    example = examples()[study]
+def examples_project(user: Any) -> Project:
     named = access.readable(Project, user).filter(name=PROJECT_NAME)
     own = next((one for one in named if access.may(one, Role.OWNER)), None)
-    project = project or own or create_project(user, PROJECT_NAME)
+    return own or create_project(user, PROJECT_NAME)
+
+
+def _dataset(user: Any, study: str, project: Project | None) -> Dataset:
+    example = examples()[study]
+    project = project or examples_project(user)
     dataset = Dataset.objects.filter(project=project, name=example.title, synthetic=True).first()
     if dataset is None:
         dataset = Dataset.objects.create(project=project, name=example.title, synthetic=True)

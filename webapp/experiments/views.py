@@ -19,6 +19,7 @@ from webapp.experiments import parameters
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
+from webapp.rigs.models import Rig
 
 ROWS_ON_A_PAGE = 50
 SHOWN_FILES = 12
@@ -29,6 +30,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "studies": studies().values(),
         "projects": access.readable(Project, request.user).order_by("name"),
+        "rigs": access.readable(Rig, request.user).select_related("project").order_by("name"),
         "runs": recent.prefetch_related("metrics")[:6],
     }
     return render(request, "home.html", context)

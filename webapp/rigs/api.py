@@ -20,6 +20,7 @@ from ml.core.errors import InputError
 from webapp.accounts import access
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.accounts.models import Role
+from webapp.experiments.examples import examples_project
 from webapp.rest import JPEG, Conflict, WaitQuery, save_changes, validated, wait_until
 from webapp.rigs import hub, serializers, simulated
 from webapp.rigs.models import Rig
@@ -85,6 +86,16 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         if devices != (rig.world_id, rig.model_id, rig.detector):
             on_loop(simulated.restart, rig, _address(request))
         return Response(form.data)
+
+    @extend_schema(request=None, responses=serializers.RigSerializer)
+    @action(["post"], detail=False)
+    @transaction.atomic
+    def example(self, request: Request) -> Response:
+        """The simulated rig in the caller's own project for examples, made on first use."""
+        project = examples_project(request.user)
+        rig = Rig.objects.filter(project=project, simulated=True).order_by("created").first()
+        rig = rig or Rig.objects.create(project=project, name="Simulated rig")
+        return Response(self.get_serializer(rig).data)
 
     @extend_schema(request=None, responses=serializers.TokenSerializer)
     @action(["post"], detail=True)
@@ -153,13 +164,13 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
     @action(["post"], detail=True)
     def stop(self, request: Request, pk: str) -> Response:
         """Halt the motors, until `reset`."""
-        return self.order(self.get_object(), protocol.STOP)
+        return self.relay(self.get_object(), protocol.STOP)
 
     @extend_schema(request=None, responses=REPLY)
     @action(["post"], detail=True)
     def reset(self, request: Request, pk: str) -> Response:
         """Release Stop. Motion stays off."""
-        return self.order(self.get_object(), protocol.Plain(type="reset"))
+        return self.relay(self.get_object(), protocol.Plain(type="reset"))
 
     @extend_schema(request={"application/json": declared("Command")}, responses=REPLY)
     @action(["post"], detail=True)
@@ -172,9 +183,9 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
             raise InputError(protocol.first_fault(error)) from error
         if isinstance(command, protocol.Take) and not command.hold_s:
             command = command.model_copy(update={"hold_s": HOLD_S})
-        return self.order(rig, command)
+        return self.relay(rig, command)
 
-    def order(self, rig: Rig, command: protocol.AnyCommand) -> Response:
+    def relay(self, rig: Rig, command: protocol.AnyCommand) -> Response:
         user: Any = self.request.user
         sender = protocol.Sender(client=f"rest {user.pk}", user=user.pk, name=user.username)
         reply = async_to_sync(hub.room(rig).ask)(sender, command)

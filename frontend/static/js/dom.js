@@ -43,6 +43,15 @@ export function make(tag, className, text = "") {
 }
 
 /**
+ * Sets its text, and leaves it alone if that is what it has.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
  * @param {number} milliseconds
  * @returns {Promise<void>}
  */

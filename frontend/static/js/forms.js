@@ -24,10 +24,7 @@ export async function submitToApi(event) {
   event.preventDefault();
   if (form.ariaBusy || (question && !confirm(question))) return;
   const [method, url] = api.split(" ");
-  form.ariaBusy = "true";
-  for (const old of findAll(form, ".error")) old.remove();
-  for (const field of findAll(form, "[aria-invalid]")) field.ariaInvalid = null;
-  try {
+  await reportTo(form, async () => {
     const answer = await call(method, url, bodyOf(form));
     /** @param {string} text */
     const filled = (text) => text.replace(/\{(\w+)\}/g, (_, name) => answer[name]);
@@ -40,6 +37,20 @@ export async function submitToApi(event) {
     } else {
       location.reload();
     }
+  });
+}
+
+/**
+ * Marks the form as busy during the work, and shows in it what the API refuses.
+ * @param {HTMLFormElement} form
+ * @param {() => Promise<unknown>} work
+ */
+export async function reportTo(form, work) {
+  form.ariaBusy = "true";
+  for (const old of findAll(form, ".error")) old.remove();
+  for (const field of findAll(form, "[aria-invalid]")) field.ariaInvalid = null;
+  try {
+    await work();
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     showError(form, error);

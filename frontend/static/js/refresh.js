@@ -35,7 +35,7 @@ export async function refresh() {
     findAll(fresh, ".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
     enliven(fresh);
   }
-  if (focused) document.getElementById(focused)?.focus();
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 /** Refreshes for as long as the server marks something as `data-unsettled`. */

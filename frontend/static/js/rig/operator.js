@@ -1,0 +1,126 @@
+/** An operator's controls: Stop, control, motion, and what each of the others needs first. */
+
+import { call } from "../api.js";
+import { find, findAll, part, write } from "../dom.js";
+import { offerPresets, offerTracks } from "./choices.js";
+import { acceptJogs } from "./jog.js";
+import { acceptPointing } from "./pointing.js";
+import { keepSettings } from "./settings.js";
+import { toast } from "./status.js";
+
+/**
+ * @import { Link } from "./link.js"
+ * @import { Video } from "./video.js"
+ * @typedef {"control" | "mount" | "motion" | "zero" | "sight"} Need each includes those before it
+ */
+
+const STOP_REPLY_MS = 500;
+const READY = "Click or tap a subject to follow it, or drag a box around it. Hold the pad or the arrow keys to jog.";
+
+/**
+ * @param {Link} link
+ * @param {Need} need
+ * @returns {string} the next step towards it, or nothing once it is met
+ */
+function obstacle({ state, holdsControl }, need) {
+  if (!state?.online) return "The controls wait for the rig.";
+  if (state.stopped_by && !holdsControl) return "Reset once it is safe. Motion stays off.";
+  if (!holdsControl) return state.holder ? "Taking over switches motion off." : "Take control to move the camera.";
+  if (need === "control") return "";
+  if (state.mount_fault && !state.stopped_by) return state.mount_fault;
+  if (need === "mount") return "";
+  if (state.stopped_by) return "Reset once it is safe. Motion stays off.";
+  if (!state.motion) return "Switch motion on once the mount is clear.";
+  if (need === "motion") return "";
+  if (!state.zeroed) return "Jog to straight ahead and set zero here, or home the mount.";
+  return need === "zero" ? "" : state.camera_fault;
+}
+
+/**
+ * Stop goes by the socket, and by REST too unless the rig answers at once.
+ * @param {Link} link
+ * @param {string} rest
+ * @param {() => void} endJog
+ */
+function acceptStop(link, rest, endJog) {
+  let [sent, answered] = [0, 0];
+
+  async function fallBack() {
+    await call("POST", `${rest}stop/`, undefined, AbortSignal.timeout(6000)).catch((error) => {
+      toast(`Stop is not confirmed. ${error.message} Use the rig’s own emergency stop.`);
+    });
+  }
+
+  function stop() {
+    const id = ++sent;
+    if (link.command("stop", { id })) setTimeout(() => answered < id && fallBack(), STOP_REPLY_MS);
+    else fallBack();
+    endJog();
+  }
+
+  link.on("reply", (reply) => {
+    if (reply.command === "stop") answered = reply.id;
+  });
+  // A second finger makes no click, and a press comes sooner than one.
+  part("stop").addEventListener("pointerdown", stop);
+  part("stop").addEventListener("click", () => link.state?.stopped_by || stop());
+  addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && stop(), { capture: true });
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {Link} link
+ * @param {Video} video
+ */
+export function operate(root, link, video) {
+  const rest = root.dataset.rest ?? "";
+  const [take, motion, reset] = ["take", "motion", "reset"].map((id) => find(root, `#${id}`, HTMLButtonElement));
+
+  function showControls() {
+    const { state, holdsControl } = link;
+    const [focused, stopped] = [document.activeElement, Boolean(state?.stopped_by)];
+    write(take, holdsControl ? "Give up control" : state?.holder ? "Take over" : "Take control");
+    take.disabled = reset.disabled = !state?.online;
+    take.classList.toggle("primary", !take.disabled && !state?.holder && !stopped);
+    write(motion, state?.motion ? "Switch motion off" : "Switch motion on");
+    motion.disabled = !holdsControl;
+    motion.classList.toggle("primary", holdsControl && !state?.motion);
+    // A mount's own emergency stop is released by Reset too.
+    reset.hidden = !(stopped || state?.mount_fault);
+    motion.hidden = !reset.hidden && !state?.motion;
+    if (focused === reset && reset.hidden) take.focus();
+    write(part("hint"), obstacle(link, "sight") || READY);
+    for (const control of findAll(root, "[data-needs]")) {
+      const barred = Boolean(obstacle(link, /** @type {Need} */ (control.dataset.needs)));
+      if (control instanceof HTMLButtonElement) control.disabled = barred;
+      else control.ariaDisabled = `${barred}`;
+    }
+    video.canvas.classList.toggle("aiming", !obstacle(link, "sight"));
+  }
+
+  function mayAim() {
+    const reason = obstacle(link, "sight") || (video.staleS ? "The video is stale." : "");
+    toast(reason);
+    return !reason;
+  }
+
+  acceptStop(link, rest, acceptJogs(part("pad"), link, () => !obstacle(link, "motion")));
+  acceptPointing(video, mayAim);
+  offerTracks(video, mayAim, showControls);
+  offerPresets(link, rest, showControls);
+  keepSettings(link, rest);
+  take.onclick = () => {
+    if (link.holdsControl) link.command("give_up");
+    else link.command("take", { force: Boolean(link.state?.holder) });
+  };
+  motion.onclick = () => link.command("motion", { on: !link.state?.motion });
+  // Reset and motion share a place, so a double click would press both.
+  motion.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
+  part("centre").onclick = () => link.command("go_to", { pan_deg: 0, tilt_deg: 0 });
+  part("set-zero").onclick = () => link.command("set_zero");
+  for (const button of findAll(root, "[data-command]")) {
+    button.onclick = () => link.command(button.dataset.command ?? "");
+  }
+  link.on("state", showControls);
+  link.on("reply", (reply) => reply.detail && toast(reply.detail));
+}
