@@ -13,7 +13,7 @@ from hardware.mounts.link import SerialLink
 from ml.tracking.view import Pose
 
 COMMAND_S = 0.25
-HOMING_FAILED = "Homing found no end switch, or one stayed open. Check the wiring, then reset."
+HOMING_FAILED = "Homing did not finish. Check the end switches and their wires, then reset."
 
 
 class StepperMount(ABC):

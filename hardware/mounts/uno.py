@@ -1,4 +1,4 @@
-"""The driver for Mercek's own Uno firmware, which ramps the motors and reports 50 times a second."""
+"""The driver for Mercek's own Uno firmware, which does the ramps and reports at 50 Hz."""
 
 import math
 import random

@@ -58,8 +58,8 @@ class FakeGrbl:
                 self.mode = "Idle" if self.mode == "Hold:0" else self.mode
             elif byte == b"\n":
                 self.lines.append(self._line)
-                self.out += self._execute(self._line)
-                self._line = b""
+                answer, self._line = self._execute(self._line), b""
+                self.out += answer
             else:
                 self._line += byte
 

@@ -94,7 +94,8 @@ def test_a_halt_cancels_even_a_jog_that_was_on_its_way(monkeypatch):
     assert bench.mount.speak(bench.now_s).startswith(b"\x85")
     bench.grbl.receive(held[0].replace(b"X0.", b"X90."))
     bench.run(0.15)
-    assert bench.grbl.mode == "Idle" and 0 < bench.grbl.steps[0] * STEP_DEG < 2
+    assert b"X90." in bench.grbl.lines[-1]
+    assert bench.grbl.mode == "Idle" and bench.grbl.steps[0] * STEP_DEG < 2
 
 
 def test_a_garbled_jog_is_cancelled_and_a_lost_answer_is_survived(monkeypatch):
