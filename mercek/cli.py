@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from ml.core.errors import InputError
 
@@ -55,9 +56,48 @@ def _parser() -> argparse.ArgumentParser:
     token.add_argument("--name", default="command line", help="what the account page calls it")
     token.set_defaults(command=_token)
 
+    rig = commands.add_parser("rig", parents=[data], help="run a tracker beside its hardware")
+    _add_rig_options(rig)
+    rig.set_defaults(command=_rig)
+
     doctor = commands.add_parser("doctor", parents=[data], help="check this installation")
     doctor.set_defaults(command=_doctor)
     return parser
+
+
+def _add_rig_options(rig: argparse.ArgumentParser) -> None:
+    rig.description = "Runs a camera and a mount, both simulated by default, and dials the server."
+    add = rig.add_argument
+    add("--server", metavar="URL", required=True, help="such as http://192.168.1.20:8000")
+    add(
+        "--token-file",
+        metavar="FILE",
+        type=Path,
+        help="holds the token (default: $MERCEK_RIG_TOKEN)",
+    )
+    add("--token", help="the token itself, which this machine's other users can then see")
+    add("--wait", action="store_true", help="keep dialling if the server is not up yet")
+    add("--camera", metavar="SOURCE", help="a USB camera's number, an rtsp:// address or a video")
+    add("--mount", choices=["simulated", "uno", "grbl"], default="simulated")
+    add("--port", help="the mount's serial port, such as /dev/ttyACM0 or COM3")
+    add("--world", metavar="VIDEO", type=Path, help="a video for the simulated camera to pan over")
+    add("--detector", choices=["auto", "ssd", "motion", "onnx"], default="auto")
+    add("--model", metavar="FILE", type=Path, help="an ONNX detector: NanoDet or FastestDet")
+    add("--threads", metavar="N", type=int, default=1, help="for the detector (default: 1)")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the camera's and the mount's settings, such as width=1280 microsteps=16",
+    )
+
+
+def _rig(args: argparse.Namespace) -> None:
+    from mercek.rig import start
+
+    start(args)
 
 
 def _run(args: argparse.Namespace) -> None:

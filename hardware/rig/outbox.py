@@ -25,13 +25,12 @@ class Outbox:
         self._changed = asyncio.Event()
 
     def put(self, message: Message | str | bytes, slot: str = "") -> None:
-        """It replaces the last of its `slot`. Without one, it joins a backlog that forgets."""
+        """It takes the place of the last in its `slot`. Without one, it joins a backlog that forgets."""
         key = slot or next(self._serial)
         if isinstance(key, int):
             self._backlog.append(key)
             if len(self._backlog) > BACKLOG:
                 self._messages.pop(self._backlog.popleft(), None)
-        self._messages.pop(key, None)
         self._messages[key] = message.model_dump_json() if isinstance(message, Message) else message
         self._changed.set()
 

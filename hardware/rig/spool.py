@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+from uuid import UUID
 
 from hardware.rig import protocol
 from hardware.rig.protocol import LENGTH, SessionInfo
@@ -29,11 +30,15 @@ def read_records(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._root = self._folder = folder
         self._open: Path | None = None
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def belong_to(self, rig: UUID) -> None:
+        """Rigs on one machine must not hand over each other's sessions."""
+        self._folder = self._root / str(rig)
 
     def begin(self, session: SessionInfo) -> BinaryIO:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._make_room()
         self._open = self._folder / f"{time.time_ns()}.session"
         file = self._open.open("wb", buffering=0)

@@ -2,14 +2,17 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.items import Item
 from webapp import store
 from webapp.jobs import processes
 from webapp.rigs import hub
@@ -124,31 +127,21 @@ def _launch(pk: UUID, url: str) -> BaseProcess:
     rig = Rig.objects.get(pk=pk)
     rig.folder.mkdir(parents=True, exist_ok=True)
     (rig.folder / FAILURE_NAME).unlink(missing_ok=True)
-    files = (item and (item.name, item.sha256) for item in (rig.world, rig.model))
-    return processes.start(simulate, url, rig.new_token(), rig.folder, rig.detector, *files)
+    files = {"world": rig.world, "model": rig.model}
+    stored = {key: store.stored_item(**item.pinned()) for key, item in files.items() if item}
+    return processes.start(simulate, url, rig.new_token(), rig.folder, rig.detector, stored)
 
 
-def simulate(
-    url: str,
-    token: str,
-    folder: Path,
-    detector: str,
-    world: tuple[str, str] | None,
-    model: tuple[str, str] | None,
-) -> None:
+def simulate(url: str, token: str, folder: Path, detector: str, files: dict[str, Item]) -> None:
     """The child process."""
     from hardware.rig.process import Options, run
 
-    paths = [store.local_path(file[1]) if file else None for file in (world, model)]
-    options = Options(
-        url, token, folder, settings.FEATURE_CACHE, detector, world=paths[0], model=paths[1]
-    )
+    paths: dict[str, Any] = {key: item.path for key, item in files.items()}
     try:
-        run(options)
+        run(Options(url, token, folder, settings.FEATURE_CACHE, detector, **paths))
     except InputError as error:
         message = str(error)
-        for path, (name, sha256) in (
-            (p, f) for p, f in zip(paths, (world, model), strict=True) if f
-        ):
-            message = message.replace(str(path), name).replace(sha256, name)
-        (folder / FAILURE_NAME).write_text(message, "utf-8")
+        for item in files.values():
+            message = message.replace(str(item.path), item.name).replace(item.sha256, item.name)
+        with suppress(FileNotFoundError):  # the rig was deleted
+            (folder / FAILURE_NAME).write_text(message, "utf-8")

@@ -8,8 +8,10 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
+from hardware.follow.settings import CALIBRATED
 from hardware.rig import protocol
 from hardware.rig.outbox import Outbox
+from hardware.rig.pacing import WIDEST
 from hardware.rig.protocol import Closing
 from ml.core import limits
 from webapp.accounts import access
@@ -42,8 +44,9 @@ def _is_operator(sender: protocol.Sender, rig: Rig) -> bool:
 @transaction.atomic
 def _save_settings(rig: Rig, changes: dict[str, Any]) -> protocol.Config:
     rig.refresh_from_db()
-    rig.settings |= changes
+    rig.settings |= {name: value for name, value in changes.items() if name in CALIBRATED}
     config = rig.config()
+    rig.settings = config.settings.model_dump(mode="json", exclude_unset=True)
     rig.save(update_fields=["settings"])
     return config
 
@@ -113,7 +116,7 @@ class _Uplink:
         elif not isinstance(message, protocol.FrameInfo):
             self.room.hear(message)
         elif body.startswith(JPEG_START):
-            self.outbox.put(protocol.Ack(frame=message.number), f"ack {message.number % 16}")
+            self.outbox.put(protocol.Ack(frame=message.number), f"ack {message.number % WIDEST}")
             self.room.show(message, protocol.pack(message, body))
         else:
             raise ValueError("a frame is no JPEG")

@@ -1,0 +1,79 @@
+"""A viewer of a rig on a real server, for tests and benchmarks."""
+
+import contextlib
+import itertools
+import json
+import threading
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from hardware.rig import protocol
+from tests.servers import eventually
+
+
+def dial(server, path, token, **headers):
+    headers["Authorization"] = f"Bearer {token}"
+    address = f"ws://127.0.0.1:{server.port}{path}"
+    return connect(address, additional_headers=headers, proxy=None, open_timeout=60).__enter__()
+
+
+class Viewer:
+    """Reads on a thread of its own, and acknowledges every frame."""
+
+    def __init__(self, server, rig, token=None, query=""):
+        self.socket = dial(server, f"/ws/rigs/{rig['id']}/{query}", token or server.token)
+        self.messages, self.newest = [], {}
+        self.seen_s, self.jpeg, self.close_code = None, b"", None
+        self._ids = itertools.count(1)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.socket.close()
+
+    def _read(self):
+        with contextlib.suppress(ConnectionClosed):
+            for data in self.socket:
+                if isinstance(data, bytes):
+                    data, self.jpeg = protocol.unpack(data)
+                message = json.loads(data)
+                if message["type"] == "frame":
+                    self.send(type="ack", frame=message["number"])
+                if message.get("time_s"):
+                    self.seen_s = max(message["time_s"], self.seen_s or 0)
+                self.messages.append(message)
+                self.newest[message["type"]] = message
+        self.close_code = self.socket.close_code
+
+    def send(self, **message):
+        self.socket.send(json.dumps(message))
+
+    def all(self, kind):
+        return [message for message in self.messages if message["type"] == kind]
+
+    def wait(self, kind, check=lambda message: True, **fields):
+        """The newest message of that kind, once it has those fields."""
+
+        def fitting():
+            message = self.newest.get(kind)
+            return message and fields.items() <= message.items() and check(message) and message
+
+        return eventually(fitting)
+
+    def ask(self, kind, **fields):
+        number = next(self._ids)
+        self.send(**{"type": kind, "id": number, "seen_s": self.seen_s} | fields)
+        return eventually(lambda: [r for r in self.all("reply") if r["id"] == number])[0]
+
+    def do(self, kind, **fields):
+        """It is sent again if a busy machine made it late."""
+        reply = eventually(lambda: (r := self.ask(kind, **fields))["error"] != "late" and r)
+        assert reply["error"] is None, reply
+
+    def switch_on(self):
+        self.wait("state", online=True)
+        self.do("take")
+        self.do("motion", on=True)
