@@ -19,7 +19,7 @@ class TrialParams(Params):
     seed: int = param(0, ge=0, le=2**32 - 1, help="Chooses the scene, the clothes and the start.")
     duration_s: float = param(30, ge=1, le=600, unit="s", help="In simulated time.")
     start_off_deg: float = param(
-        20, ge=0, le=90, unit="°", help="How far from the subject the camera points at the start."
+        0, ge=0, le=90, unit="°", help="How far from the subject the camera points at the start."
     )
     watch_s: float = param(
         0, ge=0, le=10, unit="s", advanced=True, help="How long the camera runs before the start."

@@ -26,6 +26,7 @@ class Chase:
         self._pursuit, self._paper = Pursuit(), MoveAndLook()
         self._hidden_s = 0.0
         self._lost = False
+        self._pose: Pose | None = None  # of the last frame
 
     def mode(self, settings: FollowSettings) -> Mode | None:
         """None once the wait for a lost subject is over."""
@@ -50,10 +51,12 @@ class Chase:
             if self._lost or taken_s <= self._aim.time_s:
                 self._aim = Aim.first(track, subject.angles)
             else:
-                size_deg, smoothing = track.size_deg, settings.smoothing
-                self._aim = self._aim.corrected(taken_s, subject.angles, size_deg, smoothing)
+                cut, size_deg = _cut(track, lens, pose, self._pose), track.size_deg
+                self._aim = self._aim.corrected(
+                    taken_s, subject.angles, cut, size_deg, settings.smoothing
+                )
             self._paper.look(taken_s, subject.error_deg, pose, settings)
-        self._hidden_s = taken_s - self._aim.time_s
+        self._hidden_s, self._pose = taken_s - self._aim.time_s, pose
         events, number = [], self.lock.track.id
         if self.subject or self._hidden_s > _BLINK_S:
             if self.spell.update(taken_s, self.subject is not None and self.subject.on_target):
@@ -71,6 +74,15 @@ class Chase:
         angles, _ = self._aim.at(now_s)
         _, speed_dps = self._aim.at(now_s + _LEAD_S)
         return self._pursuit.speeds(angles, speed_dps, pose, settings)
+
+
+def _cut(track: Track, lens: Lens, pose: Pose, before: Pose | None) -> np.ndarray:
+    """The side of each axis where the box meets the frame's edge, or ground that is newly seen."""
+    turned_px = np.radians(np.subtract(pose, before or pose)) * lens.focal_px
+    left, top, right, bottom = track.box
+    high = np.array([lens.width - right, top]) < _EDGE_PX + np.maximum(turned_px, 0)
+    low = np.array([left, lens.height - bottom]) < _EDGE_PX + np.maximum(-turned_px, 0)
+    return high.astype(int) - low
 
 
 def _measured(track: Track, lens: Lens, pose: Pose) -> Subject:

@@ -10,7 +10,7 @@ ARRIVED_DEG = 0.25  # a little over one step
 _REACTION_S = 0.03  # from a report to the effect of the command that answers it
 _LIMIT_REACTION_S = 0.08
 _BRAKING, _LIMIT_BRAKING = 0.85, 0.6  # the shares of the acceleration limit that plans count on
-_GAIN = 16.0  # per second, with no smoothing
+_GAIN = 24.0  # per second, with no smoothing
 _STILL_DPS = 2.0
 
 
@@ -23,7 +23,7 @@ def stopping_speed(room_deg: float, braking_dps2: float, reaction_s: float) -> f
 def closing_speed(error_deg: float, settings: FollowSettings) -> float:
     """As fast as braking allows, and in proportion to the error at the end."""
     braking = _BRAKING * settings.max_acceleration_dps2
-    gain = _GAIN * 0.2**settings.smoothing
+    gain = _GAIN * 0.15**settings.smoothing
     speed = min(stopping_speed(abs(error_deg), braking, _REACTION_S), gain * abs(error_deg))
     return math.copysign(speed, error_deg)
 

@@ -14,6 +14,7 @@ from ml.tracking.motion_alignment import shrunk
 from ml.tracking.tracks import Track, Tracker
 from ml.tracking.view import Lens, Pose
 
+_PLAIN_SCORE = 0.9  # so sure a box needs no second frame to confirm it
 _KEPT_FRAMES = 150  # drawing a box takes a few seconds
 
 
@@ -25,7 +26,7 @@ class Glimpse(NamedTuple):
 class Eye:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
-        self._tracker = Tracker(Lens(1, 1, 1))
+        self._tracker = Tracker(Lens(1, 1, 1), eager=True)
         self._last: Detector = detector
         self.glimpses: OrderedDict[int, Glimpse] = OrderedDict()  # by frame number
 
@@ -58,4 +59,5 @@ class Eye:
         if len(self.glimpses) > _KEPT_FRAMES:
             self.glimpses.popitem(last=False)
         found = detector.detect(frame.image, pose)
-        return tracker.update(found, frame.image, pose, frame.time_s - settings.video_delay_s)
+        tracks = tracker.update(found, frame.image, pose, frame.time_s - settings.video_delay_s)
+        return [t for t in tracks if t.last_seen_s > t.first_seen_s or t.score >= _PLAIN_SCORE]

@@ -8,6 +8,7 @@ from ml.tracking.motion_alignment import grey
 _SPECK_PX = 6
 _SMALLEST_PX, _SURE_PX = 20, 45
 _MOST_BLOBS = 100
+_SPREADS = 2.2  # standard deviations of the mass, from a box's middle to its side
 _SETTLED, _PATIENCE = 3, 250  # frames without change: to be judged, and to become background
 _SHARPER = 1.3  # a background that has been resampled is always a little softer
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -63,7 +64,20 @@ def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             blob = [blob[0] + other[0], *corners]
         blobs.append(blob)
     table = np.array([blob for blob in blobs if blob[0] >= _SMALLEST_PX], float).reshape(-1, 5)
-    return table[:, 1:], table[:, 0] / (table[:, 0] + _SURE_PX)
+    boxes = np.array([_balanced(foreground, *box) for box in table[:, 1:].astype(int).tolist()])
+    return boxes.reshape(-1, 4), table[:, 0] / (table[:, 0] + _SURE_PX)
+
+
+def _balanced(foreground: np.ndarray, left: int, top: int, right: int, bottom: int) -> list[float]:
+    """Centred sideways on the mass, since swinging limbs and shadows throw the outline about."""
+    mass = foreground[top:bottom, left:right].sum(axis=0, dtype=float)
+    columns = np.arange(left, right) + 0.5
+    middle = float(mass @ columns / mass.sum())
+    spread = float(mass @ (columns - middle) ** 2 / mass.sum()) ** 0.5
+    half = min((right - left) / 2, _SPREADS * spread + 0.5)
+    start = 0 if left == 0 else max(middle - half, 0)
+    end = right if right == foreground.shape[1] else min(middle + half, foreground.shape[1])
+    return [start, top, end, bottom]
 
 
 def _belong(a: list[int], b: list[int]) -> bool:
