@@ -55,13 +55,16 @@ class Options:
 def run(options: Options) -> None:
     """Until interrupted or terminated."""
     choice = options.detector
-    if choice == "auto" and not (options.camera or options.world or options.model):
-        choice = "motion"  # the networks were not trained on drawn figures
+    is_drawn = choice == "auto" and not (options.camera or options.world or options.model)
+    if is_drawn:
+        choice = "motion"
     cv2.setNumThreads(options.threads)
     with thread_limit(options.threads):
         lens = Lens(640, 480, FollowSettings().view_deg)  # until the first frame
         detector, notes = open_detector(choice, options.model, lens, options.threads, options.cache)
         camera, mount, remarks = _devices(options)
+        if is_drawn:
+            remarks.append("The scene is drawn and the networks know photos, so motion is used.")
         log.info("\n".join([f"{camera.name}; {mount.name}; {detector.name}.", *notes, *remarks]))
         asyncio.run(operate(options, camera, mount, detector, [*notes, *remarks]))
 

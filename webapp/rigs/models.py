@@ -37,6 +37,7 @@ class Rig(Guarded):
     presets = models.JSONField(default=list)
     store_video = models.BooleanField(default=False, help_text="Keep each session's video.")
     store_snapshots = models.BooleanField(default=False, help_text="Keep a picture of each lock.")
+    sessions = models.ManyToManyField("experiments.Run", related_name="rigs")
     # The rig owns the latch. This copy sets it again when the rig's own process restarts.
     stopped_by = models.CharField(max_length=200, blank=True)
 

@@ -62,7 +62,7 @@ def _queue_report(rig: Rig, session: SessionInfo, file: IO[bytes]) -> None:
     params = SessionParams(detector=session.detector, **dict(session.settings))
     operator = User.objects.filter(pk=session.operator, memberships__project=rig.project_id)  # type: ignore[misc]
     with transaction.atomic():
-        queue.enqueue(
+        run = queue.enqueue(
             operator.first(),
             id=uuid.uuid5(rig.pk, session.id.hex),
             project_id=rig.project_id,
@@ -72,3 +72,4 @@ def _queue_report(rig: Rig, session: SessionInfo, file: IO[bytes]) -> None:
             inputs=inputs,
             synthetic=rig.simulated or session.simulated,
         )
+        rig.sessions.add(run)

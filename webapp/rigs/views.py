@@ -12,7 +12,6 @@ from webapp.accounts import access
 from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Item
-from webapp.experiments.models import Run
 from webapp.experiments.parameters import OFFERED_FILES, form_fields
 from webapp.rigs import hub
 from webapp.rigs.models import DetectorChoice, Rig
@@ -35,9 +34,7 @@ def rigs(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 def console(request: HttpRequest, pk: UUID) -> HttpResponse:
     rig = access.fetch(Rig, request.user, pk)
-    sessions = Run.objects.filter(
-        project=rig.project_id, operation=SESSION.name, experiment__name=rig.name
-    )
+    sessions = rig.sessions.select_related("user").prefetch_related("metrics").order_by("-number")
     files = Item.objects.filter(dataset__project=rig.project_id).order_by("-created")
     return project_page(
         request,
@@ -46,7 +43,7 @@ def console(request: HttpRequest, pk: UUID) -> HttpResponse:
         tab="rigs",
         rig=rig,
         may_operate=access.may(rig, Role.OPERATOR),
-        sessions=sessions.select_related("user").order_by("-number")[:SHOWN_SESSIONS],
+        sessions=sessions[:SHOWN_SESSIONS],
         fields=_setting_fields(rig),
         detectors=DetectorChoice.values,
         videos=files.filter(kind="video")[:OFFERED_FILES],

@@ -95,12 +95,14 @@ export function showCharts(root, link, video) {
 
   /** @param {number} turn */
   async function drawNext(turn) {
-    const plot = plots[turn];
-    if (!document.hidden && inView.has(plot.element) && plot.newest !== samples.at(-1)) {
+    const plot = plots[turn % plots.length];
+    const isDue = !document.hidden && inView.has(plot.element) && plot.newest !== samples.at(-1);
+    // Loading Plotly holds the page up. That must be over before anyone steers, not on a later scroll.
+    if (isDue || turn < plots.length) {
       plot.newest = samples.at(-1);
       await draw(plot.element, figure(plot.chart, samples), { staticPlot: true });
     }
-    setTimeout(drawNext, TURN_MS, (turn + 1) % plots.length);
+    setTimeout(drawNext, TURN_MS, turn + 1);
   }
   drawNext(0);
 }

@@ -1,5 +1,6 @@
 /** The tracker's console. */
 
+import { call } from "../api.js";
 import { find, part, pause } from "../dom.js";
 import { followChanges, refresh } from "../refresh.js";
 import { showCharts } from "./charts.js";
@@ -21,7 +22,7 @@ async function awaitSession() {
   const before = newest();
   for (let tries = 1; tries <= SESSION_TRIES && newest() === before; tries++) {
     await pause(1000 * tries);
-    await refresh().catch(() => {});
+    if (link.state) await refresh().catch(() => {});
   }
   await followChanges();
 }
@@ -30,8 +31,10 @@ let hadMotion = false;
 link.on("state", (state) => {
   if (hadMotion && !state?.motion) awaitSession();
   hadMotion = Boolean(state?.motion);
-  // The rig may be deleted, or the login over.
-  if (link.failures % 3 === 2) refresh().catch(() => {});
+  // A refused socket does not say why. The rig may be deleted, or the login over.
+  if (link.failures % 3 === 2) {
+    call("GET", root.dataset.rest ?? "").catch(({ status }) => [401, 404].includes(status) && location.reload());
+  }
 });
 link.on("welcome", (welcome) => welcome.may_command === isOperator || location.reload());
 

@@ -8,8 +8,8 @@
  *   detector: string, tracks: Track[], followed: number | null, locked: boolean, telemetry: Telemetry}} Frame
  * @typedef {{online: boolean, notice: string, simulated: boolean, camera: string, mount: string,
  *   detector: string, notes: string[], camera_fault: string, mount_fault: string, zeroed: boolean,
- *   stopped_by: string, motion: boolean, holder: {client: string, name: string} | null, mode: string,
- *   followed: number | null}} State
+ *   stopped_by: string, motion: boolean, holder: {client: string, user: string, name: string} | null,
+ *   mode: string, followed: number | null}} State
  * @typedef {{settings: Record<string, any>, presets: {name: string, pan_deg: number, tilt_deg: number}[],
  *   store_video: boolean, store_snapshots: boolean}} Config
  */

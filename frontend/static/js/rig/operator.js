@@ -113,9 +113,8 @@ export function operate(root, link, video) {
     if (link.holdsControl) link.command("give_up");
     else link.command("take", { force: Boolean(link.state?.holder) });
   };
-  motion.onclick = () => link.command("motion", { on: !link.state?.motion });
-  // Reset and motion share a place, so a double click would press both.
-  motion.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
+  // Reset gives its place to this button, and a double click on it must not switch motion on.
+  motion.onclick = (event) => link.command("motion", { on: !link.state?.motion && event.detail < 2 });
   part("centre").onclick = () => link.command("go_to", { pan_deg: 0, tilt_deg: 0 });
   part("set-zero").onclick = () => link.command("set_zero");
   for (const button of findAll(root, "[data-command]")) {

@@ -55,13 +55,15 @@ function mode(state) {
   if (state?.stopped_by) return ["failed", "stopped"];
   if (!state?.online) return ["", state ? "offline" : "no link"];
   if (!state.motion) return ["", "motion off"];
-  return ["running", state.mode === "following" ? `following ${state.followed}` : state.mode];
+  return ["running", state.mode === "following" ? `following track ${state.followed}` : state.mode];
 }
 
 /** @param {Link} link */
 function holder({ state, holdsControl }) {
   if (holdsControl) return "You have control.";
-  return state?.holder ? `${state.holder.name} has control.` : "Nobody has control.";
+  if (!state?.holder) return "Nobody has control.";
+  const isMine = state.holder.user === part("holder").dataset.user;
+  return isMine ? "You have control in another window or program." : `${state.holder.name} has control.`;
 }
 
 /** @param {Link} link */
@@ -102,28 +104,30 @@ function showEvent({ text, kind }) {
  */
 export function showStatus(link, video) {
   const veil = part("veil");
-  let [frames, countedMs, fps] = [0, performance.now(), 0];
-  let pose = "";
+  let [frames, countedMs] = [0, performance.now()];
+  let [pose, fps] = ["", ""];
 
   function showPicture() {
     const reason = blindness(link, video);
     veil.hidden = !reason;
     reason?.forEach((text, index) => write(veil.children[index], text));
-    write(part("readout"), link.state?.online ? `${pose}${Math.round(fps)} fps` : "");
+    write(part("pose"), link.state?.online ? pose : "");
+    write(part("fps"), reason ? "" : fps);
+    if (reason) [frames, countedMs, fps] = [0, performance.now(), ""];
   }
 
   link.on("config", () => showState(link));
   link.on("state", () => showState(link));
   link.on("state", showPicture);
   link.on("event", showEvent);
-  link.on("telemetry", ({ pose_deg: [pan, tilt] }) => (pose = `pan ${pan.toFixed(1)}° · tilt ${tilt.toFixed(1)}° · `));
+  link.on("telemetry", ({ pose_deg: [pan, tilt] }) => (pose = `pan ${pan.toFixed(1)}° · tilt ${tilt.toFixed(1)}°`));
   video.whenDrawn.push(() => {
     frames += 1;
     if (!veil.hidden) showPicture();
   });
   setInterval(() => {
     const spanMs = performance.now() - countedMs;
-    if (spanMs >= 2000) [fps, frames, countedMs] = [(1000 * frames) / spanMs, 0, countedMs + spanMs];
+    if (spanMs >= 2000) [fps, frames, countedMs] = [`${Math.round((1000 * frames) / spanMs)} fps`, 0, countedMs + spanMs];
     showPicture();
   }, 250);
 }
