@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from ml.tracking.tracks import SURE_SCORE, Track
 
-_LEAST_SURE_S = 0.4
+_LEAST_SURE_S, _LEAST_STILL_S = 0.4, 1.0
 _LEAST_SURE_BOXES = 3
 _CENTRE_S, _SIZE_S = 0.3, 0.8  # the deviations of the smoothing
 _MOST_SHIFT = 0.1  # of its size, that smoothing may move a box: more is no jitter but a real turn
@@ -32,16 +32,18 @@ class Recording:
                 self._kinds[track.id] = track.kind
 
     def finished(self, drop_fixtures: bool = True) -> tuple[np.ndarray, list[int], int]:
-        """MOTChallenge rows with ids from 1, each id's class, and how many fixtures were dropped."""
+        """MOTChallenge rows with ids from 1, their classes, and the count of fixtures left out."""
         step_s = float(np.median(np.diff(self.times_s))) if len(self.times_s) > 1 else 1.0
-        least = min(max(_LEAST_SURE_BOXES, _LEAST_SURE_S / step_s), len(self.times_s))
         paths, kinds, fixtures = [np.empty((0, 7))], [], 0
         for number, values in self._seen.items():
             seen = np.reshape(values, (-1, 6)).astype(float)
             sure = np.flatnonzero(seen[:, 5] >= SURE_SCORE)
-            if len(sure) < least:
+            still = _is_still(seen)
+            least = max(_LEAST_SURE_BOXES, (_LEAST_STILL_S if still else _LEAST_SURE_S) / step_s)
+            if len(sure) < min(least, len(self.times_s) / 2):
                 continue
-            if drop_fixtures and _is_fixture(seen):
+            # What never moves, and only just passes for a subject, is a post or a picture.
+            if drop_fixtures and still and np.median(seen[:, 5]) < _CLEAR_SCORE:
                 fixtures += 1
             else:
                 kinds.append(self._kinds[number])
@@ -50,12 +52,10 @@ class Recording:
         return rows[np.argsort(rows[:, 0], kind="stable")], kinds, fixtures
 
 
-def _is_fixture(seen: np.ndarray) -> bool:
-    """What never moves, and only just passes for a subject, is a post or a picture."""
+def _is_still(seen: np.ndarray) -> bool:
     centres, sizes = (seen[:, 1:3] + seen[:, 3:5]) / 2, seen[:, 3:5] - seen[:, 1:3]
     low, high = np.percentile(centres, (5, 95), axis=0)
-    still = (high - low).max() < _STILL_WITHIN * np.median(sizes.max(axis=1))
-    return bool(still and np.median(seen[:, 5]) < _CLEAR_SCORE)
+    return bool((high - low).max() < _STILL_WITHIN * np.median(sizes.max(axis=1)))
 
 
 def _bridged(seen: np.ndarray, number: int, step_s: float) -> np.ndarray:

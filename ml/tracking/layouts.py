@@ -8,7 +8,7 @@ import numpy as np
 
 from ml.tracking.detection import Detections
 
-COCO = tuple(
+_COCO = (
     "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,"
     "stop sign,parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,"
     "backpack,umbrella,handbag,tie,suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,"
@@ -16,8 +16,10 @@ COCO = tuple(
     "bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,chair,couch,"
     "potted plant,bed,dining table,toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,"
     "oven,toaster,sink,refrigerator,book,clock,vase,scissors,teddy bear,hair drier,toothbrush"
-    "".split(",")
 )
+COCO = tuple(_COCO.split(","))
+# torchvision's number for each. Its 91 places include the background, 0, and ten unused ones.
+SSD_LABELS = np.setdiff1d(np.arange(1, 91), (12, 26, 29, 30, 45, 66, 68, 69, 71, 83))
 
 Size = tuple[int, int]  # height and width of the network's input
 Outputs = Sequence[np.ndarray]
@@ -42,8 +44,10 @@ def _over(scores: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _ssd(outputs: Outputs, size: Size, floor: float) -> Detections:
     boxes, scores = outputs
-    classes, anchors = _over(scores, floor)
-    return Detections(boxes[anchors], scores[classes, anchors], classes)
+    anchors = np.flatnonzero(scores[:, 0] < 1 - floor)  # the background leaves room for a class
+    scores = scores[anchors][:, SSD_LABELS]
+    rows, classes = _over(scores, floor)
+    return Detections(boxes[anchors[rows]], scores[rows, classes], classes)
 
 
 _NANODET_STRIDES, _NANODET_BINS = (8, 16, 32), 8

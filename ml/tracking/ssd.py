@@ -28,7 +28,7 @@ def open_ssd(threads: int = 1, cache: Path | None = None) -> tuple[Network, list
     """The detector and any notes. torch is imported only if the cache lacks the export."""
     weights = weights_at_hand() or _downloaded()
     sha256, cache = file_sha256(weights), cache or user_cache_path("mercek")
-    model = Context(cache, cache=cache).remembered("ssdlite-1", sha256, lambda: _export(weights))
+    model = Context(cache, cache=cache).remembered("ssdlite-2", sha256, lambda: _export(weights))
     network = Network(start_session(model.tobytes(), threads), SSDLITE, (0, 1), COCO)
     if sha256.startswith(HASH_PREFIX):
         return network, []

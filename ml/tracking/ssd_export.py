@@ -7,20 +7,12 @@ from typing import Any
 
 import torch
 from torch import nn
-from torchvision.models.detection import (
-    SSDLite320_MobileNet_V3_Large_Weights,
-    ssdlite320_mobilenet_v3_large,
-)
+from torchvision.models.detection import ssdlite320_mobilenet_v3_large
 from torchvision.models.detection.image_list import ImageList
 
 from ml.core.errors import InputError
-from ml.tracking.layouts import COCO
 
-_SIDE = 320
-# COCO's numbering has 91 places, with the background and ten unused ones among them.
-LABELS = [
-    SSDLite320_MobileNet_V3_Large_Weights.COCO_V1.meta["categories"].index(name) for name in COCO
-]
+_SIDE, _GREY = 320, 127.5
 
 
 def untrained() -> nn.Module:
@@ -29,20 +21,23 @@ def untrained() -> nn.Module:
 
 
 class _Decoded(nn.Module):
-    """From BGR in 0 to 255, to every anchor's box (anchors, 4) and scores (classes, anchors)."""
+    """From BGR in 0 to 255, to every anchor's box (anchors, 4) and scores (anchors, 91)."""
 
     def __init__(self, ssd: nn.Module) -> None:
         super().__init__()
         self.ssd: Any = ssd
+        # The first convolution takes over the order of the colours, and their scale.
+        first = next(layer for layer in ssd.modules() if isinstance(layer, nn.Conv2d))
+        first.weight.copy_(first.weight.flip(1) / _GREY)
         blank = torch.zeros(1, 3, _SIDE, _SIDE)
         maps = list(self.ssd.backbone(blank).values())
         (self.anchors,) = self.ssd.anchor_generator(ImageList(blank, [(_SIDE, _SIDE)]), maps)
 
     def forward(self, picture: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        maps = self.ssd.backbone(picture[:, [2, 1, 0]] / 127.5 - 1)
+        maps = self.ssd.backbone(picture - _GREY)
         heads = self.ssd.head(list(maps.values()))
         boxes = self.ssd.box_coder.decode_single(heads["bbox_regression"][0], self.anchors)
-        return boxes, heads["cls_logits"][0].softmax(dim=1).T[LABELS]
+        return boxes, heads["cls_logits"][0].softmax(dim=1)
 
 
 def exported(weights: Path) -> bytes:
