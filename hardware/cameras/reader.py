@@ -104,7 +104,8 @@ class LiveCamera:
             read, image = capture.read()
 
     def _live(self, capture: cv2.VideoCapture) -> Generator[np.ndarray, None, None]:
-        previous, changed_s = np.empty(0), time.monotonic()
+        previous: np.ndarray = np.empty(0)
+        changed_s = time.monotonic()
         while not self._closing.is_set():
             read, image = capture.read()
             if not read:

@@ -20,6 +20,7 @@ class StepperMount(ABC):
     """Callers only leave wishes here. The link's thread sends them, through `speak`."""
 
     firmware: str
+    _homing: bool
 
     def __init__(self, config: MountConfig) -> None:
         self.lock = threading.RLock()
