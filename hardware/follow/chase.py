@@ -1,14 +1,12 @@
 """Following one subject: in sight, hidden, and lost."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from hardware.follow.aim import Aim
 from hardware.follow.control import Pursuit
 from hardware.follow.paper import MoveAndLook
 from hardware.follow.settings import FollowSettings
-from hardware.follow.status import Event, Mode, Spell, Subject, on_target
+from hardware.follow.status import Event, Mode, Sight, Spell, Subject, on_target
 from ml.tracking.lock import Lock
 from ml.tracking.tracks import Track
 from ml.tracking.view import Lens, Pose
@@ -36,15 +34,9 @@ class Chase:
             return "coasting"
         return "waiting" if self._hidden_s <= settings.coast_s + settings.wait_s else None
 
-    def see(
-        self,
-        tracks: Sequence[Track],
-        lens: Lens,
-        pose: Pose,
-        taken_s: float,
-        settings: FollowSettings,
-    ) -> list[Event]:
-        track = self.lock.update(tracks)
+    def see(self, sight: Sight, settings: FollowSettings) -> list[Event]:
+        track = self.lock.update(sight.tracks)
+        lens, pose, taken_s = sight.lens, sight.pose, sight.taken_s
         self.subject = None
         if track is not None and track.seen:
             self.subject = subject = _measured(track, lens, pose)

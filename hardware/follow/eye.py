@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.devices import Frame
+from hardware.devices import Frame, Mount
+from hardware.follow.axes import Axes
+from hardware.follow.odometry import Odometry
 from hardware.follow.settings import FollowSettings
+from hardware.follow.status import Sight
 from ml.tracking.detection import Detector
-from ml.tracking.drawn import DrawnDetector
 from ml.tracking.motion import MotionDetector
 from ml.tracking.motion_alignment import shrunk
-from ml.tracking.tracks import Track, Tracker
+from ml.tracking.tracks import Tracker
 from ml.tracking.view import Lens, Pose
 
 _PLAIN_SCORE = 0.9  # so sure a box needs no second frame to confirm it
@@ -24,40 +26,44 @@ class Glimpse(NamedTuple):
 
 
 class Eye:
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
+    def __init__(self, mount: Mount) -> None:
+        self._mount, self._odometry = mount, Odometry()
         self._tracker = Tracker(Lens(1, 1, 1), eager=True)
-        self._last: Detector = detector
+        self._detector: Detector | None = None
         self.glimpses: OrderedDict[int, Glimpse] = OrderedDict()  # by frame number
-
-    def detector(self, drawn: DrawnDetector | None) -> Detector:
-        return drawn or self._detector
 
     def forget(self) -> None:
         """Angles have changed their meaning."""
         self._tracker.clear()
         self.glimpses.clear()
+        self._odometry = Odometry()
 
-    def look(
-        self,
-        frame: Frame,
-        lens: Lens,
-        pose: Pose,
-        settings: FollowSettings,
-        drawn: DrawnDetector | None,
-    ) -> list[Track]:
-        detector, tracker = self.detector(drawn), self._tracker
-        if detector is not self._last or lens != tracker.lens:
+    def look(self, frame: Frame, detector: Detector, settings: FollowSettings) -> Sight:
+        axes, picture = Axes.of(settings), shrunk(frame.image)
+        lens = Lens(frame.image.shape[1], frame.image.shape[0], settings.view_deg)
+        taken_s = frame.time_s - settings.video_delay_s
+        pose = self._odometry.pose(
+            picture, lens, taken_s, lambda time_s: axes.to_camera(self._mount.pose_at(time_s))
+        )
+        self.glimpses[frame.number] = Glimpse(picture, pose)
+        if len(self.glimpses) > _KEPT_FRAMES:
+            self.glimpses.popitem(last=False)
+        self._prepare(detector, lens, settings)
+        tracks = self._tracker.update(
+            detector.detect(frame.image, pose), frame.image, pose, taken_s
+        )
+        tracks = [t for t in tracks if t.last_seen_s > t.first_seen_s or t.score >= _PLAIN_SCORE]
+        return Sight(frame.number, taken_s, pose, lens, tracks, tuple(detector.classes))
+
+    def _prepare(self, detector: Detector, lens: Lens, settings: FollowSettings) -> None:
+        tracker = self._tracker
+        if detector is not self._detector or lens != tracker.lens:
             tracker.clear()
-        self._last, tracker.lens, tracker.classes = detector, lens, None
         if isinstance(detector, MotionDetector):
             detector.lens = lens
+            if detector is not self._detector:
+                detector.forget()
+        self._detector, tracker.lens, tracker.classes = detector, lens, None
         if settings.classes and len(detector.classes) > 1:
             names = {name.casefold() for name in settings.classes}
             tracker.classes = [i for i, c in enumerate(detector.classes) if c.casefold() in names]
-        self.glimpses[frame.number] = Glimpse(shrunk(frame.image), pose)
-        if len(self.glimpses) > _KEPT_FRAMES:
-            self.glimpses.popitem(last=False)
-        found = detector.detect(frame.image, pose)
-        tracks = tracker.update(found, frame.image, pose, frame.time_s - settings.video_delay_s)
-        return [t for t in tracks if t.last_seen_s > t.first_seen_s or t.score >= _PLAIN_SCORE]

@@ -18,7 +18,7 @@ from hardware.follow.status import Event, Mode, Sight, Status
 from ml.core.errors import InputError
 from ml.tracking.detection import Detector
 from ml.tracking.drawn import DrawnDetector
-from ml.tracking.view import Lens, Pose
+from ml.tracking.view import Pose
 
 SLOW_JOG_DPS = 10.0  # until the mount is zeroed
 STALE_S = 1.0  # with no frame for this long, following stops
@@ -37,7 +37,7 @@ class Follower:
 
     def __init__(self, mount: Mount, detector: Detector, settings: FollowSettings) -> None:
         self.settings = settings  # a calibration changes them
-        self._mount, self._eye = mount, Eye(detector)
+        self._mount, self._detector, self._eye = mount, detector, Eye(mount)
         self._mutex = threading.RLock()
         self._order: Order = None
         self._anyone = False
@@ -54,23 +54,17 @@ class Follower:
             if self._shifted:
                 self._eye.forget()
             self._shifted = False
-        taken_s = frame.time_s - settings.video_delay_s
-        pose = Axes.of(settings).to_camera(self._mount.pose_at(taken_s))
-        lens = Lens(frame.image.shape[1], frame.image.shape[0], settings.view_deg)
-        tracks = self._eye.look(frame, lens, pose, settings, drawn)
+        sight = self._eye.look(frame, drawn or self._detector, settings)
         if isinstance(order, Calibration):
             order.see(frame)
         with self._mutex:
             self._arrived_s = frame.time_s
             if drawn is self._drawn and not self._shifted:
-                if self._wants_anyone() and (track := most_prominent(tracks, pose)):
-                    self._start(Chase(track), taken_s)
+                self._pick(sight)
                 if isinstance(self._order, Chase):
-                    self._events += self._order.see(tracks, lens, pose, taken_s, settings)
-            names, status = tuple(self._eye.detector(drawn).classes), self.status()
-            self._sight = Sight(
-                frame.number, taken_s, pose, lens, tracks, names, status.followed, status.locked
-            )
+                    self._events += self._order.see(sight, self.settings)
+            status = self.status()
+            self._sight = sight._replace(followed=status.followed, locked=status.locked)
             return self._sight
 
     def steer(self, now_s: float) -> None:
@@ -122,8 +116,8 @@ class Follower:
             self._require(video=True)
             self._obey(Search())
             self._anyone = True
-            if self._sight and (track := most_prominent(self._sight.tracks, self._sight.pose)):
-                self._start(Chase(track), self._arrived_s)
+            if self._sight and self._sight.classes == tuple(self._detector.classes):
+                self._pick(self._sight)
 
     def release(self) -> None:
         """Let the subject go, and slow to rest."""
@@ -176,7 +170,7 @@ class Follower:
                 axes.to_camera(state.pose),
                 axes.to_camera(state.speed_dps),
                 state.zeroed,
-                self._eye.detector(self._drawn).name,
+                (self._drawn or self._detector).name,
                 chase.lock.track.id if chase else None,
                 chase.subject if chase else None,
                 chase is not None and chase.spell.locked,
@@ -200,9 +194,11 @@ class Follower:
         self._order, number = chase, chase.lock.track.id
         self._events.append(Event(time_s, "follow", f"Following track {number}.", number))
 
-    def _wants_anyone(self) -> bool:
+    def _pick(self, sight: Sight) -> None:
         looking = self._anyone or self._drawn is not None
-        return looking and self._mode() in ("searching", "waiting", "returning")
+        free = self._mode() in ("searching", "waiting", "returning")
+        if looking and free and (track := most_prominent(sight.tracks, sight.pose)):
+            self._start(Chase(track), sight.taken_s)
 
     def _obstacle(self, zero: bool, video: bool) -> str:
         state = self._mount.state()

@@ -39,8 +39,8 @@ class Sight(NamedTuple):
     lens: Lens
     tracks: list[Track]
     classes: tuple[str, ...]  # the names that a track's `kind` indexes
-    followed: int | None
-    locked: bool
+    followed: int | None = None
+    locked: bool = False
 
 
 class Subject(NamedTuple):

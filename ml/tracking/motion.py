@@ -22,6 +22,10 @@ class MotionDetector:
 
     def __init__(self, lens: Lens) -> None:
         self.lens = lens
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh, as after a gap in the frames."""
         self._restart(np.zeros((1, 1, 3), np.uint8), Pose())
 
     def detect(self, image: np.ndarray, pose: Pose) -> Detections:
