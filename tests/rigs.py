@@ -1,21 +1,27 @@
-"""A viewer of a rig on a real server, for tests and benchmarks."""
+"""A rig and its viewers on a real server, for tests and benchmarks."""
 
+import asyncio
 import contextlib
 import itertools
 import json
 import threading
+import time
+from concurrent.futures import Future
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from hardware.rig import protocol
+from hardware.rig import process, protocol
+from hardware.simulated import simulated_devices
+from ml.tracking.motion import MotionDetector
 from tests.servers import eventually
 
 
 def dial(server, path, token, **headers):
-    headers["Authorization"] = f"Bearer {token}"
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
     address = f"ws://127.0.0.1:{server.port}{path}"
-    return connect(address, additional_headers=headers, proxy=None, open_timeout=60).__enter__()
+    waits = {"open_timeout": 60, "close_timeout": 0.2}
+    return connect(address, additional_headers=headers, proxy=None, **waits).__enter__()
 
 
 class Viewer:
@@ -77,3 +83,34 @@ class Viewer:
         self.wait("state", online=True)
         self.do("take")
         self.do("motion", on=True)
+
+
+class Hardware:
+    """The rig's process on a thread, so that a test can pull its plugs."""
+
+    def __init__(self, server, rig, folder):
+        self.camera, self.mount = simulated_devices(time.monotonic, fps=15)
+        self.detector = MotionDetector(self.camera.lens)
+        self.options = process.Options(server.url, rig["token"], folder)
+
+    def __enter__(self):
+        self.ended, started = Future(), Future()
+
+        async def operate():
+            started.set_result(asyncio.current_task())
+            try:
+                await process.operate(self.options, self.camera, self.mount, self.detector, [])
+            except BaseException as error:
+                self.ended.set_result(error)
+
+        threading.Thread(target=asyncio.run, args=[operate()], daemon=True).start()
+        self.task = started.result()
+        return self
+
+    def __exit__(self, *error):
+        if not self.ended.done():
+            self.task.get_loop().call_soon_threadsafe(self.task.cancel)
+        self.ended.result(60)
+
+    def is_moving(self):
+        return any(self.mount.state().speed_dps)

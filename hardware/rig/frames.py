@@ -78,7 +78,7 @@ class Shown:
         return (len(times_s) - 1) / (times_s[-1] - times_s[0] or 1) if times_s else 0
 
     def picked(self, pick: Pick) -> int:
-        """The track at the click. Among boxes that overlap there, the one with the nearest middle."""
+        """The track at the click. Where boxes overlap, the one with the nearest middle."""
         frame = next((frame for frame in self._frames.copy() if frame.number == pick.frame), None)
         if frame is None:
             raise InputError("That frame is too old. Click again.")

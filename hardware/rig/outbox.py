@@ -25,7 +25,7 @@ class Outbox:
         self._changed = asyncio.Event()
 
     def put(self, message: Message | str | bytes, slot: str = "") -> None:
-        """It takes the place of the last in its `slot`. Without one, it joins a backlog that forgets."""
+        """It replaces what waits in its `slot`. Without one, it joins a backlog that forgets."""
         key = slot or next(self._serial)
         if isinstance(key, int):
             self._backlog.append(key)

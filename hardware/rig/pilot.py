@@ -80,7 +80,7 @@ class Pilot:
                 self._unsaved = self.follower.settings.model_dump(include=set(CALIBRATED))
                 self._tell(protocol.Calibrated(settings=self._unsaved))
             told = {"kind": event.kind, "text": event.message[:1000], "track": event.track}
-            self._tell(Event(time_s=now_s, happened_s=event.time_s, **told))  # type: ignore[arg-type]
+            self._tell(Event(time_s=now_s, happened_s=event.time_s, **told))
 
     def _notice_rest(self) -> None:
         """Whatever switched motion off, no order may wake when it comes on again."""

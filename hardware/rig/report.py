@@ -92,7 +92,7 @@ class _Pictures:
         self.left_out = 0
         self._folder = folder
         self._video: cv2.VideoWriter | None = None
-        self._last = np.empty(0, np.uint8)
+        self._last: np.ndarray = np.empty(0, np.uint8)
         self._start_s, self._frames, self._snapshots = 0.0, 0, 0
 
     def add(self, row: Row, jpeg: bytes) -> None:

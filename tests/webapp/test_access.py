@@ -42,6 +42,7 @@ def ids(trained, ada, work, wire):
         "radargram": line,
         "scene": str(Item.objects.get(kind="scene").id),
         "pick": ada.call("post", "picks/", item=line, position=0.3, time_ns=2, note="Secret")["id"],
+        "rig": ada.call("post", "rigs/", project=trained.project, name="Secret rig")["id"],
         "project": trained.project,
         "dataset": trained.dataset["id"],
         "run": trained.run["id"],
@@ -59,6 +60,7 @@ def ids(trained, ada, work, wire):
 def table(ids, trained):
     """For each route: its address, and whether that names something of ada's."""
     pages = {"runs": "project", "models": "project", "members": "project"}
+    pages |= {"rigs": "project", "console": "rig"}
     found = {}
     for route in routes():
         kind = route.name.partition("-")[0]
@@ -83,7 +85,7 @@ def attempts(client, url, ids):
     body = ids | {"name": "x", "size": 1, "role": "owner", "user": "eve", "study": "crops"}
     body |= {"item": ids["radargram"], "position": 0.3, "time_ns": 2, "steps": "dewow"}
     body |= {"scene": FIRST_SCENE.model_dump(), "traces": 1, "note": "changed"}
-    body |= {"operation": "lab.guess"}
+    body |= {"operation": "lab.guess", "type": "stop", "pan_deg": 1, "tilt_deg": 1}
     for method in METHODS:
         if method in ("get", "head", "options"):
             yield method, getattr(client, method)(url)
@@ -94,7 +96,8 @@ def attempts(client, url, ids):
 def test_the_table_holds_real_addresses(table, ada):
     statuses = {name: ada.get(url).status_code for name, (url, _) in table.items()}
     refused = {name for name, status in statuses.items() if status not in (200, 405)}
-    assert refused == {"setup", "login", "people", "user-list", "user-detail"}
+    assert refused == {"setup", "login", "people", "user-list", "user-detail", "rig-snapshot"}
+    assert statuses["rig-snapshot"] == 409  # it is not running
     assert len(statuses) > 50
 
 
@@ -116,6 +119,7 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
 def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administrator):
     eve = sign_in("eve", is_superuser=administrator)
     eve.new_dataset("Her own")
+    eve.call("post", "rigs/example/")  # which makes hers, once
     before = everything_stored()
     secrets = re.compile("|".join(["Secret", *(v for k, v in ids.items() if k != "user")]))
     for name, (url, is_hers) in table.items():
@@ -137,13 +141,15 @@ def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administr
 
 def test_a_viewer_reads_everything_and_changes_nothing(table, ids, sign_in):
     eve = sign_in("eve").joins(ids["project"], "viewer")
+    eve.call("post", "rigs/example/")
     before = everything_stored()
     for name, (url, is_hers) in table.items():
         if name in ("logout", "project-list", "token-list"):
             continue
         for method, response in attempts(eve, url, ids):
             if method == "get" and is_hers and not re.search("^(user|token)-|-(run|scene)$", name):
-                assert response.status_code in (200, 405), url
+                expected = (409,) if name == "rig-snapshot" else (200, 405)
+                assert response.status_code in expected, url
     assert everything_stored() == before
 
 
@@ -195,6 +201,7 @@ def test_every_websocket_needs_a_member_on_one_of_our_own_pages(ids, ada, sign_i
         assert not opens(path, ada, origin="")
         assert not opens(path, ada, host="other.example", origin="http://other.example")
     assert not opens("/ws/nothing/", ada)
+    assert not opens("/ws/rig/", ada) and not opens("/ws/rig/", authorization="Bearer ")
 
 
 def test_another_host_name_or_origin_is_refused(ada):

@@ -4,7 +4,8 @@ import hashlib
 import tempfile
 import uuid
 from datetime import UTC, datetime
-from typing import IO, Self
+from io import BufferedRandom
+from typing import Self
 
 from django.conf import settings
 from django.db import transaction
@@ -47,14 +48,14 @@ class Intake:
             self._file.write(body)
         received = self._file.tell()
         if received >= part.size:
-            _queue_report(Rig.objects.get(pk=self._rig.pk), session, self._file)
             self._session = None
+            _queue_report(Rig.objects.get(pk=self._rig.pk), session, self._file)
         return Received(session=session.id, offset=received)
 
 
-def _queue_report(rig: Rig, session: SessionInfo, file: IO[bytes]) -> None:
+def _queue_report(rig: Rig, session: SessionInfo, file: BufferedRandom) -> None:
     file.seek(0)
-    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     file.seek(0)
     store.put(store.blob_key(sha256), file)
     started = datetime.fromtimestamp(session.started_unix_s, UTC)

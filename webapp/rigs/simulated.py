@@ -1,6 +1,7 @@
 """Starting simulated rigs when they are wanted, and ending them when they are not."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
@@ -67,8 +68,9 @@ class _Keeper:
         if self.room.viewers or self.room.state.holder:
             self.wanted_s = now_s
             return True
-        awaited = self.has_place and _places_taken() >= limits.SIMULATED_RIGS and _any_waiting()
-        return now_s - self.wanted_s < settings.RIG_LINGER_S and not awaited
+        if self.has_place and _places_taken() >= limits.SIMULATED_RIGS and _any_waiting():
+            self.wanted_s = -math.inf
+        return now_s - self.wanted_s < settings.RIG_LINGER_S
 
     async def keep(self) -> None:
         notice = RESTING
@@ -79,8 +81,6 @@ class _Keeper:
                     await asyncio.sleep(POLL_S)
                 elif failure := await self.run():
                     notice = failure
-                    break
-                elif not self.outdated and not self.room.viewers:
                     break
         except Rig.DoesNotExist:
             pass

@@ -5,7 +5,7 @@ import logging
 import time
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from pydantic import ValidationError
 
 from hardware.follow.settings import CALIBRATED
@@ -25,6 +25,7 @@ from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread
 log = logging.getLogger(__name__)
 
 SILENT_S = 10
+RETRY_S = 30
 JPEG_START = b"\xff\xd8\xff"
 
 
@@ -154,3 +155,9 @@ class _Uplink:
                     raise Close(Closing.NOT_ALLOWED) from error
                 except ValueError as error:
                     raise self.unreadable(error) from error
+                except (OSError, DatabaseError):  # a full disk must not cost the operator the link
+                    log.exception("Could not store what rig %s sent. It keeps it.", self.rig.pk)
+                    if isinstance(message, protocol.Part):
+                        await asyncio.sleep(RETRY_S)
+                        again = protocol.Received(session=message.session.id, offset=0)
+                        self.outbox.put(again, "received")
