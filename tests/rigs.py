@@ -88,8 +88,8 @@ class Viewer:
 class Hardware:
     """The rig's process on a thread, so that a test can pull its plugs."""
 
-    def __init__(self, server, rig, folder):
-        self.camera, self.mount = simulated_devices(time.monotonic, fps=15)
+    def __init__(self, server, rig, folder, fps=15):
+        self.camera, self.mount = simulated_devices(time.monotonic, fps=fps)
         self.detector = MotionDetector(self.camera.lens)
         self.options = process.Options(server.url, rig["token"], folder)
 

@@ -1,10 +1,7 @@
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import Server, require
+from tests.servers import Server, find_chromium, require
 
 expect.set_options(timeout=60_000)
 
@@ -12,8 +9,7 @@ expect.set_options(timeout=60_000)
 # For a module only: Playwright keeps an event loop running, and Django's ORM refuses to run in one.
 @pytest.fixture(scope="module")
 def browser():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
+    program = find_chromium()
     require(program, "Chromium is not on the PATH; CHROMIUM may name it")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)

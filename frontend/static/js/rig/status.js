@@ -29,7 +29,7 @@ export function toast(text) {
 function blindness({ state, failures }, video) {
   if (!state && !failures) return ["Connecting", ""];
   if (!state) return ["No link to the server", "Trying again. A rig halts when its operator’s link drops."];
-  if (!state.online) return [state.simulated ? "No video yet" : "The rig is offline", state.notice];
+  if (!state.online) return [state.simulated && !video.frame ? "No video yet" : "The rig is offline", state.notice];
   if (state.camera_fault) return ["No camera", state.camera_fault];
   if (!video.frame) return ["No video yet", "Waiting for the first frame."];
   return video.staleS ? ["The video is stale", `This picture is ${Math.round(video.staleS)} s old.`] : null;
