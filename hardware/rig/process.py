@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from hardware.rig.outbox import until_one_ends
 from hardware.rig.spool import Spool
 from hardware.rig.station import Station
 from hardware.simulated import simulated_devices
-from ml.core.errors import InputError
+from ml.core.errors import InputError, naming
 from ml.core.threads import thread_limit
 from ml.tracking.detection import Detector
 from ml.tracking.detectors import open_detector
@@ -61,7 +61,10 @@ def run(options: Options) -> None:
     cv2.setNumThreads(options.threads)
     with thread_limit(options.threads):
         lens = Lens(640, 480, FollowSettings().view_deg)  # until the first frame
-        detector, notes = open_detector(choice, options.model, lens, options.threads, options.cache)
+        with naming(options.model.name) if options.model else nullcontext():
+            detector, notes = open_detector(
+                choice, options.model, lens, options.threads, options.cache
+            )
         camera, mount, remarks = _devices(options)
         if is_drawn:
             remarks.append("The scene is drawn and the networks know photos, so motion is used.")
