@@ -36,3 +36,11 @@ def colours_in(image: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 def blended(colours: np.ndarray, newer: np.ndarray, share: float) -> np.ndarray:
     return np.sqrt((1 - share) * colours**2 + share * newer**2)
+
+
+def likeness(first: np.ndarray | None, second: np.ndarray | None) -> float:
+    """From 0 to 1. The least alike band counts half, since something may stand before it."""
+    if first is None or second is None:
+        return 1.0
+    bands = (first * second).reshape(_BANDS, -1).sum(axis=1).tolist()
+    return (sum(bands) - min(bands) / 2) * _BANDS / (_BANDS - 0.5)

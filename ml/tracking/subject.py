@@ -9,21 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.tracking.colours import blended
+from ml.tracking.colours import blended, likeness
 from ml.tracking.kalman import Axis
 
 _JITTER = 0.05  # of a box's centre
 _FIRST_SPEED = 2.0  # sizes a second; a runner does 3
 # Acceleration noise: a floor in sizes²/s³, and a part that grows with the square of the speed,
 # so that a runner may turn sharply while a walker's path stays narrow behind an obstacle.
-_CALM_NOISE, _SPEED_NOISE = 0.05, 0.4
+_CALM_NOISE, _SPEED_NOISE = 0.08, 0.4
 _UPRIGHT = 0.25  # the share of each variance that tilt has, since subjects keep to the ground
 _SIZE_SPREAD, _SIZE_COST = 0.15, 4.0
 _COLOUR_WEIGHT, _USUAL_LIKENESS = 20.0, 0.85
 # The most that colour may cost, so that a change of light alone does not end a track in view.
 _COLOUR_COST, _COLOUR_COST_PER_S = 5.0, 10.0
 _CLASS_COST = 3.0  # networks waver between car and truck
-_SIZE_S, _CUT_SIZE_S, _COLOUR_S = 0.25, 2.0, 3.0  # time constants
+# Time constants: of its size, its size beyond the frame, its colours, and its speed while hidden.
+_SIZE_S, _CUT_SIZE_S, _COLOUR_S, _DRIFT_S = 0.25, 2.0, 8.0, 3.0
 
 
 class Sighting(NamedTuple):
@@ -65,6 +66,9 @@ class Subject:
         return (_JITTER * self.size_deg) ** 2
 
     def predict(self, dt_s: float) -> None:
+        if self.unseen_s:
+            kept = math.exp(-dt_s / _DRIFT_S)
+            self.axes = [axis._replace(speed_dps=kept * axis.speed_dps) for axis in self.axes]
         self.unseen_s += dt_s
         calm = _CALM_NOISE * self.size_deg**2
         self.axes = [
@@ -92,8 +96,8 @@ class Subject:
         if not (sighting.cut[1] or self.last.cut[1]):
             growth = math.log(sighting.size_deg[1] / self.extent_deg[1])
             cost += min((growth / _SIZE_SPREAD) ** 2 / 2, _SIZE_COST)
-        if self.colours is not None and sighting.colours is not None:
-            unlike = _USUAL_LIKENESS - float(self.colours @ sighting.colours)
+        if self.colours is not None:
+            unlike = _USUAL_LIKENESS - likeness(self.colours, sighting.colours)
             cost += min(_COLOUR_WEIGHT * unlike, _COLOUR_COST + _COLOUR_COST_PER_S * self.unseen_s)
         return min(cost + _CLASS_COST * (sighting.kind != self.kind), gate)
 

@@ -21,6 +21,7 @@ _GATE, _WEAK_GATE = 9.0, 5.0  # the highest cost at which a sure box, and a weak
 _SAME_OVERLAP = 0.7  # one thing under two classes
 _SPARE_OVERLAP, _CROWDED_OVERLAP = 0.3, 0.15
 _EDGE_PX = 2
+_SLOWEST_S = 10.0  # between frames
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,12 @@ class Tracker:
     ) -> list[Track]:
         """`pose` and `time_s` are those of the frame's capture. Hidden tracks are given too."""
         time_s = max(time_s, self._time_s)
-        # On a machine that takes seconds for a frame, what the last frame showed still counts.
-        oldest_s = min(time_s - MEMORY_S, self._time_s if time_s - self._time_s < 10 else time_s)
+        # What the last frame showed counts for longer, since a time-lapse has no other past.
+        dt_s = time_s - self._time_s
+        oldest_s = time_s - (max(MEMORY_S, dt_s + 1e-6) if dt_s <= _SLOWEST_S else MEMORY_S)
         self._subjects = [s for s in self._subjects if s.last_seen_s >= oldest_s]
         for subject in self._subjects:
-            subject.predict(time_s - self._time_s)
+            subject.predict(dt_s)
         self._time_s = time_s
         sightings = self._sightings(detections, image, pose)
         sure = [s for s in sightings if s.score >= SURE_SCORE]
