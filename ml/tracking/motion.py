@@ -12,6 +12,7 @@ from ml.tracking.motion_blobs import NEIGHBOURS, blob_boxes, ghosts
 from ml.tracking.view import Lens, Pose
 
 _CONTRAST = 14  # grey levels, beyond what a shift of a pixel explains
+_SHADE = 0.85  # a soft shadow leaves this share of the light
 _CUT_SHARE = 0.6  # when more than this has changed, it is a cut, or the lights went on
 _MARGIN_PX = 3
 
@@ -69,5 +70,5 @@ class MotionDetector:
 def _differs(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
     """255 where a colour lies well outside the range of the other picture's neighbouring pixels."""
     above = cv2.subtract(picture, cv2.dilate(other, NEIGHBOURS))
-    below = cv2.subtract(cv2.erode(other, NEIGHBOURS), picture)
+    below = cv2.addWeighted(cv2.erode(other, NEIGHBOURS), _SHADE, picture, -1, 0)
     return ~cv2.inRange(cv2.max(above, below), (0, 0, 0), (_CONTRAST,) * 3)

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from ml.tracking.motion_alignment import grey
-
 _SPECK_PX = 6
 _SMALLEST_PX, _SURE_PX = 20, 45
 _MOST_BLOBS = 100
 _SPREADS = 2.2  # standard deviations of the mass, from a box's middle to its side
-_SETTLED, _PATIENCE = 3, 250  # frames without change: to be judged, and to become background
-_SHARPER = 1.3  # a background that has been resampled is always a little softer
+# Frames without change, after which a part is judged, a doubtful one goes, and any goes.
+_SETTLED, _DOUBTED, _PATIENCE = 3, 25, 250
+_CLEARLY, _SOLID, _PLAINLY = 1.3, 1.6, 3.0  # ratios of the steps in colour across an outline
+_NOISE = 8
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -29,21 +29,34 @@ def ghosts(
     stale = np.zeros_like(settled)
     if not cv2.countNonZero(settled):
         return stale
-    left, top, width, height = cv2.boundingRect(settled)
+    left, top, width, height = cv2.boundingRect(foreground)
     near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
-    count, labels = cv2.connectedComponents(settled[near])
-    outline = (settled[near] > 0) & (cv2.erode(foreground[near], NEIGHBOURS) == 0)
-    now, then = (
-        np.bincount(labels[outline], _edges(image[near])[outline], count)
-        for image in (picture, background)
-    )
-    gone = _SHARPER * then > now
-    stale[near] = settled[near] * (gone[labels] | (idle[near] >= _PATIENCE))
+    outside = ~foreground[near]
+    outline = (foreground[near] & cv2.dilate(outside, NEIGHBOURS)) > 0
+    now, then = (_steps(image[near], outside, outline) for image in (picture, background))
+
+    def sharpness(mask: np.ndarray) -> np.ndarray:
+        """For each pixel, how much sharper its part's outline is now than in the background."""
+        count, labels = cv2.connectedComponents(mask[near])
+        sums = [np.bincount(labels[outline], steps, count) + 1 for steps in (now, then)]
+        return (sums[0] / sums[1]).astype(np.float32)[labels]
+
+    part = sharpness(settled)
+    gone = (part < 1 / _CLEARLY) | ((part < _CLEARLY) & (idle[near] >= _DOUBTED))
+    # A slow subject's hole stays joined to it, and is worn away from its edge.
+    gone[outline] |= then > _PLAINLY * now
+    gone &= sharpness(foreground) < _SOLID
+    stale[near] = settled[near] * (gone | (idle[near] >= _PATIENCE))
     return stale
 
 
-def _edges(image: np.ndarray) -> np.ndarray:
-    return grey(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS))
+def _steps(image: np.ndarray, outside: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """How far the colour of each pixel of the outline lies from that of its outer neighbours."""
+    colours, weights = (
+        cv2.boxFilter(part, cv2.CV_32F, (5, 5))[outline]
+        for part in (cv2.copyTo(image, outside), outside & 1)
+    )
+    return np.abs(image[outline] - colours / weights[:, None]).sum(axis=1) + _NOISE
 
 
 def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +71,7 @@ def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     blobs: list[list[int]] = []
     for part in sorted(parts, reverse=True)[:_MOST_BLOBS]:
         blob = list(part)
-        while other := next((other for other in blobs if _belong(other[1:], blob[1:])), None):
+        while other := next((other for other in blobs if _belong(other, blob)), None):
             blobs.remove(other)
             corners = *map(min, blob[1:3], other[1:3]), *map(max, blob[3:], other[3:])
             blob = [blob[0] + other[0], *corners]
@@ -81,6 +94,10 @@ def _balanced(foreground: np.ndarray, left: int, top: int, right: int, bottom: i
 
 
 def _belong(a: list[int], b: list[int]) -> bool:
-    gap_x, gap_y = (max(a[i], b[i]) - min(a[i + 2], b[i + 2]) for i in (0, 1))
-    height = max(a[3] - a[1], b[3] - b[1])
-    return gap_x <= 0.08 * height and gap_y <= 3 + 0.25 * height
+    """Each is an area and a box. A hand may lie apart from its body; two like bodies must touch."""
+    gap_x, gap_y = (max(a[i], b[i]) - min(a[i + 2], b[i + 2]) for i in (1, 2))
+    height = max(a[4] - a[2], b[4] - b[2])
+    if min(a[0], b[0]) < 0.3 * max(a[0], b[0]):
+        return gap_x <= 0.08 * height and gap_y <= 2 + 0.2 * height
+    overlap_y = -gap_y / min(a[4] - a[2], b[4] - b[2])
+    return gap_x < 0 and gap_y <= 2 + 0.25 * height and (overlap_y < 0.5 or gap_x < -2)
