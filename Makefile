@@ -23,6 +23,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.crops speed
 	$(BIN)/python -m benchmarks.workbench
 	$(BIN)/python -m benchmarks.radar_workbench
+	$(BIN)/python -m benchmarks.console
 
 reference: .venv/.run
 	$(BIN)/python -m mercek.reference > docs/operations.md

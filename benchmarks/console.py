@@ -3,7 +3,7 @@
     python -m benchmarks.console [--viewers N] [--seconds S] [--stops N] [--only PART]
 
 It starts a real server and its simulated rig, which follows a subject throughout. A delay runs
-from a frame's arrival at the rig, so it leaves out the camera's own. The viewers share this machine.
+from a frame's arrival at the rig, so it leaves out the camera's own. All share this machine.
 """
 
 import argparse
@@ -39,6 +39,7 @@ RECORD = f"""async () => {{
     {console.VIDEO}.whenDrawn.push((frame) => requestAnimationFrame(() =>
         setTimeout(() => delays.push(Date.now() / 1000 - frame.captured_unix_s))));
 }}"""
+COLLECT = "(ms) => (delays = [], new Promise((end) => setTimeout(() => end(delays), ms)))"
 
 
 class Bench:
@@ -80,21 +81,20 @@ class Bench:
         """Each viewer's delay for each of its frames."""
         return asyncio.run(self._watch(viewers, port or self.server.port, stalled))
 
-    def browser(self, page: Page, url: str, others: int) -> list[float]:
+    def browser(self, title: str, page: Page, url: str, others: int) -> None:
         console.open_console(page, self.server, self.rig, url)
         page.locator("#charts .plot svg").last.wait_for(state="attached", timeout=120_000)
+        # Only charts in view are drawn. Most of the picture stays in view too.
+        page.locator("#charts").evaluate("(charts) => charts.scrollIntoView(false)")
         page.evaluate(RECORD)
         with ThreadPoolExecutor(1) as pool:
             crowd = pool.submit(self.sockets, others)
             page.wait_for_timeout(1000 * SETTLING_S)
             with cpu_use("the browser", _browser_processes(), self.seconds):
-                delays_s = page.evaluate(
-                    "(ms) => (delays = [], new Promise((end) => setTimeout(() => end(delays), ms)))",
-                    1000 * self.seconds,
-                )
+                delays_s = page.evaluate(COLLECT, 1000 * self.seconds)
+                self.report(title, [delays_s])
             crowd.result()
         page.goto("about:blank")
-        return delays_s
 
     def report(self, title: str, delays_s: list[list[float]]) -> None:
         rates = [len(one) / self.seconds for one in delays_s]
@@ -147,7 +147,7 @@ def measure_video(bench: Bench, viewers: int, parts: list[str]) -> None:
                     (f"a browser among {viewers} viewers", server.url, viewers - 1),
                     (f"a browser {slow}", link.url, 0),
                 ):
-                    bench.report(title, [bench.browser(page, url, others)])
+                    bench.browser(title, page, url, others)
 
 
 def main() -> None:

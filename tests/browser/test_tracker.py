@@ -19,7 +19,7 @@ MARKUP = "<img src=x>"
 
 
 class Parade:
-    """Subjects 50 pixels wide and 100 apart. Within a slow link's delay, each has left its place."""
+    """Subjects 50 pixels wide and 100 apart. In a slow link's delay, each leaves its place."""
 
     name, classes = f"Parade {MARKUP}", ("person",)
 
@@ -86,6 +86,7 @@ def test_one_click_gives_simulated_video_and_following_becomes_a_run(page, serve
     expect(page.locator("#mode")).to_have_text("motion off")
     colours = "(c) => new Set(c.getContext('2d').getImageData(0, 0, c.width, c.height).data).size"
     assert page.locator("#video").evaluate(colours) > 100
+    assert server.post("rigs/example/")["id"] in page.url
     switch_on(page)
 
     def click_a_subject():
@@ -99,6 +100,10 @@ def test_one_click_gives_simulated_video_and_following_becomes_a_run(page, serve
     for chart in page.locator("#charts .plot").all():
         expect(chart.locator(".js-line").first).to_be_attached()
     insist(page, "Switch motion off")
+    page.get_by_text("Simulated world and detector").click()
+    page.get_by_label("Detector", exact=True).select_option("onnx")
+    press(page, "Save and restart")
+    expect(page.locator("#world .error")).to_contain_text("needs a model file")
     follow(page, "Run 1")
     wait_for_state(page, "succeeded")
     expect(page.locator("h1")).to_contain_text("Synthetic")
@@ -173,6 +178,8 @@ def test_on_a_slow_link_a_click_picks_what_was_seen_and_a_jog_ends(page, server,
         with link.silence():
             witness.wait("state", mode="resting")
             expect(page.locator("#veil")).to_contain_text("No link to the server")
+            page.keyboard.press("Escape")  # with no socket, it goes by REST
+        expect(page.locator("#alarms")).to_contain_text("Stopped by ada")
         expect(page.locator("#holder")).to_have_text("Nobody has control.")
         console.sees_video(page)
         assert not hardware.is_moving()
