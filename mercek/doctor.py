@@ -56,12 +56,12 @@ def _torch() -> str:
 
 def _weights() -> str:
     from ml.learning.backbones import BACKBONES, weights_at_hand
+    from ml.tracking import ssd
 
     absent = "absent (fetched at first use, or read from MERCEK_WEIGHTS)"
-    return "; ".join(
-        f"{backbone.title} is {'at hand' if weights_at_hand(name) else absent}"
-        for name, backbone in BACKBONES.items()
-    )
+    paths = {backbone.title: weights_at_hand(name) for name, backbone in BACKBONES.items()}
+    paths["SSDLite"] = ssd.weights_at_hand()
+    return "; ".join(f"{title} is {'at hand' if path else absent}" for title, path in paths.items())
 
 
 def _jobs() -> str:

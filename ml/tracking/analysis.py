@@ -17,9 +17,10 @@ from ml.tracking.detectors import class_indices, open_detector
 from ml.tracking.hindsight import Recording
 from ml.tracking.motion import MotionDetector
 from ml.tracking.operations import AnalyzeParams
+from ml.tracking.sway import Sway
 from ml.tracking.tracks import Tracker
 from ml.tracking.video import Video
-from ml.tracking.view import Lens, Pose
+from ml.tracking.view import Lens
 
 _VIEW_DEG = 55.0  # the tracker works in subjects' own sizes, so the true view hardly matters
 _SHOWN_VIDEOS = 4
@@ -113,12 +114,14 @@ def _follow(
     context: Context,
 ) -> _Analysis:
     recording, busiest, best = Recording(), (1, video.first), 0.0
+    sway = Sway(tracker.lens)
     for frame, (time_s, image) in enumerate(video, 1):
         if frame > limits.VIDEO_FRAMES:
             raise InputError(f"It has over {limits.VIDEO_FRAMES:,} frames. Split it.")
         context.progress(frame / max(video.stated_frames, frame + 1), name)
-        tracks = tracker.update(detector.detect(image, Pose()), image, Pose(), time_s)
-        recording.add(tracks, time_s)
+        sway.see(image)
+        tracks = tracker.update(detector.detect(image, sway.pose), image, sway.pose, time_s)
+        recording.add(tracks, time_s, sway.shift_px)
         weight = sum(t.score for t in tracks if t.seen and time_s - t.first_seen_s > 0.5)
         if weight > best:
             busiest, best = (frame, image), weight
@@ -126,10 +129,10 @@ def _follow(
     notes = []
     if not (params.fps or video.stated_fps):
         notes.append(f"It states no frame rate, so {video.fps:g} fps was taken. Give the true one.")
-    if frame < 0.9 * video.stated_frames:
+    if frame < 0.99 * video.stated_frames - 2:
         notes.append(
             f"{frame:,} frames were read of the {video.stated_frames:,} that its header gives. "
-            "It may be cut short or damaged."
+            "It may be cut short or damaged. Frame numbers count those that were read."
         )
     if fixtures:
         notes.append(f"Tracks left out as fixtures, being still and unsure: {fixtures:,}.")

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -20,12 +20,16 @@ class Recording:
     """Keeps the boxes that were seen, at 24 bytes each, and nothing of the pictures."""
 
     def __init__(self) -> None:
-        self.times_s = array("d")
+        self.times_s, self._shifts_px = array("d"), array("d")
         self._kinds: dict[int, int] = {}
         self._seen: dict[int, array[float]] = defaultdict(lambda: array("f"))
 
-    def add(self, tracks: Sequence[Track], time_s: float) -> None:
+    def add(
+        self, tracks: Sequence[Track], time_s: float, shift_px: Iterable[float] = (0, 0)
+    ) -> None:
+        """`shift_px` is how far the camera's own motion has moved the background, in x and y."""
         self.times_s.append(time_s)
+        self._shifts_px.extend(shift_px)
         for track in tracks:
             if track.seen:
                 self._seen[track.id].extend((len(self.times_s), *track.box, track.score))
@@ -35,8 +39,10 @@ class Recording:
         """MOTChallenge rows with ids from 1, their classes, and the count of fixtures left out."""
         step_s = float(np.median(np.diff(self.times_s))) if len(self.times_s) > 1 else 1.0
         paths, kinds, fixtures = [np.empty((0, 7))], [], 0
+        shifts_px = np.reshape(self._shifts_px, (-1, 2))
         for number, values in self._seen.items():
             seen = np.reshape(values, (-1, 6)).astype(float)
+            seen[:, 1:5] -= np.tile(shifts_px[seen[:, 0].astype(int) - 1], 2)
             sure = np.flatnonzero(seen[:, 5] >= SURE_SCORE)
             still = _is_still(seen)
             least = max(_LEAST_SURE_BOXES, (_LEAST_STILL_S if still else _LEAST_SURE_S) / step_s)
@@ -49,6 +55,7 @@ class Recording:
                 kinds.append(self._kinds[number])
                 paths.append(_bridged(seen[: sure[-1] + 1], len(kinds), step_s))
         rows = np.concatenate(paths)
+        rows[:, 2:4] += shifts_px[rows[:, 0].astype(int) - 1]
         return rows[np.argsort(rows[:, 0], kind="stable")], kinds, fixtures
 
 

@@ -70,6 +70,21 @@ def test_several_videos_each_get_their_tracks_and_an_empty_one_none(walkers, tmp
     assert score.idf1 > 0.9 and full["seconds"] == "8.0" and result["metrics"]["tracks"] == 3
 
 
+def test_a_shaken_camera_gives_the_same_tracks(walkers, tmp_path):
+    truth = mot.read_rows(Item.from_path(walkers.with_name("synthetic-walkers-truth.txt")))
+    shifts = np.rint(12 * np.sin(np.outer(np.arange(120), (0.7, 0.5)))).astype(int)
+    path = tmp_path / "shaken.avi"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 15, (450, 240))
+    with Video(walkers) as opened:
+        for (_, image), (x, y) in zip(opened, 15 + shifts, strict=True):
+            writer.write(image[y : y + 240, x : x + 450])
+    writer.release()
+    truth[:, 2:4] -= 15 + shifts[truth[:, 0].astype(int) - 1]
+    mot.write_rows(tmp_path / "gt.txt", truth)
+    result = mercek.run("tracker.analyze", path, detector="motion", truth=tmp_path / "gt.txt")
+    assert result["metrics"]["idf1"] > 0.9 and result["metrics"]["tracks"] == 3
+
+
 def test_a_video_past_the_limit_or_cut_short_is_named(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.avi", "MJPG", frames=60)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
