@@ -220,7 +220,14 @@ def test_tracks_boxes_presets_and_settings(page, server, rig, hardware):
     switch_on(page)
 
     def has_sent(kind, act):
-        return wait(page, lambda: [c for c in sent if c["type"] == kind] or act())[0]
+        """The page sends nothing while its video is stale, so it may take several tries."""
+
+        def attempt():
+            act()
+            page.wait_for_timeout(100)
+            return [command for command in sent if command["type"] == kind]
+
+        return wait(page, attempt)[-1]
 
     def drag():
         page.mouse.move(*console.on_picture(page, 300, 200))
@@ -230,6 +237,9 @@ def test_tracks_boxes_presets_and_settings(page, server, rig, hardware):
 
     assert has_sent("follow", lambda: page.keyboard.press("n"))["track"] > 0
     assert has_sent("pick_box", drag)["box"] == pytest.approx([200, 100, 300, 200], abs=2)
+    sent.clear()
+    left, top, right, bottom = has_sent("pick_box", lambda: page.keyboard.press("b"))["box"]
+    assert (left + right, top + bottom) == pytest.approx((640, 480))
     page.get_by_label("Preset’s name").press_sequentially(f"wasd {MARKUP}\n")
     assert has_sent("preset", lambda: press(page, f"wasd {MARKUP}"))["name"] == f"wasd {MARKUP}"
     assert "jog" not in {command["type"] for command in sent}

@@ -25,7 +25,7 @@ const CHARTS = [
   { title: "Error (°)", series: AXES, read: (sample) => sample.error_deg ?? [], floor: [-2, 2] },
   {
     title: "Delay (ms)",
-    series: ["in the rig", "to this screen"],
+    series: ["rig", "total"],
     read: (sample) => [sample.delay_ms, sample.screen_ms],
     floor: [0, 50],
   },
@@ -52,7 +52,8 @@ function figure({ series, read, floor }, samples) {
   const layout = {
     height: HEIGHT,
     margin: { l: 36, r: 12, t: 24, b: 20, autoexpand: false },
-    xaxis: { ...axis, range: [-SPAN_S, 0], dtick: 10, ticksuffix: " s" },
+    legend: { x: 1, xanchor: "right", font: { size: 11 } },
+    xaxis: { ...axis, range: [-SPAN_S, 0], dtick: 15, ticksuffix: " s" },
     yaxis: { ...axis, range: [Math.min(floor[0], ...values), Math.max(floor[1], ...values)], nticks: 5 },
   };
   return { data, layout };

@@ -3,6 +3,7 @@
 /** @import { Frame, Track } from "./link.js" */
 
 const [PLAIN, FOLLOWED, LOCKED, INK] = ["#ffffff", "#ffc233", "#3ee6b0", "#0c1013"];
+const NARROW_PX = 500; // on a narrower picture, the names of classes would hide the subjects
 
 /**
  * @param {CanvasRenderingContext2D} context in the frame's pixels
@@ -47,12 +48,14 @@ export function drawMarks(context, frame, settings, sketch, px) {
   }
   stroke(middle, frame.locked ? LOCKED : PLAIN, 1);
 
-  for (const track of frame.tracks.filter((one) => isInView(one, frame))) {
+  // The followed track comes first, and is drawn on top.
+  for (const track of frame.tracks.filter((one) => isInView(one, frame)).reverse()) {
     const followed = track.track === frame.followed;
     const locked = followed && frame.locked;
     const colour = locked ? LOCKED : followed ? FOLLOWED : PLAIN;
     stroke(outline(track.box), colour, followed ? 2.5 : 1.25, !track.seen);
-    tag(track, `${trackName(track)}${locked ? " · locked" : followed ? " · following" : ""}`, colour);
+    if (followed) tag(track, `${trackName(track)} · ${locked ? "locked" : "following"}`, colour);
+    else if (track.seen) tag(track, frame.width / px < NARROW_PX ? `${track.track}` : trackName(track), colour);
   }
   if (sketch) stroke(outline(sketch), FOLLOWED, 2, true);
 }

@@ -1,10 +1,13 @@
-/** Choosing a subject on the picture: a click, or a box dragged around it. */
+/** Choosing a subject on the picture: a click, a box dragged around it, or a key for the middle. */
+
+import { isShortcut } from "./jog.js";
 
 /** @import { Video } from "./video.js" */
 
 const CLICK_PX = 10; // a finger wanders this far in a tap
 // The rig remembers its frames for a little longer than this.
 const HOLD_MS = 3000;
+const KEYED_BOX = [0.44, 0.4, 0.56, 0.6]; // shares of the picture
 
 /**
  * The picture stands still while it is pressed, so a command names the frame that was aimed at.
@@ -67,4 +70,9 @@ export function acceptPointing(video, mayAim) {
     end();
   });
   canvas.addEventListener("pointercancel", end);
+  addEventListener("keydown", (event) => {
+    if (event.key.toLowerCase() !== "b" || event.repeat || !isShortcut(event) || !mayAim() || !video.frame) return;
+    const { number, width, height } = video.frame;
+    link.command("pick_box", { frame: number, box: KEYED_BOX.map((share, side) => share * (side % 2 ? height : width)) });
+  });
 }

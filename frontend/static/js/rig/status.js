@@ -29,7 +29,8 @@ export function toast(text) {
 function blindness({ state, failures }, video) {
   if (!state && !failures) return ["Connecting", ""];
   if (!state) return ["No link to the server", "Trying again. A rig halts when its operator’s link drops."];
-  if (!state.online) return [state.simulated && !video.frame ? "No video yet" : "The rig is offline", state.notice];
+  if (!state.online && !state.simulated) return ["The rig is offline", "Check that “mercek rig” runs beside it."];
+  if (!state.online) return [video.frame ? "The rig is offline" : "No video yet", state.notice];
   if (state.camera_fault) return ["No camera", state.camera_fault];
   if (!video.frame) return ["No video yet", "Waiting for the first frame."];
   return video.staleS ? ["The video is stale", `This picture is ${Math.round(video.staleS)} s old.`] : null;
@@ -55,7 +56,7 @@ function mode(state) {
   if (state?.stopped_by) return ["failed", "stopped"];
   if (!state?.online) return ["", state ? "offline" : "no link"];
   if (!state.motion) return ["", "motion off"];
-  return ["running", state.mode === "following" ? `following track ${state.followed}` : state.mode];
+  return ["running", state.mode === "following" ? `following ${state.followed}` : state.mode];
 }
 
 /** @param {Link} link */
