@@ -65,7 +65,8 @@ def follow_person(
         true = truth.get(world.skipped + sight.number + 1)
         if true is None:
             continue
-        (left, top), (right, bottom), (x, y) = *true, true.mean(axis=0)
+        (left, top), (right, bottom) = true
+        x, y = true.mean(axis=0)
         sides = world.angles(np.array([[left, y], [x, top], [right, y], [x, bottom], [x, y]]))
         shown = camera.lens.pixels(sides, camera.true_pose(sight.number / fps))
         box, (x, y) = shown[range(4), (0, 1, 0, 1)], shown[4]

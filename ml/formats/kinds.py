@@ -93,7 +93,9 @@ def pair_sides(names: Iterable[str]) -> dict[str, dict[str, str]]:
 def unread_reason(name: str) -> str:
     """Why a file of no known kind is not read, and what to do about it."""
     known = [f"an image ({IMAGE_FORMATS})", "a table (CSV or xlsx)"]
-    known += [f"a {kind.name} file ({' '.join(kind.suffixes)})" for kind in file_kinds().values()]
+    for kind in file_kinds().values():
+        article = "an" if kind.name[0] in "aeiou" else "a"
+        known.append(f"{article} {kind.name} file ({' '.join(kind.suffixes)})")
     return next(
         (reason for suffixes, reason in _UNREAD.items() if _by_suffix(suffixes, name)),
         f"Its name does not end like {', '.join(known)} or a zip.",

@@ -70,7 +70,7 @@ def analyze(inputs: Sequence[Item], params: AnalyzeParams, context: Context) -> 
     seconds, most = sum(row[3] for row in videos), max(row[5] for row in videos)
     summary = f"{len(tracks):,} track{'s' * (len(tracks) != 1)} in {seconds:,.1f} s of video"
     summary += f", with at most {most} in view at once" if tracks else ""
-    summary += f" (detector: {detector.name})."
+    summary += f". Detector: {detector.name}."
     metrics = {
         "tracks": Metric(len(tracks), "Tracks"),
         "most_at_once": Metric(most, "Most at once"),

@@ -10,7 +10,7 @@ _ROWS, _COLUMNS, _BANDS, _LEVELS = 24, 8, 3, 6
 _BINS = _LEVELS**3
 _BAND_OFFSETS = np.repeat(np.arange(_BANDS) * _BINS, _ROWS * _COLUMNS // _BANDS)
 # Finer in the dark, where most clothes are.
-_LEVEL_OF = (np.sqrt(np.arange(256) / 256) * _LEVELS).astype(np.uint8)
+_LEVEL_OF: np.ndarray = (np.sqrt(np.arange(256) / 256) * _LEVELS).astype(np.uint8)
 _PLACES = np.array([_LEVELS**2, _LEVELS, 1])
 
 
@@ -30,7 +30,7 @@ def colours_in(image: np.ndarray, box: np.ndarray) -> np.ndarray:
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    bins = _LEVEL_OF[patch.reshape(-1, 3)] @ _PLACES + _BAND_OFFSETS
+    bins = _LEVEL_OF[np.asarray(patch, np.uint8).reshape(-1, 3)] @ _PLACES + _BAND_OFFSETS
     return np.sqrt(np.bincount(bins, minlength=_BANDS * _BINS) / len(bins))
 
 

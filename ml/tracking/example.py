@@ -35,7 +35,7 @@ def generate(folder: Path) -> None:
                 )
         writer.write(image)
     writer.release()
-    write_rows(folder / "synthetic-walkers-truth.txt", np.array(rows))
+    write_rows(folder / "synthetic-walkers.mot", np.array(rows))
 
 
 def _draw_walker(

@@ -28,7 +28,7 @@ def read_rows(item: Item) -> np.ndarray:
     if item.path.stat().st_size > limits.TABLE_BYTES:
         raise InputError(f"{item.name} is over {limits.TABLE_BYTES // limits.MB} MB. Split it.")
     text = decode(item.path.read_bytes(), ["utf_8", "utf_16"]) or ""
-    rows = []
+    rows: list[list[float]] = []
     for line, content in enumerate(text.splitlines(), 1):
         if ";" in content:  # as spreadsheets save it where the comma is the decimal mark
             content = content.replace(",", ".")

@@ -22,6 +22,12 @@ def _inspect_network(item: Item) -> tuple[dict[str, Any], None]:
     return inspect_network(item)
 
 
+def _inspect_boxes(item: Item) -> tuple[dict[str, Any], None]:
+    from ml.tracking.mot import read_rows
+
+    return {"summary": f"{len(read_rows(item)):,} boxes"}, None
+
+
 def _generate_example(folder: Path) -> None:
     from ml.tracking.example import generate
 
@@ -46,6 +52,7 @@ study = Study(
             _inspect_video,
         ),
         FileKind("onnx", (".onnx",), _inspect_network),
+        FileKind("boxes", (".mot",), _inspect_boxes),
     ),
 )
 
@@ -72,9 +79,9 @@ class AnalyzeParams(Params):
     )
     truth: InputFile | None = param(
         None,
-        reads="table",
+        reads="boxes",
         advanced=True,
-        help="True boxes of one video in MOTChallenge rows, to score the tracks against.",
+        help="One video's true boxes in MOTChallenge rows, to score against. Upload it as .mot.",
     )
     drop_fixtures: bool = param(
         True,

@@ -23,9 +23,9 @@ def untrained() -> nn.Module:
 class _Decoded(nn.Module):
     """From BGR in 0 to 255, to every anchor's box (anchors, 4) and scores (anchors, 91)."""
 
-    def __init__(self, ssd: nn.Module) -> None:
+    def __init__(self, ssd: Any) -> None:
         super().__init__()
-        self.ssd: Any = ssd
+        self.ssd = ssd
         # The first convolution takes over the order of the colours, and their scale.
         first = next(layer for layer in ssd.modules() if isinstance(layer, nn.Conv2d))
         first.weight.copy_(first.weight.flip(1) / _GREY)

@@ -117,7 +117,7 @@ class Tracker:
         cut = at_edge[:, (2, 1)] - at_edge[:, (0, 3)]
         columns = (boxes, scores[order], kinds[order], angles[:, 0], sizes, cut, spare)
         return [
-            Sighting(*values, None if image is None else colours_in(image, box), bool(mixed))
+            Sighting._make([*values, None if image is None else colours_in(image, box), mixed])
             for *values, box, mixed in zip(
                 *(c.tolist() for c in columns), boxes, crowded, strict=True
             )

@@ -65,13 +65,13 @@ def test_several_videos_each_get_their_tracks_and_an_empty_one_none(walkers, tmp
     with (tmp_path / "out/videos.csv").open(encoding="utf-8") as file:
         empty, full = csv.DictReader(file)
     assert (tmp_path / "out" / empty["tracks_file"]).read_text() == ""
-    truth = mot.read_rows(Item.from_path(walkers.with_name("synthetic-walkers-truth.txt")))
+    truth = mot.read_rows(Item.from_path(walkers.with_suffix(".mot")))
     score = mot.score(truth, mot.read_rows(Item.from_path(tmp_path / "out" / full["tracks_file"])))
     assert score.idf1 > 0.9 and full["seconds"] == "8.0" and result["metrics"]["tracks"] == 3
 
 
 def test_a_shaken_camera_gives_the_same_tracks(walkers, tmp_path):
-    truth = mot.read_rows(Item.from_path(walkers.with_name("synthetic-walkers-truth.txt")))
+    truth = mot.read_rows(Item.from_path(walkers.with_suffix(".mot")))
     shifts = np.rint(12 * np.sin(np.outer(np.arange(120), (0.7, 0.5)))).astype(int)
     path = tmp_path / "shaken.avi"
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 15, (450, 240))
