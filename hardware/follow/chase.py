@@ -13,6 +13,7 @@ from ml.tracking.view import Lens, Pose
 
 _BLINK_S = 0.15  # a detector may miss a frame or two before the subject counts as hidden
 _LEAD_S = 0.02  # a command holds for about this long, and takes about as long to be reached
+_SLOW_FRAME_S = 0.5
 _EDGE_PX = 3
 
 
@@ -50,9 +51,10 @@ class Chase:
             self._paper.look(taken_s, subject.error_deg, pose, settings)
         self._hidden_s, self._pose = taken_s - self._aim.time_s, pose
         events, number = [], self.lock.track.id
-        if self.subject or self._hidden_s > _BLINK_S:
-            if self.spell.update(taken_s, self.subject is not None and self.subject.on_target):
-                events.append(Event(taken_s, "lock", f"Locked on track {number}.", number))
+        centred = self.subject is not None and self.subject.on_target
+        blink = self.subject is None and self._hidden_s <= _BLINK_S
+        if not blink and self.spell.update(taken_s, centred):
+            events.append(Event(taken_s, "lock", f"Locked on track {number}.", number))
         was_lost, self._lost = self._lost, self.mode(settings) in ("waiting", None)
         if self._lost and not was_lost:
             events.append(Event(taken_s, "loss", f"Lost track {number}.", number))
@@ -61,7 +63,8 @@ class Chase:
     def speeds(self, now_s: float, pose: Pose, settings: FollowSettings) -> Pose:
         if settings.controller == "paper":
             return self._paper.speeds(now_s, pose, settings)
-        if self._lost:
+        unseen_s = now_s - settings.video_delay_s - self._aim.time_s  # grows without frames too
+        if self._lost or unseen_s > max(settings.coast_s, _SLOW_FRAME_S):
             return Pose()
         angles, _ = self._aim.at(now_s)
         _, speed_dps = self._aim.at(now_s + _LEAD_S)

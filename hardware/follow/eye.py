@@ -1,6 +1,8 @@
-"""From frames to tracks: the slow half of the loop. One thread uses it."""
+"""From frames to tracks: the slow half of the loop."""
 
+import math
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +12,16 @@ from hardware.follow.axes import Axes
 from hardware.follow.odometry import Odometry
 from hardware.follow.settings import FollowSettings
 from hardware.follow.status import Sight
+from ml.core.errors import InputError
 from ml.tracking.detection import Detector
+from ml.tracking.drawn import DrawnDetector
 from ml.tracking.motion import MotionDetector
 from ml.tracking.motion_alignment import shrunk
 from ml.tracking.tracks import Tracker
 from ml.tracking.view import Lens, Pose
 
 _PLAIN_SCORE = 0.9  # so sure a box needs no second frame to confirm it
+_SETTLED_S, _SHIFT_DEG = 0.5, 1.0  # reports so old change only when the zero does
 _KEPT_FRAMES = 150  # drawing a box takes a few seconds
 
 
@@ -30,25 +35,39 @@ class Eye:
         self._mount, self._odometry = mount, Odometry()
         self._tracker = Tracker(Lens(1, 1, 1), eager=True)
         self._detector: Detector | None = None
-        self.glimpses: OrderedDict[int, Glimpse] = OrderedDict()  # by frame number
+        self._drawn_on, self._landmark = 0, (0.0, Pose())
+        self._glimpses: OrderedDict[int, Glimpse] = OrderedDict()  # by frame number
 
-    def forget(self) -> None:
-        """Angles have changed their meaning."""
-        self._tracker.clear()
-        self.glimpses.clear()
-        self._odometry = Odometry()
+    def shifted(self, settings: FollowSettings) -> bool:
+        """Whether a new zero, or new axes, have changed what angles mean since the last frame."""
+        time_s, pose = self._landmark
+        return not math.dist(pose, self._reported(time_s, settings)) < _SHIFT_DEG
+
+    def _reported(self, time_s: float, settings: FollowSettings) -> Pose:
+        return Axes.of(settings).to_camera(self._mount.pose_at(time_s))
+
+    def draw(self, frame_number: int, box: Sequence[float]) -> DrawnDetector:
+        """A detector for a box on a recent frame. Safe beside a `look` on another thread."""
+        if (glimpse := self._glimpses.get(frame_number)) is None:
+            raise InputError("That frame is too old. Draw the box again.")
+        drawn = DrawnDetector(self._tracker.lens, glimpse.image, glimpse.pose, box)
+        self._drawn_on = frame_number
+        return drawn
 
     def look(self, frame: Frame, detector: Detector, settings: FollowSettings) -> Sight:
-        axes, picture = Axes.of(settings), shrunk(frame.image)
+        if self.shifted(settings):
+            self._glimpses.clear()
+            self._odometry, self._detector = Odometry(), None  # which starts it afresh
+        settled_s = frame.time_s - _SETTLED_S
+        self._landmark = settled_s, self._reported(settled_s, settings)
+        picture = shrunk(frame.image)
         lens = Lens(frame.image.shape[1], frame.image.shape[0], settings.view_deg)
         taken_s = frame.time_s - settings.video_delay_s
-        pose = self._odometry.pose(
-            picture, lens, taken_s, lambda time_s: axes.to_camera(self._mount.pose_at(time_s))
-        )
-        self.glimpses[frame.number] = Glimpse(picture, pose)
-        if len(self.glimpses) > _KEPT_FRAMES:
-            self.glimpses.popitem(last=False)
+        pose = self._odometry.pose(picture, lens, taken_s, lambda t: self._reported(t, settings))
         self._prepare(detector, lens, settings)
+        self._glimpses[frame.number] = Glimpse(picture, pose)
+        if len(self._glimpses) > _KEPT_FRAMES:
+            self._glimpses.popitem(last=False)
         tracks = self._tracker.update(
             detector.detect(frame.image, pose), frame.image, pose, taken_s
         )
@@ -63,6 +82,10 @@ class Eye:
             detector.lens = lens
             if detector is not self._detector:
                 detector.forget()
+        if isinstance(detector, DrawnDetector) and detector is not self._detector:
+            for number, glimpse in self._glimpses.items():  # the subject has gone on meanwhile
+                if number > self._drawn_on:
+                    detector.detect(*glimpse)
         self._detector, tracker.lens, tracker.classes = detector, lens, None
         if settings.classes and len(detector.classes) > 1:
             names = {name.casefold() for name in settings.classes}

@@ -4,7 +4,6 @@ import math
 import threading
 from collections import deque
 from collections.abc import Sequence
-from typing import Literal
 
 from hardware.devices import Frame, Mount
 from hardware.follow.axes import Axes
@@ -18,6 +17,7 @@ from hardware.follow.status import Event, Mode, Sight, Status
 from ml.core.errors import InputError
 from ml.tracking.detection import Detector
 from ml.tracking.drawn import DrawnDetector
+from ml.tracking.tracks import Track
 from ml.tracking.view import Pose
 
 SLOW_JOG_DPS = 10.0  # until the mount is zeroed
@@ -45,21 +45,17 @@ class Follower:
         self._sight: Sight | None = None
         self._arrived_s = self._now_s = -math.inf
         self._speeds = Pose()
-        self._shifted = False  # the angles of tracks no longer hold
         self._events: deque[Event] = deque(maxlen=1000)
 
     def see(self, frame: Frame) -> Sight:
         with self._mutex:
             settings, order, drawn = self.settings, self._order, self._drawn
-            if self._shifted:
-                self._eye.forget()
-            self._shifted = False
         sight = self._eye.look(frame, drawn or self._detector, settings)
         if isinstance(order, Calibration):
             order.see(frame)
         with self._mutex:
             self._arrived_s = frame.time_s
-            if drawn is self._drawn and not self._shifted:
+            if drawn is self._drawn:
                 self._pick(sight)
                 if isinstance(self._order, Chase):
                     self._events += self._order.see(sight, self.settings)
@@ -76,23 +72,22 @@ class Follower:
             axes, zeroed = Axes.of(self.settings), self._mount.state().zeroed
             pose = axes.to_camera(self._mount.pose_at(now_s))
             watching = self._anyone or isinstance(self._order, Chase | Drawn | Calibration)
-            if self._order and (
-                reason := self._obstacle(not isinstance(self._order, Jog), watching)
-            ):
+            reason = self._obstacle(zero=not isinstance(self._order, Jog), video=watching)
+            if self._order and reason:
                 self._events.append(Event(now_s, "stopped", reason))
                 self.rest()
+                self._mount.drive(0, 0)
             if self._order is None and self._speeds == Pose():
                 return
             wanted = self._wanted(now_s, pose, zeroed)
-            self._speeds = limited(
-                wanted, self._speeds, dt_s, pose if zeroed else None, self.settings
-            )
+            known = pose if zeroed else None
+            self._speeds = limited(wanted, self._speeds, dt_s, known, self.settings)
             self._mount.drive(*axes.to_motors(self._speeds))
 
     def follow(self, track_id: int) -> None:
         with self._mutex:
             self._require(video=True)
-            tracks = self._sight.tracks if self._sight else []
+            tracks = self._candidates(self._sight) if self._sight else []
             track = next((track for track in tracks if track.id == track_id), None)
             if track is None:
                 raise InputError(f"Track {track_id} has gone. Choose another.")
@@ -103,10 +98,7 @@ class Follower:
         """Follow, by its looks, what lay in (left, top, right, bottom) of a recent frame."""
         with self._mutex:
             self._require(video=True)
-            glimpse = self._eye.glimpses.get(frame_number)
-            if glimpse is None or self._sight is None:
-                raise InputError("That frame is too old. Draw the box again.")
-            drawn = DrawnDetector(self._sight.lens, glimpse.image, glimpse.pose, box)
+            drawn = self._eye.draw(frame_number, box)
             self._obey(Drawn(self._arrived_s))
             self._drawn = drawn
 
@@ -116,7 +108,7 @@ class Follower:
             self._require(video=True)
             self._obey(Search())
             self._anyone = True
-            if self._sight and self._sight.classes == tuple(self._detector.classes):
+            if self._sight:
                 self._pick(self._sight)
 
     def release(self) -> None:
@@ -127,7 +119,7 @@ class Follower:
         """Drop every order, and drive no more. For after `mount.halt()`, and around a new zero."""
         with self._mutex:
             self._obey(None)
-            self._speeds, self._shifted = Pose(), self._shifted or not self._mount.state().zeroed
+            self._speeds = Pose()
 
     def jog(self, pan: float, tilt: float) -> None:
         """Shares of the jog speed, from -1 to 1. They hold until the next command; (0, 0) ends."""
@@ -157,8 +149,9 @@ class Follower:
     def configure(self, settings: FollowSettings) -> None:
         with self._mutex:
             if Axes.of(settings) != Axes.of(self.settings):
-                self.rest()
-                self._shifted = True
+                self._obey(None)
+                motors = Axes.of(self.settings).to_motors(self._speeds)
+                self._speeds = Axes.of(settings).to_camera(motors)
             self.settings = settings
 
     def status(self) -> Status:
@@ -194,10 +187,14 @@ class Follower:
         self._order, number = chase, chase.lock.track.id
         self._events.append(Event(time_s, "follow", f"Following track {number}.", number))
 
+    def _candidates(self, sight: Sight) -> list[Track]:
+        current = sight.classes == tuple((self._drawn or self._detector).classes)
+        return sight.tracks if current and not self._eye.shifted(self.settings) else []
+
     def _pick(self, sight: Sight) -> None:
         looking = self._anyone or self._drawn is not None
         free = self._mode() in ("searching", "waiting", "returning")
-        if looking and free and (track := most_prominent(sight.tracks, sight.pose)):
+        if looking and free and (track := most_prominent(self._candidates(sight), sight.pose)):
             self._start(Chase(track), sight.taken_s)
 
     def _obstacle(self, zero: bool, video: bool) -> str:
@@ -241,11 +238,9 @@ class Follower:
 
     def _conclude(self, calibration: Calibration, now_s: float) -> None:
         self._obey(None)
-        kind: Literal["calibrated", "calibration_failed"]
         try:
             found = calibration.fit()
             self.configure(self.settings.model_copy(update=found._asdict()))
-            kind, message = "calibrated", found.in_words()
+            self._events.append(Event(now_s, "calibrated", found.in_words()))
         except InputError as error:
-            kind, message = "calibration_failed", str(error)
-        self._events.append(Event(now_s, kind, message))
+            self._events.append(Event(now_s, "calibration_failed", str(error)))

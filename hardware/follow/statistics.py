@@ -79,13 +79,13 @@ def summarise(
     samples: Sequence[Sample], events: Sequence[Event], subject_height_m: float
 ) -> Result:
     """Times are shown as they are given, so count them from the start."""
-    times_s = np.array([s.time_s for s in samples])
+    times_s = np.array([s.time_s for s in samples], float)
     spans_s = np.diff(times_s, append=times_s[-1:])
     spans_s *= (spans_s > 0) & (spans_s <= _GAP_S) & np.isin([s.mode for s in samples], _CHASING)
     unlocked_s = spans_s * [not s.locked for s in samples]
     walk = walk_of(samples, subject_height_m)
     locks = [event for event in events if event.kind == "lock"]
-    locks_s = np.array([lock.time_s for lock in locks])
+    locks_s = np.array([lock.time_s for lock in locks], float)
     losses = sum(event.kind == "loss" for event in events)
 
     metrics, summary = {}, "No subject was followed."
@@ -105,9 +105,9 @@ def summarise(
         metrics["path_m"] = Metric(float(np.nansum(walk.step_m)), "Path", "m")
 
     distances_m, speeds_kmh = (_near(locks_s, walk, v) for v in (walk.distance_m, walk.speed_kmh))
-    waits_s = np.diff(np.r_[0, unlocked_s.cumsum()][np.searchsorted(times_s, locks_s)], prepend=0)
+    waits_s = np.diff(np.r_[0.0, unlocked_s.cumsum()][np.searchsorted(times_s, locks_s)], prepend=0)
     paths_m = np.diff(
-        np.r_[0, np.nancumsum(walk.step_m)][walk.time_s.searchsorted(locks_s)], prepend=0
+        np.r_[0.0, np.nancumsum(walk.step_m)][walk.time_s.searchsorted(locks_s)], prepend=0
     )
     columns = (locks_s, [lock.track for lock in locks], distances_m, speeds_kmh, paths_m, waits_s)
     by_speed = _by_speed(speeds_kmh, _near(times_s, walk, walk.speed_kmh), unlocked_s)

@@ -18,9 +18,10 @@ from ml.tracking.view import Lens, Pose
 _SMALLEST_PX = 4  # in the shrunk picture
 _PATCH_PX = 32  # the longer side of the subject, as it is compared
 _REACH = 24  # patch pixels that are searched around the expected place
+_RIM = 5  # patch pixels
 _SCALES = (1.0, 0.95, 1.05)
 _FOUND, _LEARNT = 0.45, 0.6
-_LEARNING = 0.06
+_LEARNING = 0.04
 _BINS = 12
 
 
@@ -44,6 +45,7 @@ class DrawnDetector:
         self._angles, self._step = self._lens.angles(centre, pose), np.zeros(2)
         self._missed = 0
         self._pattern, self._inside, self._around = self._looks(picture, centre)
+        self._first = self._pattern.copy()
         if self._pattern.std(axis=(0, 1)).max() < 3 and self._colour_contrast() < 0.2:
             raise InputError("There is nothing to follow in that box. Draw it around the subject.")
 
@@ -101,15 +103,18 @@ class DrawnDetector:
         self, picture: np.ndarray, expected: np.ndarray, zoom: float, reach: int
     ) -> tuple[float, np.ndarray, float]:
         patch = _patch(picture, expected, zoom, self._size + 2 * reach)
-        pattern = cv2.matchTemplate(patch, self._pattern.astype(np.uint8), cv2.TM_CCOEFF_NORMED)
+        # The first pattern keeps a share, or small errors in learning would walk the box away.
+        template = ((self._pattern + self._first) / 2).astype(np.uint8)
+        pattern = cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED)
         ownership, contrast = self._ownership(), self._colour_contrast()
-        sums = cv2.integral(ownership[_colours(patch)])
-        width, height = self._size
-        colour = sums[height:, width:] - sums[:-height, width:]
-        colour -= sums[height:, :-width] - sums[:-height, :-width]
-        colour = (colour / (width * height) - ownership @ self._around) / max(contrast, 1e-3)
+        owned, (width, height) = ownership[_colours(patch)], self._size.tolist()
+        inner, outer = (cv2.blur(owned, (width + rim, height + rim)) for rim in (0, 2 * _RIM))
+        # Less what lies just outside the box, or a box would do best by shrinking onto a shirt.
+        share = width * height / ((width + 2 * _RIM) * (height + 2 * _RIM))
+        colour = (inner - outer) / (1 - share) / max(contrast, 1e-3)
+        colour = colour[height // 2 :, width // 2 :][: 2 * reach + 1, : 2 * reach + 1]
         weight = min(3 * contrast, 0.6)
-        scores = weight * np.minimum(colour, 1.1) + (1 - weight) * pattern
+        scores = weight * np.minimum(colour, 1.3) + (1 - weight) * pattern
         offsets = np.linspace(-1, 1, 2 * reach + 1) ** 2
         row, column = np.unravel_index(
             (scores - 0.1 * (offsets[:, None] + offsets)).argmax(), scores.shape

@@ -27,7 +27,7 @@ class MotionDetector:
 
     def forget(self) -> None:
         """Start afresh, as after a gap in the frames."""
-        self._restart(np.zeros((1, 1, 3), np.uint8), Pose())
+        self._restart(np.zeros((0, 0, 3), np.uint8), Pose())
 
     def detect(self, image: np.ndarray, pose: Pose) -> Detections:
         picture = cv2.GaussianBlur(shrunk(image), (3, 3), 0)

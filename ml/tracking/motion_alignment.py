@@ -7,6 +7,7 @@ from ml.tracking.view import Lens, Pose
 
 WORKING_PX = 320  # the longer side
 
+_LEAST_PX = 8  # OpenCV takes a smaller array for a colour
 _GRID = (11, 8)
 _FEWEST_POINTS = 10
 _STILL_PX = 0.15
@@ -15,8 +16,9 @@ _STILL_PX = 0.15
 def shrunk(image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     scale = min(WORKING_PX / max(height, width), 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    while image.shape[1] >= 3 * size[0]:  # halving is fast, and other ratios of INTER_AREA are not
+    size = max(round(width * scale), _LEAST_PX), max(round(height * scale), _LEAST_PX)
+    # Halving is fast, and other ratios of INTER_AREA are not.
+    while image.shape[1] >= 3 * size[0] and image.shape[0] >= 3 * size[1]:
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 

@@ -11,6 +11,7 @@ _SPREADS = 2.2  # standard deviations of the mass, from a box's middle to its si
 _SETTLED, _DOUBTED, _PATIENCE = 3, 25, 250
 _CLEARLY, _SOLID, _PLAINLY = 1.3, 1.6, 3.0  # ratios of the steps in colour across an outline
 _NOISE = 8
+_GAPS = np.ones((9, 25), np.uint8)
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -31,7 +32,8 @@ def ghosts(
         return stale
     left, top, width, height = cv2.boundingRect(foreground)
     near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
-    outside = ~foreground[near]
+    # A gap within a subject is where the background has its colours, and is no true outline.
+    outside = ~cv2.morphologyEx(foreground, cv2.MORPH_CLOSE, _GAPS)[near]
     outline = (foreground[near] & cv2.dilate(outside, NEIGHBOURS)) > 0
     now, then = (_steps(image[near], outside, outline) for image in (picture, background))
 
