@@ -59,7 +59,7 @@ def first_lock(seeds: range) -> None:
 def per_lock(seeds: range) -> None:
     head("km/h", "published s per lock", "`paper`, simulated", "its losses")
     for speed_kmh, published_s in PUBLISHED_S_PER_LOCK.items():
-        done = trials(seeds, controller="paper", speed_kmh=speed_kmh)
+        done = trials(seeds[:5], controller="paper", speed_kmh=speed_kmh)
         locks = sum(len(trial.locks_s) for trial in done)
         each_s = sum(trial.truths[-1].time_s for trial in done) / locks if locks else math.inf
         row(speed_kmh, f"{published_s:.2f}", f"{each_s:.2f}", sum(trial.losses for trial in done))

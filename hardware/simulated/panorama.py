@@ -18,9 +18,8 @@ def look_at(
     )
     pose = Pose((pose.pan_deg + 180) % 360 - 180, pose.tilt_deg)
     angles = lens.angles(np.stack(np.meshgrid(x, y), axis=-1), pose)
-    coarse = np.float32(
-        angles * (px_per_deg, -px_per_deg) + np.divide(panorama.shape[1::-1], 2) - 0.5
-    )
+    middle = np.divide(panorama.shape[1::-1], 2) - 0.5
+    coarse = (angles * (px_per_deg, -px_per_deg) + middle).astype(np.float32)
     within = np.s_[_CELL_PX : _CELL_PX + lens.height, _CELL_PX : _CELL_PX + lens.width]
     columns, rows = (
         cv2.resize(coarse[..., i], None, fx=_CELL_PX, fy=_CELL_PX)[within] for i in (0, 1)

@@ -94,7 +94,7 @@ class DrawnDetector:
 
     def _ownership(self) -> np.ndarray:
         """For each colour, how surely it is the subject's."""
-        return np.float32(self._inside / (self._inside + 3 * self._around + 1e-4)) ** 2
+        return (self._inside / (self._inside + 3 * self._around + 1e-4)).astype(np.float32) ** 2
 
     def _colour_contrast(self) -> float:
         return float(self._ownership() @ (self._inside - self._around))

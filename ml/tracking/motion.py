@@ -21,6 +21,11 @@ class MotionDetector:
     name = "Motion (no weights)"
     classes = ("moving",)
 
+    _previous: np.ndarray
+    _background: Background
+    _boxed: np.ndarray
+    _idle: np.ndarray  # frames since each pixel changed
+
     def __init__(self, lens: Lens) -> None:
         self.lens = lens
         self.forget()
@@ -41,22 +46,21 @@ class MotionDetector:
             self._restart(picture, pose)
             return Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int))
         stirred = cv2.dilate(_differs(picture, previous), NEIGHBOURS, iterations=2)
-        self._idle = cv2.add(warped(self._idle, warp), np.ones_like(stirred)) & ~stirred
+        self._idle = cv2.subtract(cv2.add(warped(self._idle, warp), np.ones_like(stirred)), stirred)
         stale = ghosts(picture, background, foreground, self._idle)
-        foreground &= ~stale
-        boxes, scores = blob_boxes(foreground)
+        foreground = cv2.subtract(foreground, stale)
+        boxes, scores = blob_boxes(foreground, warped(self._boxed, warp))
         self._boxed = np.zeros_like(foreground)
         for left, top, right, bottom in boxes.astype(int) + _MARGIN_PX * np.array([-1, -1, 1, 1]):
             self._boxed[max(top, 0) : bottom, max(left, 0) : right] = 255
-        covered = cv2.dilate(foreground, NEIGHBOURS, iterations=_MARGIN_PX) & self._boxed
-        self._background.learn(picture, covered, self._boxed, stale)
+        self._background.learn(picture, self._boxed, stale)
         self._previous, self._pose = picture, pose
         scale = np.tile(np.divide(image.shape[1::-1], picture.shape[1::-1]), 2)
         return Detections(boxes * scale, scores, np.zeros(len(boxes), int))
 
     def _restart(self, picture: np.ndarray, pose: Pose) -> None:
         self._previous, self._pose, self._background = picture, pose, Background(picture)
-        self._idle = np.zeros(picture.shape[:2], np.uint8)  # frames since each pixel changed
+        self._idle = np.zeros(picture.shape[:2], np.uint8)
         self._boxed = np.zeros_like(self._idle)
 
     def _camera_motion(self, picture: np.ndarray, pose: Pose) -> np.ndarray:
@@ -71,4 +75,4 @@ def _differs(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
     """255 where a colour lies well outside the range of the other picture's neighbouring pixels."""
     above = cv2.subtract(picture, cv2.dilate(other, NEIGHBOURS))
     below = cv2.addWeighted(cv2.erode(other, NEIGHBOURS), _SHADE, picture, -1, 0)
-    return ~cv2.inRange(cv2.max(above, below), (0, 0, 0), (_CONTRAST,) * 3)
+    return cv2.bitwise_not(cv2.inRange(cv2.max(above, below), (0, 0, 0), (_CONTRAST,) * 3))

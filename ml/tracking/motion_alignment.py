@@ -37,7 +37,8 @@ def turn(lens: Lens, before: Pose, after: Pose) -> np.ndarray:
         return np.eye(3)
     corners = np.array([[1, 1], [3, 1], [3, 3], [1, 3]]) * (lens.width / 4, lens.height / 4)
     moved = lens.pixels(lens.angles(corners, before), after)
-    return cv2.getPerspectiveTransform(*(np.float32(p - 0.5) for p in (corners, moved)))
+    start, end = ((points - 0.5).astype(np.float32) for points in (corners, moved))
+    return cv2.getPerspectiveTransform(start, end)
 
 
 def align(

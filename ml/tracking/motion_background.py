@@ -36,14 +36,12 @@ class Background:
             self._image, self._to_frame = exposed.copy(), np.eye(3)
         return exposed
 
-    def learn(
-        self, picture: np.ndarray, covered: np.ndarray, boxed: np.ndarray, stale: np.ndarray
-    ) -> None:
-        """The masks say where subjects are, where their boxes are, and what to replace at once."""
+    def learn(self, picture: np.ndarray, boxed: np.ndarray, stale: np.ndarray) -> None:
+        """The masks say where subjects' boxes are, and what to replace at once."""
         back, unknown = np.linalg.inv(self._to_frame), self._unknown()
         seen = warped(picture, back, self._image)
         renewed = cv2.addWeighted(seen, self._renewal, self._image, 1 - self._renewal, 0)
-        cv2.copyTo(renewed, warped(~covered, back), self._image)
+        cv2.copyTo(renewed, warped(~boxed, back), self._image)
         cv2.copyTo(seen, warped(unknown | stale, back), self._image)
         self._known = cv2.add(self._known & ~(unknown & boxed), ~boxed & 1)
 

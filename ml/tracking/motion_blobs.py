@@ -5,6 +5,7 @@ import numpy as np
 
 _SPECK_PX = 6
 _SMALLEST_PX, _SURE_PX = 20, 45
+_ALIGNED_PX = 4
 _MOST_BLOBS = 100
 _SPREADS = 2.2  # standard deviations of the mass, from a box's middle to its side
 # Frames without change, after which a part is judged, a doubtful one goes, and any goes.
@@ -26,14 +27,14 @@ def ghosts(
     Someone who stands still has an outline in the picture. The hole that someone left by walking
     off has its outline in the background.
     """
-    settled = foreground & cv2.compare(idle, _SETTLED, cv2.CMP_GE)
+    settled = foreground * (idle >= _SETTLED)
     stale = np.zeros_like(settled)
     if not cv2.countNonZero(settled):
         return stale
     left, top, width, height = cv2.boundingRect(foreground)
     near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
     # A gap within a subject is where the background has its colours, and is no true outline.
-    outside = ~cv2.morphologyEx(foreground, cv2.MORPH_CLOSE, _GAPS)[near]
+    outside = cv2.bitwise_not(cv2.morphologyEx(foreground, cv2.MORPH_CLOSE, _GAPS)[near])
     outline = (foreground[near] & cv2.dilate(outside, NEIGHBOURS)) > 0
     now, then = (_steps(image[near], outside, outline) for image in (picture, background))
 
@@ -41,7 +42,7 @@ def ghosts(
         """For each pixel, how much sharper its part's outline is now than in the background."""
         count, labels = cv2.connectedComponents(mask[near])
         sums = [np.bincount(labels[outline], steps, count) + 1 for steps in (now, then)]
-        return (sums[0] / sums[1]).astype(np.float32)[labels]
+        return (sums[0] / sums[1]).astype(np.float32)[np.asarray(labels, np.int32)]
 
     part = sharpness(settled)
     gone = (part < 1 / _CLEARLY) | ((part < _CLEARLY) & (idle[near] >= _DOUBTED))
@@ -61,8 +62,11 @@ def _steps(image: np.ndarray, outside: np.ndarray, outline: np.ndarray) -> np.nd
     return np.abs(image[outline] - colours / weights[:, None]).sum(axis=1) + _NOISE
 
 
-def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes (n, 4) and scores. Parts that lie close, above all one over another, are joined."""
+def blob_boxes(foreground: np.ndarray, boxed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes (n, 4) and scores. Parts that lie close, above all one over another, are joined.
+
+    `boxed` marks the last frame's boxes.
+    """
     outlines, _ = cv2.findContours(foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = []
     for outline in outlines:
@@ -73,7 +77,7 @@ def blob_boxes(foreground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     blobs: list[list[int]] = []
     for part in sorted(parts, reverse=True)[:_MOST_BLOBS]:
         blob = list(part)
-        while other := next((other for other in blobs if _belong(other, blob)), None):
+        while other := next((other for other in blobs if _belong(other, blob, boxed)), None):
             blobs.remove(other)
             corners = *map(min, blob[1:3], other[1:3]), *map(max, blob[3:], other[3:])
             blob = [blob[0] + other[0], *corners]
@@ -95,11 +99,17 @@ def _balanced(foreground: np.ndarray, left: int, top: int, right: int, bottom: i
     return [start, top, end, bottom]
 
 
-def _belong(a: list[int], b: list[int]) -> bool:
+def _belong(a: list[int], b: list[int], boxed: np.ndarray) -> bool:
     """Each is an area and a box. A hand may lie apart from its body; two like bodies must touch."""
     gap_x, gap_y = (max(a[i], b[i]) - min(a[i + 2], b[i + 2]) for i in (1, 2))
     height = max(a[4] - a[2], b[4] - b[2])
-    if min(a[0], b[0]) < 0.3 * max(a[0], b[0]):
+    minor = min(a[0], b[0]) < 0.3 * max(a[0], b[0])
+    if minor and gap_x <= _ALIGNED_PX and 0 < gap_y < height:
+        # Clothes of the background's colour leave a gap, where the last frame had one box.
+        x, y = (max(a[1], b[1]) + min(a[3], b[3])) // 2, min(a[4], b[4])
+        if boxed[y : y + gap_y, x].all():
+            return True
+    if minor:
         return gap_x <= 0.08 * height and gap_y <= 2 + 0.2 * height
     overlap_y = -gap_y / min(a[4] - a[2], b[4] - b[2])
     return gap_x < 0 and gap_y <= 2 + 0.25 * height and (overlap_y < 0.5 or gap_x < -2)
