@@ -220,7 +220,8 @@ class Follower:
             case GoTo(goal):
                 if speeds := towards(within_travel(goal, settings), pose, settings):
                     return speeds
-                self._order = Search() if self._anyone else None
+                if not any(self._mount.state().speed_dps):  # or it might yet slide past
+                    self._order = Search() if self._anyone else None
             case Drawn(since_s) if now_s - since_s > settings.coast_s + STALE_S:
                 self._events.append(Event(now_s, "stopped", "What was in the box has gone."))
                 self._obey(None)
