@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 from scipy import fft, ndimage
 
+from ml.core.errors import InputError
 from ml.radar.focusing import kernels
 from ml.radar.focusing.kernels import PERIOD, STRIDE
 from ml.radar.processing.pulse import band, direct_wave_ns
@@ -31,7 +32,9 @@ class Focus(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     periods: int = Field(ge=1, le=MOST_PERIODS)  # how long after that it looks
     step_waves: float = Field(ge=1e-3, le=10)  # between traces
     traces: int = Field(ge=1, le=10**7)  # of a training scan
-    relative: bool = False  # times, amplitudes and phases count from each scan's direct wave
+    # What is taken from each scan's direct wave. "level": time zero and scale, and its shape is
+    # shown to the net. "phase": those two and the phase, and its shape is hidden.
+    anchor: Literal["none", "level", "phase"] = "none"
 
     @property
     def wave_m(self) -> float:
@@ -83,18 +86,33 @@ def find_hyperbolas(data: np.ndarray, dt_ns: float, focus: Focus) -> Hyperbolas:
 def _signals(data: np.ndarray, dt_ns: float, focus: Focus) -> tuple[float, np.ndarray, np.ndarray]:
     """Time zero, the analytic echoes from then, (traces, samples), and the mean trace's start."""
     zero_ns, tick_ns = focus.zero_ns, focus.period_ns / PERIOD
-    if focus.relative:
+    window_ns = len(data) * dt_ns + 2 * focus.period_ns
+    if not (1 <= focus.period_ns / dt_ns <= 10**4 and abs(zero_ns) <= window_ns):
+        raise InputError("The model's pulse does not fit the scans' sampling. Train it again.")
+    if focus.anchor == "phase":
         zero_ns = direct_wave_ns(BScan(data, dt_ns, antenna_mhz=1e3 / focus.period_ns)) or zero_ns
     data = data[: max(int((zero_ns + (focus.periods + 3) * focus.period_ns) / dt_ns), 2)]
     mean = data.mean(axis=1, keepdims=True)
-    both = np.hstack([mean - np.median(mean), data - mean])
+    both, scale = np.hstack([mean - np.median(mean), data - mean]), 1.0
+    if focus.anchor == "level":
+        zero_ns, scale = _direct_wave(both[:, :1], dt_ns, focus)
     first = (zero_ns - BEFORE * tick_ns) / dt_ns
     count = BEFORE + PERIOD * max(focus.periods, 2)
-    signal = _analytic(both, first, tick_ns / dt_ns, count)
+    signal = _analytic(both, first, tick_ns / dt_ns, count) / scale
     ground, echoes = signal[0, : 2 * (FACTS - 4) : 2].real, signal[1:, BEFORE:]
-    if focus.relative:  # a real antenna's direct wave is not the simulated one, so hide its shape
+    if (
+        focus.anchor == "phase"
+    ):  # a real antenna's direct wave is not the simulated one, so hide its shape
         ground, echoes = np.zeros_like(ground), echoes / (signal[0, BEFORE] or 1)
     return zero_ns, np.ascontiguousarray(echoes, np.complex64), ground
+
+
+def _direct_wave(mean: np.ndarray, dt_ns: float, focus: Focus) -> tuple[float, float]:
+    """A time zero and a size, by its energy. Its peak would jump between air and ground wave."""
+    first_ns, tick_ns = focus.zero_ns - 2 * focus.period_ns, focus.period_ns / PERIOD
+    power = np.abs(_analytic(mean, first_ns / dt_ns, tick_ns / dt_ns, 5 * PERIOD)[0]) ** 2 + _TINY
+    middle_ns = first_ns + tick_ns * float(np.average(np.arange(len(power)), weights=power))
+    return middle_ns - focus.period_ns / 4, float(np.sqrt(power.mean()))
 
 
 def _analytic(data: np.ndarray, first: float, stride: float, count: int) -> np.ndarray:

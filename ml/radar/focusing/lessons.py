@@ -102,7 +102,10 @@ def _owners(
 ) -> np.ndarray:
     """An object owns the strongest hyperbola near where its echo is due."""
     owner = np.full(len(found.apex), -1)
-    x_m, periods = first_m + survey.step_m * found.apex[:, 0], found.apex[:, 1] / PERIOD
+    x_m, periods = (
+        first_m + survey.step_m * found.apex[:, 0],
+        (found.time_ns - focus.zero_ns) / focus.period_ns,
+    )
     for number, one in enumerate(buried):
         path_m = np.hypot(one.depth_m - one.radius_m / 2, survey.separation_m / 2)
         due = 2 * (survey.height_m + path_m * permittivity**0.5) / LIGHT_M_PER_NS / focus.period_ns

@@ -20,6 +20,7 @@ PERIODS = 11  # that are examined after the direct wave
 WINDOW_WAVES = 3.2  # of line that are read at once
 DEPTH_WAVES = (0.1, 1.1)
 HIGHEST_WAVES = 0.17  # of antennas whose height is not known
+VIEWS = 5
 
 _MHZ = 1500
 _PERIOD_NS = 1000 / _MHZ
@@ -55,7 +56,7 @@ def course_like(
         return View(data, dt_ns * rng.uniform(0.9, 1.1), first)
 
     scaled = focus.model_copy(update={"period_ns": _PERIOD_NS, "zero_ns": _ZERO_NS})
-    return Course(settings, record, scaled, views=5)
+    return Course(settings, record, scaled, VIEWS)
 
 
 def _survey(step_m: float, traces: int, separation_m: float, height_m: float) -> Survey:

@@ -1,7 +1,7 @@
 """A trained focusing model: its answers for scans, and its finds along lines of any length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -17,11 +17,14 @@ from ml.radar.focusing import figures
 from ml.radar.focusing.hyperbolas import Focus, Hyperbolas, find_hyperbolas
 from ml.radar.focusing.kernels import PERIOD
 from ml.radar.focusing.lessons import NEAR_WAVES
-from ml.radar.focusing.net import MEASURES, Net, Reading
-from ml.radar.recognition.method import Answers
+from ml.radar.focusing.net import KINDS, MEASURES, Net, Reading
+from ml.radar.recognition.method import NO_OBJECT, Answers
+from ml.radar.recognition.windows import window, window_starts
 
 _SCANS_AT_ONCE = 128
 _LEAST_OBJECT = 0.05  # the chance of being an object, under which an echo is not listed
+_METAL = "An echo looks like that of metal, which the model was not trained to seek."
+_SEVERAL = "It seems to hold several objects, and the answer is for one of them."
 
 
 class Settings(BaseModel, extra="forbid"):
@@ -63,10 +66,12 @@ class Focusing:
             logits, leading = self.net.pooled(reading, torch.from_numpy(found.facts))
             chosen = np.arange(len(some)), leading.numpy()
             places = [place[chosen] for place in self._places(some, found, reading)]
+            remarks = np.full(len(some), "")
             if self.about.sought:
                 empty = _object_chance(reading)[chosen] < 0.5
                 places = [np.where(empty, np.nan, place) for place in places]
-            parts.append(Answers(logits.detach().numpy(), *places))
+                remarks = np.where(empty, NO_OBJECT, self._scan_remarks(found, reading))
+            parts.append(Answers(logits.detach().numpy(), places[0], places[1], places[2], remarks))
         return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     @thread_limit(1)
@@ -76,25 +81,23 @@ class Focusing:
             return None
         focus, traces = self.about.focus, line.data.shape[1]
         width, step = min(focus.traces, traces), line.step_m or 1
-        count = int(np.ceil((traces - width) / max(width // 2, 1))) + 1
-        starts = np.linspace(0, traces - width, count).round().astype(int)
+        starts = window_starts(traces, width, overlap=2)
+        count = len(starts)
         # Each window answers up to half way to the next, and a little beyond, to lose nothing.
         edges = np.r_[-np.inf, (starts[1:] + starts[:-1] + width) / 2, np.inf]
         margin = NEAR_WAVES / focus.step_waves / 2
         parts, chances = [], []
         for first in range(0, count, _SCANS_AT_ONCE):
             part = np.arange(first, min(first + _SCANS_AT_ONCE, count))
-            windows = [
-                replace(line, data=line.data[:, at : at + width], start_m=line.start_m + at * step)
-                for at in starts[part]
-            ]
+            windows = [window(line, at, width) for at in starts[part]]
             found, reading = self._read(windows)
             trace, chance = starts[part, None] + found.apex[..., 0], _object_chance(reading)
             own = (trace > edges[part, None] - margin) & (trace < edges[part + 1, None] + margin)
             kept = own & (chance > _LEAST_OBJECT)
             logits = self.net.names(reading, torch.from_numpy(found.facts))[0].detach().numpy()
             places = self._places(windows, found, reading)
-            parts.append(Answers(logits[kept], *(place[kept] for place in places)))
+            remarks = np.where(self._stray_metal(reading), _METAL, "")
+            parts.append(Answers(*(each[kept] for each in (logits, *places, remarks))))
             chances.append(chance[kept])
         finds = Answers(*map(np.concatenate, zip(*parts, strict=True)))
         reach = NEAR_WAVES / focus.step_waves * step, focus.period_ns
@@ -102,6 +105,18 @@ class Focusing:
 
     def explain(self, scan: Line) -> list[Figure]:
         return figures.explained(self.net, self.about.focus, scan)
+
+    def _stray_metal(self, reading: Reading) -> np.ndarray:
+        metal = reading.kinds.softmax(-1)[..., KINDS.index("metal")].numpy() > 0.5
+        return metal & (self.about.sought != "metal")
+
+    def _scan_remarks(self, found: Hyperbolas, reading: Reading) -> np.ndarray:
+        objects = _object_chance(reading) > 0.9
+        counts = [
+            len(np.unique(a[sure], axis=0)) for a, sure in zip(found.apex, objects, strict=True)
+        ]
+        several = np.where(np.array(counts) > 1, _SEVERAL, "")
+        return np.where(self._stray_metal(reading).any(axis=1), _METAL, several)
 
     @torch.no_grad()
     def _read(self, scans: Sequence[Line]) -> tuple[Hyperbolas, Reading]:

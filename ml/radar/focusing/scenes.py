@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from ml.radar.files.line import Line
 from ml.radar.focusing.hyperbolas import Focus
 from ml.radar.focusing.lessons import LIBRARY_SEED, Course, View
 from ml.radar.generation.scans import labelled_scan, with_noise
-from ml.radar.generation.settings import PRESETS, Settings, Survey
+from ml.radar.generation.settings import PRESETS, Settings, Survey, UniformSoil
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 
 _SAMPLED_SCANS = 20
@@ -23,6 +24,7 @@ class KnownScene(NamedTuple):
     settings: Settings  # the preset, with the kinds of object that a user's may differ by
     scans: int
     views: int
+    varied: int  # one scan in so many has other antennas and soil; 0 for none
 
 
 SCENES = {
@@ -31,13 +33,22 @@ SCENES = {
             PRESETS["benchmark"],
             objects=("plastic",) * 8 + ("asphalt",) * 4 + ("stone",) * 6 + ("metal", "none"),
         ),
-        scans=3600,
-        views=2,
+        scans=4400,
+        views=3,
+        varied=4,
     ),
     "thesis": KnownScene(
-        replace(PRESETS["thesis"], objects=("metal", "metal", "metal", "stone")), scans=720, views=3
+        replace(PRESETS["thesis"], objects=("metal", "metal", "metal", "stone")),
+        scans=720,
+        views=4,
+        varied=0,
     ),
 }
+_ANY_SOIL = (
+    UniformSoil("dry", (2.5, 5), (0.0003, 0.01)),
+    UniformSoil("damp", (7, 13), (0.003, 0.04)),
+    UniformSoil("wet", (13, 26), (0.015, 0.1)),
+)
 
 
 def known_scene(scans: Sequence[Line]) -> str | None:
@@ -84,19 +95,54 @@ def focus_of(survey: Survey) -> Focus:
         periods=int((survey.window_ns - zero_ns) / period_ns),
         step_waves=survey.step_m / period_ns / LIGHT_M_PER_NS,
         traces=survey.traces,
+        anchor="level",
     )
 
 
 def course_for(name: str, scans: Sequence[Line]) -> Course:
-    """The scene, mostly with the noise of one of `scans`, and at times with less or more."""
-    scene = SCENES[name]
-    densities = [_noise_density(scan) for scan in scans]
+    """The scene, mostly as `scans` were recorded.
+
+    A net that knew nothing else would take any small difference for a stone. So some scans and
+    views differ by as much as a model's range lets through.
+    """
+    scene, densities = SCENES[name], [_noise_density(scan) for scan in scans]
+    usual, survey = scene.settings, scene.settings.survey
+
+    def settings(index: int) -> Settings:
+        if not scene.varied or index % scene.varied < scene.varied - 1:
+            return usual
+        cells = np.random.default_rng([LIBRARY_SEED, index, 1]).integers(-4, 7)
+        apart_m = round(survey.separation_m + 2 * survey.cell_m * int(cells), 6)
+        return replace(
+            usual,
+            survey=replace(survey, separation_m=apart_m),
+            soils=_ANY_SOIL if index // scene.varied % 2 else usual.soils,
+            clutter=(0, 1),
+            clutter_objects=("plastic", "asphalt"),
+        )
 
     def record(clean: np.ndarray, dt_ns: float, rng: np.random.Generator) -> View:
-        factor = 1 if rng.random() < 0.7 else max(rng.uniform(-0.3, 1.6), 0)
-        return View(with_noise(clean, factor * rng.choice(densities) / dt_ns**0.5, 0, rng), dt_ns)
+        if rng.random() < 0.3:
+            clean = _retuned(clean, dt_ns, survey.antenna_mhz, rng.uniform(0.76, 1.2))
+        factor = 1 if rng.random() < 0.7 else max(rng.uniform(-0.3, 2), 0)
+        data = with_noise(clean, factor * rng.choice(densities) / dt_ns**0.5, 0, rng)
+        if rng.random() < 0.08:  # as instruments stack traces
+            data = uniform_filter1d(data, 3, axis=1, mode="nearest")
+        return View(data, dt_ns)
 
-    return Course(lambda _: scene.settings, record, focus_of(scene.settings.survey), scene.views)
+    return Course(settings, record, focus_of(survey), scene.views)
+
+
+def _retuned(clean: np.ndarray, dt_ns: float, mhz: float, factor: float) -> np.ndarray:
+    """The scan that a Ricker pulse of `factor` times the frequency would have given.
+
+    The ground is linear, so that is the ratio of the two spectra, as far as the first has any.
+    """
+    faded = np.pad(clean, [(0, len(clean)), (0, 0)], "linear_ramp")
+    cycles = fft.rfftfreq(len(faded), dt_ns) * 1000 / mhz
+    ratio = np.exp(cycles**2 * (1 - factor**-2) - (cycles / 3.8) ** 12) / factor**3
+    spectra = fft.rfft(faded, axis=0) * ratio[:, None].astype(np.float32)
+    return fft.irfft(spectra, axis=0)[: len(clean)]
 
 
 def _noise_density(scan: Line) -> float:

@@ -13,6 +13,7 @@ from ml.core.items import Item
 from ml.core.result import Metric, Result
 from ml.core.runner import MODEL_NAME
 from ml.core.threads import thread_limit
+from ml.learning.scores import accuracy_interval
 from ml.learning.temperature import fit_temperature
 from ml.learning.threads import in_threads
 from ml.radar.files.line import Line
@@ -26,7 +27,7 @@ from ml.radar.focusing.recogniser import Focusing, Settings
 from ml.radar.focusing.survey_params import SurveyParams
 from ml.radar.processing.pulse import direct_wave_ns
 from ml.radar.recognition import prediction
-from ml.radar.recognition.coverage import coverage_of
+from ml.radar.recognition.coverage import NO_DIRECT_WAVE, coverage_of
 from ml.radar.recognition.predict_params import PredictParams
 from ml.radar.recognition.sampling import frequency_mhz, is_blank, respaced, rounded
 from ml.radar.recognition.stored import Trained, save
@@ -39,6 +40,8 @@ _STEP_WAVES = (0.04, 0.17)  # finer lines are resampled, and coarser ones miss a
 _SHORTEST_WAVES, _FEWEST_PERIODS = 1, 4
 _HIGHEST_WAVES, _WIDEST_WAVES = 0.5, 1
 _SAMPLED_WINDOWS = 40
+_THICKEST_CABLE_M = 0.06
+_PIPES_ONLY = "At so low a frequency it seeks pipes. Use a higher one to find cables."
 
 
 @thread_limit(1)  # the threads go to scans
@@ -73,7 +76,9 @@ def survey(items: Sequence[Item], params: SurveyParams, context: Context) -> Res
     model = Item.from_path(context.out / MODEL_NAME)
     applying = PredictParams(model=model, step_m=params.step_m, channel=params.channel)
     found = prediction.predict(items, applying, "wires", context.part(0.95, 1))
-    return replace(found, metrics=found.metrics | metrics, notes=[description, *found.notes])
+    low = likeness.RADIUS_WAVES[params.material][0] * 2 * focus.wave_m > _THICKEST_CABLE_M
+    notes = [description, *[_PIPES_ONLY] * low, *found.notes]
+    return replace(found, metrics=found.metrics | metrics, notes=notes)
 
 
 def _surveyed(line: Line) -> tuple[Line, Focus]:
@@ -98,10 +103,7 @@ def _surveyed(line: Line) -> tuple[Line, Focus]:
     width = min(round(likeness.WINDOW_WAVES * wave_m / step_m), line.data.shape[1])
     arrivals = [direct_wave_ns(window) for window in _parts(line, width)]
     if 2 * arrivals.count(None) > len(arrivals):
-        raise InputError(
-            "It shows no direct wave, from which times and amplitudes are measured. "
-            "Use the line as it was recorded, before its background was removed."
-        )
+        raise InputError(NO_DIRECT_WAVE)
     zero_ns = median_low(arrival for arrival in arrivals if arrival is not None) - line.start_ns
     periods = min(int((len(line.data) * line.dt_ns - zero_ns) / period_ns), likeness.PERIODS)
     if periods < _FEWEST_PERIODS:
@@ -112,7 +114,7 @@ def _surveyed(line: Line) -> tuple[Line, Focus]:
         periods=periods,
         step_waves=step_m / wave_m,
         traces=width,
-        relative=True,
+        anchor="phase",
     )
     return line, focus
 
@@ -157,25 +159,29 @@ def _scored(
     net: Net, views: Sequence[Seen], params: SurveyParams, focus: Focus
 ) -> tuple[float, dict[str, Metric]]:
     """The temperature, and the scores. A wire that left no hyperbola counts as missed."""
-    logits, truths, wires, found, false = [], [], 0, 0, 0
-    for seen in views:
+    logits, truths, found, stretches, false = [], [], [], [], 0
+    for number, seen in enumerate(views):
         rows = np.unique(seen.hyperbolas.apex, axis=0, return_index=True)[1]
         flat, facts = map(torch.from_numpy, seen.hyperbolas.take(rows)[2:])
         logits.append(net.names(net.reader.both_ways(flat, facts), facts)[0].numpy())
         kinds = [seen.buried[owner].kind if owner >= 0 else "none" for owner in seen.owner[rows]]
         truths.append(np.array([_class_of(kind, params.material) for kind in kinds]))
         called, wire = logits[-1][:, 0] > np.log(0.5), truths[-1] == 0
-        found, false = found + np.sum(called & wire), false + np.sum(called & ~wire)
-        wires += sum(one.kind == params.material for one in seen.beneath)
+        false += int(np.sum(called & ~wire))
+        named = {seen.buried[owner] for owner in seen.owner[rows][called & wire]}
+        found += [one in named for one in seen.beneath if one.kind == params.material]
+        stretches += [number // likeness.VIEWS] * (len(found) - len(stretches))
     length_m = len(views) * focus.traces * focus.step_waves * focus.wave_m
-    metrics = {
-        "detection_rate": Metric(
-            min(float(found) / max(wires, 1), 1), "Simulated wires found", "share", "higher"
-        ),
-        "false_alarms_per_m": Metric(
-            float(false) / length_m, "False alarms in simulation", "per m", "lower"
-        ),
-    }
+    metrics = {}
+    if found:
+        interval = accuracy_interval(np.array(found), np.array(stretches))
+        rate = float(np.mean(found))
+        metrics["detection_rate"] = Metric(
+            rate, "Simulated wires found", "share", "higher", interval
+        )
+    metrics["false_alarms_per_m"] = Metric(
+        false / length_m, "False alarms in simulation", "per m", "lower"
+    )
     return fit_temperature(np.concatenate(logits), np.concatenate(truths)), metrics
 
 
@@ -187,5 +193,6 @@ def _description(focus: Focus, params: SurveyParams) -> str:
         f"Trained on simulation only: {params.material} wires "
         f"{span(likeness.RADIUS_WAVES[params.material], 2000)} mm thick and "
         f"{span(likeness.DEPTH_WAVES, 1)} m deep, among stones in dry to wet soil, for a pulse of "
-        f"{rounded(1000 / focus.period_ns)} MHz. It does not look deeper."
+        f"{rounded(1000 / focus.period_ns)} MHz. It has not learned thinner wires, and a find that "
+        "it puts deeper is doubtful."
     )

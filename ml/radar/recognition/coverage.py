@@ -27,6 +27,11 @@ from ml.radar.recognition.sampling import (
 
 __all__ = ["Coverage", "OutOfRange", "conformed", "coverage_of", "on_one_sampling"]
 
+NO_DIRECT_WAVE = (
+    "It shows no direct wave, from which times and amplitudes are measured. "
+    "Use the line as it was recorded, before its background was removed."
+)
+
 _FREQUENCY_MARGIN = {False: 1.12, True: 1.3}  # by `relative`
 _SHORTEST_WINDOW, _FEWEST_TRACES, _LONG = 0.85, 0.8, 1.25  # beside the training scans'
 _SAMPLED_STRETCHES = 15
@@ -129,6 +134,8 @@ def conformed(line: Line, coverage: Coverage) -> Line:
     ]
     if any(faults):
         raise OutOfRange(" ".join(filter(None, faults)))
+    if coverage.relative and _arrival_ns(replace(line, data=some_traces(line.data)), mhz) is None:
+        raise OutOfRange(NO_DIRECT_WAVE)
     line = respaced(line, coverage.step_m, [coverage.traces, *coverage.trace_range])
     _check_length(line, coverage)
     line = _in_window(line, coverage, _delay_ns(line, coverage, mhz))

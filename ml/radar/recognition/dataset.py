@@ -149,11 +149,17 @@ def empty_class(classes: Sequence[str], target: str | None) -> str | None:
     return next((name for name in classes if fold(name) in _EMPTY and name != target), None)
 
 
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name))
+
+
 def metres(items: Sequence[Item], column: str) -> tuple[np.ndarray, list[str]]:
     """A column that serves scoring alone, with NaN where it has no number, and a note of those.
 
     Scans are not kilometres long, so "1,250" is one and a quarter.
     """
+    spelt = {name for item in items for name in item.columns if _letters(name) == _letters(column)}
+    column = column if column in spelt else min(spelt, default=column)
     texts = [item.columns.get(column, "") for item in items]
     values = np.array([min(readings(text).values(), key=abs, default=np.nan) for text in texts])
     odd = [item.name for item, t, v in zip(items, texts, values, strict=True) if t and np.isnan(v)]

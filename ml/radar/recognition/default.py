@@ -52,7 +52,12 @@ def prepare(method: str, examples: Examples, params: TrainParams, context: Conte
         return replace(thesis_training.prepare("paper", examples, params, context), notes=notes)
     focusing = import_module("ml.radar.focusing.method")  # slow, and pictures do not need it
     if focusing.known_scene(examples.scans):
-        return focusing.prepare(examples, params.simulated, context)
+        # The labels may be of something that simulation does not teach.
+        direct = focusing.prepare(examples, 0, context.part(0, 0.02))
+        if params.simulated == 0:
+            return direct
+        taught = focusing.prepare(examples, params.simulated, context.part(0.02, 1))
+        return Contest(examples, {"simulation": taught, "no simulation": direct})
     learners = {"focusing": focusing.prepare(examples, 0, context.part(0, 0.2))}
     learner, notes = _features(examples, context.part(0.2, 1), "Focusing alone")
     return Contest(examples, learners | ({"features": learner} if learner else {}), notes)

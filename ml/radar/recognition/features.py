@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import BaseModel, Field
+from scipy.spatial.distance import cdist
 
 from ml.core import limits
 from ml.core.context import Context
@@ -17,7 +18,7 @@ from ml.learning.backbones import BACKBONES, backbone, check_pin, feature_map, f
 from ml.learning.classifiers import check_shapes
 from ml.radar.files.line import Line
 from ml.radar.recognition import explain
-from ml.radar.recognition.method import Answers, Examples, placeless
+from ml.radar.recognition.method import UNFAMILIAR, Answers, Examples, placeless
 from ml.radar.recognition.pictures import common, echoes, standardised
 from ml.radar.recognition.remembered import Measure, measure_all, remembered
 from ml.radar.recognition.validation import validation_folds
@@ -25,6 +26,8 @@ from ml.radar.recognition.validation import validation_folds
 SIDE_PX = 224
 _MEAN_TRACE = 64  # samples
 _PEAKS = 4
+_MOST_KNOWN = 500  # training scans whose features a model keeps
+_STRANGER = 1.2  # times the furthest that a training scan is from its nearest other
 
 
 class Settings(BaseModel, extra="forbid"):
@@ -34,6 +37,7 @@ class Settings(BaseModel, extra="forbid"):
     timed: bool
     classes: int = Field(ge=2, le=limits.CLASSES)
     scans: int = Field(ge=1)  # that it learned from
+    reach: float = Field(ge=0, le=4)  # the distance from those kept that is still familiar
 
 
 @torch.no_grad()
@@ -59,10 +63,16 @@ def measure(name: str, scan: Line) -> np.ndarray:
     return np.concatenate(features, dtype=np.float32)
 
 
+def _distances(x: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Between the directions of the backbone's features, (len(x), len(known)), from 0 to 2."""
+    return np.sqrt(2 * np.nan_to_num(cdist(x[:, : known.shape[1]], known, "cosine"), nan=1).clip(0))
+
+
 @dataclass(frozen=True)
 class Features:
     about: Settings
     weights: np.ndarray  # (features + 1, classes)
+    known: np.ndarray  # (kept, channels)
     measure: Measure
 
     @property
@@ -71,7 +81,7 @@ class Features:
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"weights": self.weights}
+        return {"weights": self.weights, "known": self.known}
 
     @property
     def description(self) -> str:
@@ -82,7 +92,9 @@ class Features:
 
     def answer(self, scans: Sequence[Line]) -> Answers:
         x = np.array([self.measure(scan) for scan in scans]).reshape(-1, len(self.weights) - 1)
-        return placeless(logistic.logits(self.weights, x))
+        strange = _distances(x, self.known).min(axis=1) > self.about.reach
+        answers = placeless(logistic.logits(self.weights, x))
+        return answers._replace(remark=np.where(strange, UNFAMILIAR, ""))
 
     def explain(self, scan: Line) -> list[Figure]:
         """The logits are linear in the map's mean, so each cell's part in them is exact."""
@@ -113,15 +125,19 @@ class FeatureLearner:
             losses[penalty] = logistic.held_out_loss(self.x, truth, classes, penalty, folds)
             watch(done / len(logistic.PENALTIES), {"validation": losses[penalty]})
         penalty = min(losses, key=losses.__getitem__, default=10.0)
+        kept = rows[:: -(-len(rows) // _MOST_KNOWN)]
+        known, units = self.x[kept, : BACKBONES[self.name].channels], self.examples.units
+        apart = np.where(units[rows, None] == units[kept], 2, _distances(self.x[rows], known))
         about = Settings(
             backbone=self.name,
             backbone_sha256=BACKBONES[self.name].sha256,
             timed=self.examples.scans[0].timed,
             classes=classes,
             scans=len(rows),
+            reach=_STRANGER * float(apart.min(axis=1).max()),
         )
         weights = logistic.fit(self.x[rows], truth[rows], classes, penalty)
-        return Features(about, weights, self.measure)
+        return Features(about, weights, known.astype(float), self.measure)
 
 
 def prepare(name: str, examples: Examples, context: Context) -> FeatureLearner:
@@ -135,6 +151,8 @@ def prepare(name: str, examples: Examples, context: Context) -> FeatureLearner:
 def load(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Features:
     about = Settings.model_validate(settings)
     check_pin(about.backbone, about.backbone_sha256)
-    count = BACKBONES[about.backbone].channels + about.timed * (_MEAN_TRACE + _PEAKS)
-    check_shapes(arrays, {"weights": (count + 1, about.classes)})
-    return Features(about, arrays["weights"], partial(measure, about.backbone))
+    channels = BACKBONES[about.backbone].channels
+    count = channels + about.timed * (_MEAN_TRACE + _PEAKS)
+    kept = -(-about.scans // -(-about.scans // _MOST_KNOWN))
+    check_shapes(arrays, {"weights": (count + 1, about.classes), "known": (kept, channels)})
+    return Features(about, arrays["weights"], arrays["known"], partial(measure, about.backbone))

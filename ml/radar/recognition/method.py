@@ -10,6 +10,10 @@ from ml.core.result import Figure
 from ml.learning import Watch
 from ml.radar.files.line import Line
 
+# Remarks that overrule a label.
+NO_OBJECT = "Nothing was found, which does not rule an object out."
+UNFAMILIAR = "It looks unlike everything that the model learned from."
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -29,10 +33,11 @@ class Answers(NamedTuple):
     x_m: np.ndarray  # (m,) on the scan's own axis
     time_ns: np.ndarray  # (m,) of the hyperbola's apex, on the scan's own axis
     depth_m: np.ndarray  # (m,)
+    remark: np.ndarray  # (m,) what the classes leave unsaid, as a sentence, or ""
 
 
 def placeless(logits: np.ndarray) -> Answers:
-    return Answers(logits, *np.full((3, len(logits)), np.nan))
+    return Answers(logits, *np.full((3, len(logits)), np.nan), np.full(len(logits), ""))
 
 
 class Recogniser(Protocol):

@@ -17,7 +17,7 @@ _LOBES, _KAISER_BETA = 12, 9.0
 
 _ROUNDED = 0.015  # SEG-Y counts whole picoseconds: half of one is this share of 33 ps
 _SAMPLES_A_PERIOD = 5.4  # a Ricker pulse's spectrum is down to 1% at 2.7 times its peak's frequency
-_COARSEST_STEP = 1.5  # beyond this, a hyperbola's flanks cannot be interpolated
+_COARSEST_STEP = 1.1  # beyond this, a hyperbola's flanks cannot be interpolated
 _FINEST_DIVISION = 64
 _ODD_FREQUENCY = 2.0  # soil alone moves the pulse by up to 1.45 times
 _ODD_WINDOW = 0.6

@@ -76,7 +76,6 @@ def _cross_validate(
             message += f", repeat {repeat + 1} of {params.repeats}" * (params.repeats > 1)
             span = context.part((done - 1) / fits, done / fits)
             watch = _Watcher(span, message, "the first fold" if done == 1 else "")
-            seed = params.seed + repeat  # one for all folds, which then share label-free work
             recogniser, held = learner.fit(train, seed, watch), [scans[row] for row in test]
             parts.append(recogniser.answer(held))
             kinds.append(recogniser.settings["kind"])

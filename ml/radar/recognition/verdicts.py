@@ -12,6 +12,7 @@ from ml.formats.text import listed
 from ml.radar.files.line import Line
 from ml.radar.recognition import windows
 from ml.radar.recognition.coverage import faulty_stretches
+from ml.radar.recognition.method import NO_OBJECT, UNFAMILIAR
 from ml.radar.recognition.stored import Trained
 
 OUT_OF_RANGE = "out of range"
@@ -122,10 +123,16 @@ def _one_answer(line: Line, trained: Trained) -> Verdict:
     answers = trained.answer([line])
     (chances,) = trained.probabilities(answers.logits)
     label, confidence = trained.classes[chances.argmax()], round(float(chances.max()), 4)
+    remark = str(answers.remark[0])
+    if remark == UNFAMILIAR:
+        return Verdict(OUT_OF_RANGE, note=remark)
+    if remark == NO_OBJECT and label == trained.target:
+        return Verdict(NOTHING_FOUND, note=remark)
     if label == trained.empty_class:
-        return Verdict(label, confidence, "Nothing was found, which does not rule an object out.")
+        return Verdict(label, confidence, NO_OBJECT)
     find = windows.Find(answers.x_m[0], answers.depth_m[0], answers.time_ns[0], chances)
-    return Verdict(label, confidence, place=_mark(line, find, label, confidence))
+    note = remark if trained.target else ""  # what is buried is no matter to a soil model
+    return Verdict(label, confidence, note, _mark(line, find, label, confidence))
 
 
 def _by_stretches(
@@ -182,6 +189,9 @@ def _by_objects(
     note = f"{counted(len(detections), 'detection')} of {target}"
     note += f" and {counted(len(candidates), 'other candidate')}" if candidates else ""
     note += f" along {_length(line, len(usable) - 1)}."
+    for remark in sorted({find.remark for find in finds} - {""}):
+        places = [f"{find.position:.2f}" for find in finds if find.remark == remark]
+        note += f" At {listed(places, 20)} m: {remark}"
     best = max(detections, key=lambda mark: mark.confidence or 0, default=None)
     label = target
     if best is None:

@@ -30,6 +30,7 @@ class Find(NamedTuple):
     depth_m: float
     time_ns: float
     chances: np.ndarray  # (classes,)
+    remark: str = ""
 
 
 class Search(NamedTuple):
@@ -43,13 +44,13 @@ class Stretch(NamedTuple):
     confidence: float
 
 
-def window_starts(traces: int, width: int) -> np.ndarray:
+def window_starts(traces: int, width: int, overlap: int = _OVERLAP) -> np.ndarray:
     """Evenly spread, from the first trace to the last."""
-    stride = max(width // _OVERLAP, 1)
+    stride = max(width // overlap, 1)
     return np.linspace(0, traces - width, -(-(traces - width) // stride) + 1).round().astype(int)
 
 
-def _window(line: Line, first: int, width: int) -> Line:
+def window(line: Line, first: int, width: int) -> Line:
     part = slice(first, first + width)
     return replace(
         line,
@@ -65,7 +66,7 @@ def _answers(line: Line, starts: np.ndarray, trained: Trained, progress: Progres
     batch, parts = max(_BATCH_VALUES // (width * len(line.data)), 1), []
     for done in range(0, len(starts), batch):
         progress(done / len(starts))
-        windows = [_window(line, int(first), width) for first in starts[done : done + batch]]
+        windows = [window(line, int(first), width) for first in starts[done : done + batch]]
         parts.append(trained.answer(windows))
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -80,7 +81,7 @@ def search(line: Line, trained: Trained, least: float, progress: Progress) -> Se
         if len(found.logits) == 0:
             return Search([], windowed=False)
         chances = trained.probabilities(found.logits)
-        finds = map(Find, found.x_m, found.depth_m, found.time_ns, chances)
+        finds = map(Find, found.x_m, found.depth_m, found.time_ns, chances, found.remark)
         return Search(sorted(finds, key=lambda find: find.position), windowed=False)
     return Search(_by_windows(line, trained, least, progress), windowed=True)
 

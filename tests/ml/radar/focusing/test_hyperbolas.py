@@ -49,12 +49,15 @@ def test_the_sampling_does_not_matter():
     np.testing.assert_allclose(fine.flat[0], usual.flat[0], atol=0.02)
 
 
-def test_a_relative_focus_ignores_scale_polarity_and_time_zero():
-    focus = FOCUS.model_copy(update={"relative": True})
+@pytest.mark.parametrize(
+    ("anchor", "scale", "zero_ns"), [("level", 1.4, 1.09), ("phase", -300, 1.52)]
+)
+def test_an_anchored_focus_ignores_scale_and_time_zero(anchor, scale, zero_ns):
+    focus = FOCUS.model_copy(update={"anchor": anchor})
     usual = find_hyperbolas(drawn(), 0.04, focus)
-    other = find_hyperbolas(-300 * drawn(zero_ns=1.52) + 5000, 0.04, focus)
+    other = find_hyperbolas(scale * drawn(zero_ns=zero_ns) + 5000, 0.04, focus)
     np.testing.assert_allclose(other.flat[0], usual.flat[0], atol=0.03)
-    np.testing.assert_allclose(other.facts[0], usual.facts[0], rtol=0.01)
+    np.testing.assert_allclose(other.facts[0], usual.facts[0], rtol=0.01, atol=0.01)
 
 
 def test_the_fast_search_equals_plain_sums():
@@ -73,8 +76,8 @@ def test_the_fast_search_equals_plain_sums():
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (250, 1), (3, 60), (250, 60)])
-@pytest.mark.parametrize("relative", [False, True])
-def test_blank_and_tiny_scans_give_numbers(shape, relative):
-    focus = FOCUS.model_copy(update={"relative": relative})
+@pytest.mark.parametrize("anchor", ["none", "level", "phase"])
+def test_blank_and_tiny_scans_give_numbers(shape, anchor):
+    focus = FOCUS.model_copy(update={"anchor": anchor})
     found = find_hyperbolas(np.zeros(shape, np.float32), 0.04, focus)
     assert all(len(part) == focus.kept and np.isfinite(part).all() for part in found)

@@ -9,6 +9,7 @@ import pytest
 import mercek
 from ml.core.errors import InputError
 from ml.radar.files.line import as_line
+from ml.radar.focusing import scenes
 from ml.radar.focusing.scenes import known_scene
 from ml.radar.generation.scans import labelled_scan
 from ml.radar.generation.settings import PRESETS
@@ -103,3 +104,25 @@ def test_a_line_that_cannot_be_simulated_is_refused_by_name(made, tmp_path, chan
     write_merged(tmp_path / "line.out", change(made[0].scan))
     with pytest.raises(InputError, match=f"line.out: .*{message}"):
         mercek.run("wires.survey", tmp_path / "line.out", out=tmp_path / "out")
+
+
+def test_retuning_a_scan_equals_simulating_another_pulse():
+    usual = labelled_scan(BENCHMARK, 3, 0)
+    for mhz in (1200, 1750):
+        other = replace(BENCHMARK, survey=replace(BENCHMARK.survey, antenna_mhz=mhz))
+        wanted = labelled_scan(other, 3, 0).clean
+        retuned = scenes._retuned(usual.clean, usual.scan.dt_ns, 1500, mhz / 1500)
+        sizes = [np.linalg.norm(np.fft.rfft(data, axis=0), axis=1) for data in (retuned, wanted)]
+        assert np.linalg.norm(sizes[0] - sizes[1]) < 0.02 * np.linalg.norm(sizes[1])
+
+
+def test_empty_ground_and_metal_are_remarked_on(made, trained, tmp_path):
+    empty = labelled_scan(replace(BENCHMARK, objects=("none",)), 2, 0)
+    metal = next(one for one in made[24:] if one.labels.object == "metal")
+    for name, one in (("empty", empty), ("metal", metal)):
+        write_merged(tmp_path / f"{name}.out", one.scan)
+    mercek.run("wires.predict", tmp_path, out=tmp_path / "out", model=trained[1])
+    first, second = rows(tmp_path / "out" / "predictions.csv")
+    assert first["label"] != "kablo"
+    assert "does not rule an object out" in first["note"]
+    assert "metal" in second["note"]

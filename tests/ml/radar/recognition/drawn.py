@@ -64,13 +64,17 @@ class Strongest:
         return [0, logit], *(place if self.places else [np.nan] * 3)
 
     def answer(self, scans):
-        return Answers(*map(np.array, zip(*map(self._one, scans), strict=True)))
+        return Answers(
+            *map(np.array, zip(*map(self._one, scans), strict=True)), np.full(len(scans), "")
+        )
 
     def detect(self, line):
         if not self.detects:
             return None
         logits = np.array([[0, 3.0], [3.0, 0], [0.5, 0]])
-        return Answers(logits, np.array([1.5, 0.5, 1.0]), np.full(3, 4.0), np.full(3, 0.2))
+        return Answers(
+            logits, np.array([1.5, 0.5, 1.0]), np.full(3, 4.0), np.full(3, 0.2), np.full(3, "")
+        )
 
 
 def load(settings, arrays):

@@ -40,7 +40,7 @@ def test_a_scan_like_the_training_scans_is_left_as_it_is(coverage):
         {"dt_ns": 0.0273, "samples": 294},
         {"dt_ns": 0.08, "samples": 101},
         {"step_m": 0.0025, "traces": 117},
-        {"step_m": 0.0125, "traces": 25},
+        {"step_m": 0.0108, "traces": 28},
         {"samples": 500},
         {"samples": 180},
         {"late_ns": 2.013, "samples": 260},

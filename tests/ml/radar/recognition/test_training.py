@@ -149,7 +149,11 @@ class Planted(Strongest):
         wire = [line.data[90:110].max() > -line.data[90:110].min() for line in scans]
         odd = [np.array_equal(line.data, drawn(1).data) for line in scans]
         logits = np.column_stack([np.where(wire, 2, np.where(odd, 3, -2)), np.zeros(len(wire))])
-        return Answers(logits, *np.array([[0.146], [4], [0.14]]).repeat(len(wire), axis=1))
+        return Answers(
+            logits,
+            *np.array([[0.146], [4], [0.14]]).repeat(len(wire), axis=1),
+            np.full(len(wire), ""),
+        )
 
     def explain(self, scan):
         return []
