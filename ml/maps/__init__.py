@@ -1,0 +1,1 @@
+"""Georeferencing scanned sheets: control points, transforms, grid crosses and warping."""
