@@ -1,0 +1,1 @@
+"""maps.detect: finding a sheet's grid crosses, and giving them coordinates."""
