@@ -38,7 +38,7 @@ _PROFILE_SPACES = {"L": b"GRAY", "RGB": b"RGB ", "CMYK": b"CMYK"}
 
 @dataclass(frozen=True)
 class Picture:
-    """An upright picture at its true depth.
+    """A picture at its true depth.
 
     `pixels` is grey (height, width) or RGB (height, width, 3), with white at 255 in uint8, at
     65535 in uint16 and at 1 in float32. `alpha` is (height, width) on the same scale, and not
@@ -51,14 +51,25 @@ class Picture:
 
 
 def read_image(item: Item) -> Picture:
-    """The stored values of the first page. Only CMYK and Lab are converted, to sRGB."""
+    """The first page's values, turned upright. Only CMYK and Lab are converted, to sRGB."""
     raster = decode(item)
+    return _picture(item, raster, raster.orientation)
+
+
+def read_stored(item: Item, page: int = 1) -> tuple[Picture, int]:
+    """As `read_image`, but never turned and in the least memory, with the number of pages."""
+    raster = decode(item, page=page, lean=True)
+    undo = {6: 8, 8: 6}.get(raster.turned, raster.turned)
+    return _picture(item, raster, undo), raster.pages
+
+
+def _picture(item: Item, raster: Raster, orientation: int) -> Picture:
     array, icc = raster.pixels, raster.icc
     if isinstance(array, Image.Image):
         with reading(item):
             image, icc = _grey_or_rgb(array, icc)
         array = np.atleast_3d(np.array(image))
-    swap, row_step, column_step = _ARRAY_TURNS.get(raster.orientation, (False, 1, 1))
+    swap, row_step, column_step = _ARRAY_TURNS.get(orientation, (False, 1, 1))
     array = (array.swapaxes(0, 1) if swap else array)[::row_step, ::column_step]
     channels = array.shape[2]
     return Picture(

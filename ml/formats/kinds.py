@@ -26,7 +26,7 @@ _UNREAD = {
     ".arw .cr2 .cr3 .dng .nef .orf .pef .raf .raw .rw2 .srw": (
         "Camera RAW files are not read. Develop it into a TIFF or a JPEG."
     ),
-    ".ai .eps .pdf .psd .svg .xcf": "Documents are not read. Export the picture as PNG or TIFF.",
+    ".ai .eps .psd .svg .xcf": "Documents are not read. Export the picture as PNG or TIFF.",
     ".numbers .ods .xls .xlsb": "This spreadsheet format is not read. Save it as .xlsx or CSV.",
     ".7z .bz2 .gz .rar .tar .tgz .xz": "Only zip archives are read. Unpack it, or make a zip.",
     ".flv .h264 .mpeg .mpg .ogv .wmv": "This video format is not read. Save it as MP4.",

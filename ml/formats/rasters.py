@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -26,12 +27,14 @@ for _library in ("imagecodecs", "PIL", "tifffile"):
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PREVIEW_OR_MASK = 0b101
+_TIFF_READ_BYTES = 8 * limits.MB  # tifffile would hold 256 MB of packed strips at a time
 _PNG_DEPTH_AT = 24
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 
 @dataclass(frozen=True)
 class Raster:
-    """The first page, not yet turned by its EXIF `orientation`.
+    """One page, not yet turned by its EXIF `orientation`.
 
     `pixels` is a Pillow image where that loses nothing, and otherwise an array of shape
     (height, width, channels): grey or RGB, then straight alpha if there is any.
@@ -42,6 +45,7 @@ class Raster:
     orientation: int
     icc: bytes | None
     pages: int
+    turned: int = 1  # the orientation that the decoder has applied already
 
 
 @contextmanager
@@ -50,7 +54,7 @@ def reading(item: Item) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{item.name} {error}") from error
+        raise InputError(f"{item.name} {error}", error.field) from error
     except Image.DecompressionBombError as error:
         raise InputError(f"{item.name} {_too_large()}") from error
     except UnidentifiedImageError as error:
@@ -70,14 +74,23 @@ def _too_large() -> InputError:
     return InputError(f"is over the limit of {megapixels} megapixels. Scale it down or split it.")
 
 
-def decode(item: Item, longest: int | None = None) -> Raster:
-    """With `longest`, a JPEG is decoded at the smallest scale that is still that long."""
+def check_page(page: int, pages: int) -> None:
+    if not 1 <= page <= pages:
+        raise InputError(f"has no page {page}. Choose a page from 1 to {pages}.", "page")
+
+
+def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = False) -> Raster:
+    """With `longest`, a JPEG is decoded at the smallest scale that is still that long.
+
+    With `lean`, a plain JPEG or PNG goes straight into an array. By way of Pillow, which keeps
+    four bytes a pixel, an array costs three times its size.
+    """
     path = item.path
     with reading(item), path.open("rb") as file:
         start = file.read(_PNG_DEPTH_AT + 1)
         file.seek(0)
         if start.startswith(_TIFF_STARTS):
-            return _tiff(file)
+            return _tiff(file, page)
         image = Image.open(file, formats=PILLOW_FORMATS)
         size = image.size
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
@@ -87,6 +100,13 @@ def decode(item: Item, longest: int | None = None) -> Raster:
             image.draft(None, (width, height))
         # A camera's JPEG may carry previews as further frames. They are not pages.
         pages = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        check_page(page, pages)
+        if page > 1:
+            image.seek(page - 1)
+        elif lean and (array := _plain_array(image, path)) is not None:
+            # A PNG's EXIF may follow its pixels, and Pillow would decode them to look for it.
+            orientation = _orientation(image) if image.format != "PNG" else 1
+            return Raster(array, size, orientation, image.info.get("icc_profile"), pages)
         _load(image)
         pixels: Image.Image | np.ndarray = image
         # Pillow cuts 16-bit colour to 8 bits, and misses the transparent level of 2 and 4-bit grey.
@@ -105,9 +125,25 @@ def _is_deep_ppm(image: Any) -> bool:
     return isinstance(arguments, tuple) and arguments[-1] > 255
 
 
-def _load(image: Image.Image) -> None:
-    if image.width * image.height > limits.IMAGE_PIXELS:
+def _plain_array(image: Image.Image, path: Path) -> np.ndarray | None:
+    check_size(*image.size)
+    if image.format == "PNG" and image.mode in ("RGB", "RGBA"):
+        return imagecodecs.png_decode(path.read_bytes())
+    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+        data = path.read_bytes()
+        # libjpeg would fill a file that is cut short with grey, where Pillow refuses it.
+        if data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN):
+            return imagecodecs.jpeg8_decode(data, outcolorspace="RGB")
+    return None
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > limits.IMAGE_PIXELS:
         raise _too_large()
+
+
+def _load(image: Image.Image) -> None:
+    check_size(*image.size)
     image.load()
 
 
@@ -118,12 +154,13 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
-def _tiff(file: BinaryIO) -> Raster:
+def _tiff(file: BinaryIO, number: int) -> Raster:
     with tifffile.TiffFile(file, name="image") as tiff:
         full = [page for page in tiff.pages if not page.aspage().subfiletype & _PREVIEW_OR_MASK]
         if not full:
             raise InputError("holds only a preview, as camera RAW files do. Export a plain TIFF.")
-        page = full[0].aspage()
+        check_page(number, len(full))
+        page = full[number - 1].aspage()
         icc = page.tags.valueof("InterColorProfile")
         if _is_beyond_pillow(page):
             size = (page.imagewidth, page.imagelength)
@@ -131,8 +168,9 @@ def _tiff(file: BinaryIO) -> Raster:
             return Raster(_tiff_array(page), size, orientation, icc, len(full))
     image = Image.open(file, formats=["TIFF"])
     image.seek(page.index)
+    turned = _orientation(image)
     _load(image)  # which also turns a TIFF upright
-    return Raster(image, image.size, 1, icc, len(full))
+    return Raster(image, image.size, 1, icc, len(full), turned)
 
 
 def _is_beyond_pillow(page: tifffile.TiffPage) -> bool:
@@ -164,7 +202,8 @@ def _tiff_array(page: tifffile.TiffPage) -> np.ndarray:
         )
     if len(page.dataoffsets) < np.prod(page.chunked) or not page.size:
         raise ValueError("part of the picture is missing")  # tifffile would fill it with black
-    planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # (planes, height, width, samples)
+    planes = page.asarray(squeeze=False, maxworkers=1, buffersize=_TIFF_READ_BYTES)[:, 0]
+    # That is (planes, height, width, samples).
     array = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
     array = array[..., : colours + has_alpha]
     if dtype.kind == "f":

@@ -1,0 +1,1 @@
+"""maps.warp: from a scan and its control points to a GeoTIFF."""

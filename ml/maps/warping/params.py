@@ -1,0 +1,40 @@
+"""The parameters of maps.warp. The web process loads this, so it imports nothing heavy."""
+
+from typing import Literal
+
+from ml.core.operation import InputFile, param
+from ml.maps.scanparams import ScanParams
+
+Resampling = Literal["nearest", "bilinear", "cubic", "lanczos"]
+Compression = Literal["deflate", "lzw", "zstd", "jpeg", "none"]
+
+
+class WarpParams(ScanParams):
+    points: InputFile | None = param(
+        None,
+        reads="points table image",
+        title="Control points",
+        help="In the scan's pixels. Empty: the GCPs in the scan itself.",
+    )
+    transform: str = param("auto", help="How the scan is bent to the points.")
+    crs: str = param(
+        "",
+        title="Coordinate system",
+        help="Of the points, such as EPSG:2322. Empty: the one in their file, or none.",
+    )
+    output_crs: str = param(
+        "",
+        title="Output system",
+        advanced=True,
+        help="Another coordinate system for the GeoTIFF. Empty: that of the points.",
+    )
+    resolution: float | None = param(
+        None, gt=0, help="A pixel's side, in the output system's unit. Empty: as fine as the scan."
+    )
+    resampling: Resampling = param(
+        "bilinear", advanced=True, help="Nearest keeps the scan's colours exactly."
+    )
+    compression: Compression = param(
+        "deflate", help="JPEG is far smaller, and loses a little. The others lose nothing."
+    )
+    overviews: bool = param(False, help="Add reduced copies, for quick zooming in a GIS.")
