@@ -15,7 +15,10 @@ from ml.maps.transforms.transform import Transform
 LEAVE_ONE_OUT_UP_TO = 100
 FOLDS = 10
 CANDIDATES = tuple(name for name, family in FAMILIES.items() if family.left_out)
-TIE = 1.05  # an RMSE within this factor of the least
+# Both were settled on generated point sets. The cubic and the spline follow noise, and swing
+# widely between and beyond the points, so that their narrow wins seldom hold on new points.
+TIE = 1.02  # an RMSE within this factor of the least
+HANDICAPS = {"poly3": 1.2, "tps": 1.2}
 EXACT = 1e-9  # an error, in RMS radii of the points, that is only rounding
 
 
@@ -105,12 +108,13 @@ def candidates_left_out(
     return tables
 
 
-def choose(tables: Mapping[str, np.ndarray], held: np.ndarray, tie: float = TIE) -> list[str]:
+def choose(tables: Mapping[str, np.ndarray], held: np.ndarray) -> list[str]:
     """For each fold, the simplest transform that ties with the best on the other points."""
     squares = np.where(held, 0, np.abs(np.array(list(tables.values()))) ** 2)
     rmse = np.sqrt(squares.sum(axis=2) / (~held).sum(axis=1))
+    rmse *= [[HANDICAPS.get(name, 1)] for name in tables]
     rmse[np.isnan(rmse)] = np.inf
-    tied = rmse <= tie * rmse.min(axis=0) + EXACT
+    tied = rmse <= TIE * rmse.min(axis=0) + EXACT
     return [list(tables)[first] for first in tied.argmax(axis=0)]
 
 
