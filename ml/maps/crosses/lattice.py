@@ -1,11 +1,12 @@
 """Following a lattice over the sheet, through missing nodes and uneven paper."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from ml.maps.crosses.guesses import MOST_CELLS, Guess, within
+from ml.maps.crosses.guesses import MOST_CELLS, Guess
 from ml.maps.crosses.template import Template, learn_template, locate
 
 # Shares of the spacing.
@@ -42,7 +43,8 @@ def follow(ink: np.ndarray, guess: Guess) -> Lattice | None:
     lattice = _grow(ink, template, places, guess.steps)
     while (steps := _finer_steps(ink, lattice)) is not None:
         lattice = _grow(ink, template, lattice.places, steps, lattice)
-    return _regular(lattice)
+    regular = _regular(lattice)
+    return regular and _second_look(ink, regular)
 
 
 def _predict(nodes: np.ndarray, places: np.ndarray, steps: np.ndarray, node: np.ndarray) -> complex:
@@ -79,16 +81,13 @@ def _grow(
     seen: dict[Node, complex] = dict(zip(map(tuple, start.tolist()), places, strict=True))
     tried, gap = set(seen), 1
     while gap <= WIDEST_GAP:
-        around = list(product(range(-gap, gap + 1), repeat=2))
-        front = {(i + di, j + dj) for i, j in seen for di, dj in around} - tried
+        front = _around(seen, gap) - tried
         tried |= front
         nodes, places = np.array(list(seen)), np.array(list(seen.values()))
         for node in sorted(front):
             near = _predict(nodes, places, steps, np.array(node))
-            if within(np.array(near), ink.shape):
-                place = locate(ink, template, near, _slack_px(steps))
-                if place is not None:
-                    seen[node] = place
+            if (place := locate(ink, template, near, _slack_px(steps))) is not None:
+                seen[node] = place
         gap = 1 if len(seen) > len(nodes) else gap + 1
     return Lattice(np.array(list(seen)), np.array(list(seen.values())), steps, template)
 
@@ -115,18 +114,43 @@ def _finer_steps(ink: np.ndarray, lattice: Lattice) -> np.ndarray | None:
     return None
 
 
+def _misses(lattice: Lattice) -> np.ndarray:
+    """Each cross's offset from where the others put it."""
+    nodes, places = lattice.nodes, lattice.places
+    others = (np.arange(len(nodes)) != one for one in range(len(nodes)))
+    return places - [_predict(nodes[k], places[k], lattice.steps, nodes[~k][0]) for k in others]
+
+
 def _regular(lattice: Lattice) -> Lattice | None:
     """Without the crosses that are far from where the others put them. None if all are."""
-    nodes, places, steps = lattice.nodes, lattice.places, lattice.steps
-    spacing_px = abs(steps).min()
-    while len(nodes) >= LEAST_CROSSES and np.linalg.matrix_rank(nodes - nodes[0]) == 2:
-        others = (np.arange(len(nodes)) != one for one in range(len(nodes)))
-        expected = [_predict(nodes[rest], places[rest], steps, nodes[~rest][0]) for rest in others]
-        off_px = abs(places - expected)
+    spacing_px = abs(lattice.steps).min()
+    while len(lattice.nodes) >= LEAST_CROSSES and np.ptp(lattice.nodes, axis=0).all():
+        off_px = abs(_misses(lattice))
         if np.median(off_px) > MOST_IRREGULAR * spacing_px:
             return None
-        if off_px.max() <= max(8 * np.median(off_px), ALWAYS_REGULAR * spacing_px, 2):
-            return Lattice(nodes, places, steps, lattice.template)
-        keep = np.arange(len(nodes)) != off_px.argmax()
-        nodes, places = nodes[keep], places[keep]
+        limit_px = max(8 * np.median(off_px), ALWAYS_REGULAR * spacing_px, 2)
+        if off_px.max() <= limit_px:
+            return lattice
+        # A stray pulls its neighbours' predictions too, so the worst go first.
+        keep = off_px < max(limit_px, 0.9 * off_px.max())
+        lattice = replace(lattice, nodes=lattice.nodes[keep], places=lattice.places[keep])
     return None
+
+
+def _second_look(ink: np.ndarray, lattice: Lattice) -> Lattice:
+    """Search closely at doubtful and empty nodes, where a line near by may have been taken."""
+    misses = _misses(lattice)
+    slack_px = int(2 * np.median(abs(misses))) + 1
+    seen = dict(zip(map(tuple, lattice.nodes.tolist()), lattice.places, strict=True))
+    sure = abs(misses) <= slack_px
+    nodes, places = lattice.nodes[sure], lattice.places[sure]
+    for node in _around(seen, 1) - set(map(tuple, nodes.tolist())):
+        near = _predict(nodes, places, lattice.steps, np.array(node))
+        if (place := locate(ink, lattice.template, near, slack_px)) is not None:
+            seen[node] = place
+    return replace(lattice, nodes=np.array(list(seen)), places=np.array(list(seen.values())))
+
+
+def _around(nodes: Iterable[Node], gap: int) -> set[Node]:
+    moves = list(product(range(-gap, gap + 1), repeat=2))
+    return {(i + across, j + down) for i, j in nodes for across, down in moves}

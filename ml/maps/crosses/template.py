@@ -6,12 +6,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ml.maps.crosses.guesses import Guess
+from ml.maps.crosses.guesses import Guess, within
 
 SMOOTH_PX = 0.8
 CORE = 0.5  # of the template's darkest: where its strokes are
 PRESENT = 0.6  # of an arm's ink
 FAINTEST = 0.3  # of the template's ink
+CLEAN = 0.004  # a misfit that no other start will beat
+STARTS = 4
 SAMPLES = 25
 
 
@@ -89,26 +91,43 @@ def learn_template(ink: np.ndarray, guess: Guess) -> Template | None:
 
 def locate(ink: np.ndarray, template: Template, near: complex, slack_px: int) -> complex | None:
     """The centre of the cross within `slack_px` of `near`, if one is to be seen there."""
-    near = complex(np.round(near))
+    if not within(np.array(near), ink.shape):
+        return None
+    matches = []
+    for start in _starts(ink, template, complex(np.round(near)), slack_px):
+        place, misfit = _refine(ink, template, start)
+        if misfit < CLEAN:
+            return place
+        if misfit < np.inf and abs(place - near) < 1.5 * slack_px + 1:
+            matches.append((misfit, place))
+    return min(matches, key=lambda match: match[0])[1] if matches else None
+
+
+def _starts(ink: np.ndarray, template: Template, near: complex, slack_px: int) -> list[complex]:
+    """The pixels at which the arms stand out best, and the one at which least ink is lacking."""
     window = _patch(ink, near, template.radius + slack_px)
     # Heavier ink must not outbid the cross's own.
-    window = np.minimum(window, 1.2 * template.picture.max() + np.median(window))
+    window = np.clip(window - np.median(window), 0, 1.2 * template.picture.max())
     arms = np.array([cv2.matchTemplate(window, arm, cv2.TM_CCORR) for arm in template.arms])
     axes = np.maximum(arms[:2], arms[2:]) if template.is_lines else arms
     score = axes.min(axis=0) + arms.mean(axis=0)
-    for _ in range(3):
-        y, x = divmod(int(score.argmax()), len(score))
-        if score[y, x] < FAINTEST:
-            break
-        place = _refine(ink, template, near + complex(x - slack_px, y - slack_px))
-        if place is not None:
-            return place
-        score[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = 0
-    return None
+    if score.max() < FAINTEST:
+        return []
+    peaks = np.flatnonzero((score == cv2.dilate(score, np.ones((3, 3)))) & (score >= FAINTEST))
+    pixels = peaks[np.argsort(-score.flat[peaks])[:STARTS]].tolist()
+    # An arm that runs along a road stands out from nothing.
+    inked = np.minimum(window / (0.8 * template.picture.max()), 1)
+    core = (template.core / template.core.sum()).astype(np.float32)
+    fullest = int((cv2.matchTemplate(inked, core, cv2.TM_CCORR) + 0.03 * score).argmax())
+    y, x = np.divmod(list(dict.fromkeys([*pixels, fullest])), len(score))
+    return list(near + (x - slack_px) + 1j * (y - slack_px))
 
 
-def _refine(ink: np.ndarray, template: Template, start: complex) -> complex | None:
-    """Gauss-Newton on the shift. Other lines only ever add ink, so a surplus loses its weight."""
+def _refine(ink: np.ndarray, template: Template, start: complex) -> tuple[complex, float]:
+    """The centre by Gauss-Newton, and its misfit, which is infinite if no cross is there.
+
+    Other lines only ever add ink, so a surplus loses its weight, and a lack never does.
+    """
     picture, band = template.picture, template.band
     slope_y, slope_x = np.gradient(picture)
     slope = np.hypot(slope_x, slope_y)
@@ -116,8 +135,8 @@ def _refine(ink: np.ndarray, template: Template, start: complex) -> complex | No
     place, used = start, band
     for step in range(15):
         patch, gain = _levelled(_patch(ink, place, template.radius), template)
-        if gain < FAINTEST:
-            return None
+        if gain < FAINTEST or (step == 3 and _lacks_arms(patch, template, 0.7)):
+            return place, np.inf
         if template.is_lines:  # which may end at the frame
             used = band & template.sectors[_coverage(patch, template) > PRESENT].any(axis=0)
         surplus = patch - picture
@@ -132,7 +151,11 @@ def _refine(ink: np.ndarray, template: Template, start: complex) -> complex | No
         place += move / max(1, abs(move))
         if abs(move) < 0.01 and step > 4:
             break
-    return place if _is_cross(patch, template) else None
+    if _lacks_arms(patch, template) or _is_other_ink(patch, template):
+        return place, np.inf
+    # Unlevelled, since a line that is heavier than the grid's is not the grid's.
+    error = (gain * patch - picture)[used] / picture.max()
+    return place, float(np.mean(4 * error.clip(max=0) ** 2 + error.clip(0, 0.25) ** 2))
 
 
 def _levelled(patch: np.ndarray, template: Template) -> tuple[np.ndarray, float]:
@@ -151,21 +174,22 @@ def _coverage(patch: np.ndarray, template: Template) -> np.ndarray:
     return np.array([inked[part].mean() for part in template.sectors & template.core])
 
 
-def _is_cross(patch: np.ndarray, template: Template) -> bool:
-    """Its arms are there, there is paper beside them, and they end where the template's do."""
-    covered = _coverage(patch, template)
+def _lacks_arms(patch: np.ndarray, template: Template, strictness: float = 1) -> bool:
+    covered = _coverage(patch, template) / strictness
+    if template.is_lines:
+        return bool(np.maximum(covered[:2], covered[2:]).min() < 0.85)
+    return bool(covered.min() < PRESENT or covered.mean() < 0.8)
+
+
+def _is_other_ink(patch: np.ndarray, template: Template) -> bool:
+    """A blot, or a parcel corner whose lines run on where the cross's arms end."""
     dark = patch > CORE * template.picture.max()
     beside = template.band & (template.picture < 0.2 * template.picture.max())
-    if beside.any() and dark[beside].mean() > 0.45:
-        return False
-    if template.is_lines:
-        return bool(np.maximum(covered[:2], covered[2:]).min() > 0.85)
     local = _offsets(template.radius) * np.exp(-1j * template.angle)
-    along = np.maximum(abs(local.real), abs(local.imag))
-    across = np.minimum(abs(local.real), abs(local.imag))
+    across, along = np.sort([abs(local.real), abs(local.imag)], axis=0)
     beyond = (along > 1.1 * template.arm_px + 2) & (across < 1)
     run_on = sum(dark[part].sum() > 0.6 * part.sum() for part in template.sectors & beyond)
-    return bool(covered.min() > PRESENT and covered.mean() > 0.8 and run_on < 3)
+    return bool(dark[beside].sum() > 0.6 * beside.sum() or run_on >= 3)
 
 
 def _centre(ink: np.ndarray, near: complex, radius: int, slack_px: int) -> complex:
