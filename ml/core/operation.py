@@ -189,13 +189,15 @@ class FileKind:
 
     `inspect(item)` checks the whole file, and gives facts about it and a JPEG thumbnail or None.
     Its fact "summary" is shown in the gallery. A file that ends in one of `side_suffixes` goes
-    with the file of the same stem.
+    with the file of the same stem. An uploaded table that it `claims` is of this kind, and not
+    a table of labels.
     """
 
     name: str
     suffixes: Sequence[str]
     inspect: Callable[[Item], tuple[dict[str, Any], bytes | None]]
     side_suffixes: Sequence[str] = ()
+    claims: Callable[[Item], bool] | None = None
 
 
 @dataclass

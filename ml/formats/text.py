@@ -29,6 +29,12 @@ def fold(text: str) -> str:
     return tidy(text).replace("İ", "i").lower().replace("ı", "i")
 
 
+def bare(text: str) -> str:
+    """Folded and without accents, as typed on a foreign keyboard: "Sağa" becomes "saga"."""
+    parts = unicodedata.normalize("NFD", fold(text))
+    return "".join(part for part in parts if not unicodedata.combining(part))
+
+
 def listed(things: Sequence[str], most: int = 5) -> str:
     """The first few, for a message: "a, b, c and 12 more"."""
     rest = len(things) - most
