@@ -36,3 +36,36 @@ def plain(text: str) -> str:
         return text.replace(",", ".")
     values = set(readings(text).values())
     return f"{values.pop():.15g}" if len(values) == 1 else text
+
+
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"([NSEWKGDB]?) ?([+-]?){_PART}(?:(?: ?[°º˚d:] ?| ){_PART}(?:(?: ?['′’´m:] ?| ){_PART})?)?"
+    r""" ?([°º˚'′’´"″”]{0,2}) ?([NSEWKGDB]?)"""
+)
+# Turkish has kuzey, güney, doğu and batı.
+_HEMISPHERES = dict(zip("NSEWKGDB", "NSEWNSEW", strict=True))
+
+
+def angle(text: str) -> tuple[float, str] | None:
+    """Signed degrees, and the hemisphere or "", of 39°55'12.5"N, 39 55 12,5 K, -32:51.2 or 39.9N.
+
+    A plain number is not an angle.
+    """
+    found = _ANGLE.fullmatch(text.replace("\u2212", "-"))
+    if not found or readings(text):
+        return None
+    before, sign, *numbers, mark, after = found.groups()
+    parts = [float(number.replace(",", ".")) for number in numbers if number]
+    hemisphere = _HEMISPHERES.get(before or after, "")
+    if (
+        (before and (after or not (mark or parts[1:] or parts[0] % 1)))  # K12 is a point's name
+        or (sign and hemisphere)
+        or any(part % 1 for part in parts[:-1])
+        or any(part > 60 for part in parts[1:])
+        or parts[0] > 360
+        or (len(parts) == 1 and mark not in "°º˚")
+    ):
+        return None
+    degrees = sum(part / 60**place for place, part in enumerate(parts))
+    return -degrees if sign == "-" or hemisphere in ("S", "W") else degrees, hemisphere

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.formats import lists
 from ml.formats.kinds import kind_of
 from ml.formats.numerals import MARKS, readings
 from ml.formats.text import decode, fold, tidy
@@ -39,6 +40,7 @@ class TextTable:
     """Rows of trimmed text, each as long as `header`, and the line on which each begins.
 
     `decimal` is the mark that the file's format implies, if any. `notes` tell of unread sheets.
+    Of a list of numbers, `above` holds the rows before the table, and `header` may be all "".
     """
 
     name: str
@@ -47,6 +49,7 @@ class TextTable:
     lines: list[int]
     decimal: str | None = None
     notes: Sequence[str] = ()
+    above: Sequence[list[str]] = ()
 
     def column(self, heading: str) -> list[str]:
         found = [index for index, text in enumerate(self.header) if fold(text) == fold(heading)]
@@ -62,7 +65,12 @@ class TextTable:
 
         Unless `decimal` gives the mark, the column's own values settle it, or else the table's.
         """
-        texts = self.column(heading)
+        return self.read_numbers(self.column(heading), heading, decimal)
+
+    def read_numbers(
+        self, texts: Sequence[str], heading: str, decimal: str | None = None
+    ) -> list[float | None]:
+        """As `numbers`, for a column that its heading does not single out."""
         marks = decimal or _shown_marks(texts) or _shown_marks(chain(*self.rows)) or self.decimal
         numbers = []
         for line, text in zip(self.lines, texts, strict=True):
@@ -85,11 +93,14 @@ def _shown_marks(texts: Iterable[str]) -> str:
     return "".join({mark for found in map(readings, texts) if len(found) == 1 for mark in found})
 
 
-def read_table(item: Item, is_heading: IsHeading = lambda text: False) -> TextTable:
+def read_table(
+    item: Item, is_heading: IsHeading = lambda text: False, numeric: bool = False
+) -> TextTable:
     """Read a table that has a header row. Its content, not its name, tells xlsx from text.
 
     `is_heading` recognises a column name that the caller expects. That settles which row is the
-    header, and which sheet holds the table; without it their shapes do.
+    header, and which sheet holds the table; without it their shapes do. A `numeric` table may
+    lack the header, and have spaces between its columns.
     """
     path = item.path
     try:
@@ -100,12 +111,12 @@ def read_table(item: Item, is_heading: IsHeading = lambda text: False) -> TextTa
         if start == b"\xd0\xcf\x11\xe0":
             raise InputError("is an old .xls file or has a password. Save it as plain xlsx or CSV.")
         read = _read_workbook if start == b"PK\3\4" else _read_text
-        return read(path, item.name, is_heading)
+        return read(path, item.name, is_heading, numeric)
     except InputError as error:
         raise InputError(f"{item.name} {error}") from error
 
 
-def _read_workbook(path: Path, name: str, is_heading: IsHeading) -> TextTable:
+def _read_workbook(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> TextTable:
     from ml.formats.workbooks import visible_sheets
 
     try:
@@ -125,20 +136,26 @@ def _read_workbook(path: Path, name: str, is_heading: IsHeading) -> TextTable:
     ]
     rows = sheets.get(title, [])
     width = max((len(row.cells) for row in rows), default=0)
-    return TextTable(name, *_body(rows, is_heading, width), ".", notes)
+    above, header, below = _parts(rows, is_heading, numeric)
+    return TextTable(name, *_body(header, below, width), ".", notes, above)
 
 
-def _read_text(path: Path, name: str, is_heading: IsHeading) -> TextTable:
+def _read_text(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> TextTable:
     text = decode(path.read_bytes(), ENCODINGS)
     if text is None or _END in text:
         raise InputError("is not text in a known encoding. Save it as CSV UTF-8, or as xlsx.")
     text = text.rstrip("\x1a")  # the end-of-file mark of DOS programs
     if declared := re.match(r'"?sep=([^"\r\n])"?[^\r\n]*', text, re.IGNORECASE):
         delimiter, text = declared[1], text[declared.end() :]
+    elif numeric:
+        delimiter = lists.find_delimiter(lambda mark: [row.cells for row in _sample(text, mark)])
     else:
         delimiter = max(DELIMITERS, key=lambda mark: _fit(_sample(text, mark), is_heading))
-    body = _body(_filled(_split(text, delimiter)), is_heading)
-    return TextTable(name, *body, "." if delimiter == "," else None)
+    above, header, below = _parts(_filled(_split(text, delimiter)), is_heading, numeric)
+    if numeric and delimiter == " ":
+        names = header.cells if any(header.cells) else None
+        lists.check_spaced(names, [row.cells for row in below], [row.line for row in below])
+    return TextTable(name, *_body(header, below), "." if delimiter == "," else None, (), above)
 
 
 def _sample(text: str, delimiter: str) -> list[_Row]:
@@ -150,6 +167,7 @@ def _sample(text: str, delimiter: str) -> list[_Row]:
 
 def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     # A quotation mark that is never closed swallows the rest of the file, and so the end mark.
+    text = text.replace("\t", " ") if delimiter == " " else text
     lines = chain(io.StringIO(text, newline=None), [_END])
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -230,19 +248,32 @@ def _fit(rows: Sequence[_Row], is_heading: IsHeading) -> tuple[bool, int]:
     return expected, sum(len(row.cells) == width for row in rows[index:] if _count(row) > 1)
 
 
-def _body(
-    rows: Sequence[_Row], is_heading: IsHeading, width: int = 0
-) -> tuple[list[str], list[list[str]], list[int]]:
-    """Header, rows and line numbers, without titles, comments or empty columns."""
+def _parts(
+    rows: Sequence[_Row], is_heading: IsHeading, numeric: bool
+) -> tuple[list[list[str]], _Row, Sequence[_Row]]:
+    """The rows above the header, the header, and the rows below it."""
     if not rows:
         raise InputError("is empty. It needs a row of column names, and values below them.")
-    index, _ = _find_header(rows, is_heading)
-    line, names = rows[index]
+    if numeric:
+        index, headed = lists.find_start([row.cells for row in rows[:_SAMPLE_ROWS]], is_heading)
+    else:
+        index, headed = _find_header(rows, is_heading)[0], True
+    above, (line, names) = [row.cells for row in rows[:index]], rows[index]
+    if not headed:
+        return above, _Row(line, [""] * max(len(row.cells) for row in rows[index:])), rows[index:]
     if all(readings(name) for name in names if name):
         raise InputError(f"has no header. Put a row of column names above line {line}.")
+    return above, rows[index], rows[index + 1 :]
+
+
+def _body(
+    first: _Row, rows: Sequence[_Row], width: int = 0
+) -> tuple[list[str], list[list[str]], list[int]]:
+    """Header, rows and line numbers, without comments or empty columns."""
+    line, names = first
     width = max(width, len(names))
     # Files that were joined end to end repeat their header.
-    body = [row for row in rows[index + 1 :] if row.cells != names and not _is_comment(row, width)]
+    body = [row for row in rows if row.cells != names and not _is_comment(row, width)]
     used = {place for place, name in enumerate(names) if name}
     for row in body:
         if any(row.cells[width:]):

@@ -17,6 +17,7 @@ from django.utils import timezone
 from ml.core import items, limits
 from ml.core.catalogue import file_kinds
 from ml.core.errors import InputError
+from ml.core.operation import FileKind
 from ml.formats import kinds
 from ml.formats.labels import assign_columns, is_label_table
 from webapp import store
@@ -89,6 +90,8 @@ def _add(dataset: Dataset, file: items.Item, on_its_own: bool) -> None:
         _add_with_sides(dataset, file)
     elif kind == kinds.SIDE:
         _add_side(dataset, file)
+    elif kind == "table" and (owner := _claimant(file)):
+        keep(dataset, file, owner.name, *owner.inspect(file))
     elif kind == "table":
         # A folder may hold other tables with a `file` column, such as earlier predictions.
         if not (on_its_own or is_label_table(file.name)):
@@ -102,6 +105,10 @@ def _add(dataset: Dataset, file: items.Item, on_its_own: bool) -> None:
         raise InputError(f"{file.name} is a zip inside a zip. Add it on its own.")
     else:
         raise InputError(f"{file.name}: {kinds.unread_reason(file.name)}")
+
+
+def _claimant(table: items.Item) -> FileKind | None:
+    return next((k for k in file_kinds().values() if k.claims and k.claims(table)), None)
 
 
 def _add_with_sides(dataset: Dataset, file: items.Item) -> None:

@@ -60,6 +60,8 @@ def _find(text: str) -> CRS | None:
             f"{text[:60]!r} is not a known coordinate system. Give an EPSG code, such as 5254.",
             "crs",
         ) from error
+    if crs.is_bound and crs.source_crs and "id" in crs.source_crs.to_json_dict():
+        crs = crs.source_crs  # whose published datum steps, unlike TOWGS84, state their accuracy
     crs = crs.sub_crs_list[0] if crs.is_compound else crs
     in_degrees = crs.is_geographic and crs.axis_info[0].unit_name.lower().startswith("degree")
     if not (crs.is_projected or in_degrees):
