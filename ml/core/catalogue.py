@@ -13,6 +13,7 @@ BUILT_IN = (
     "ml.radar.recognition.operations",
     "hardware.operations",
     "ml.tracking.operations",
+    "ml.maps.operations",
 )
 
 

@@ -32,6 +32,7 @@ class Assessment:
     transform: Transform
     residuals: np.ndarray
     compared: dict[str, np.ndarray]  # the held-out errors of `asked`, and of others that were tried
+    landed: np.ndarray  # where each point was predicted when held out, in the target's coordinates
     choices: Sequence[str]  # what auto chose without each fold
     blunders: dict[int, float]  # by row, worst first: how far from where the others put it
     doubts: Sequence[str]  # of the points as given
@@ -58,6 +59,18 @@ class Assessment:
     @property
     def fit_rmse(self) -> float:
         return rmse(self.residuals[self.points.enabled]) or 0.0
+
+    @property
+    def fitted_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points in use as the transform saw them: degrees may have gone onto its plane."""
+        target, plane = self.points.target[self.points.enabled], self.transform.plane
+        return self.points.source[self.points.enabled], plane.project(target) if plane else target
+
+    @property
+    def unit_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same, centred and scaled, as complex numbers."""
+        source, target = self.fitted_pairs
+        return self.transform.sheet.enter(source), self.transform.ground.enter(target)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -121,12 +134,15 @@ def assess(
     fitted = replace(fit_transform(chosen, source, target, seed, points.y_down), plane=surface)
     wrong, belong = find_blunders(source, target, LEAST_BLUNDER_PX if points.y_down else 0)
     off = np.hypot(*errors(lifted(belong), rows[wrong])[rows[wrong]].T)
+    predicted = np.full(points.target.shape, np.nan)
+    predicted[rows] = lifted(landed[transform])
     return Assessment(
         points,
         transform,
         fitted,
         errors(fitted.forward(points.source), np.arange(len(points.names))),
         {name: errors(lifted(places), rows) for name, places in landed.items()},
+        predicted,
         choices[:-1] if transform == "auto" else [],
         dict(zip(rows[wrong].tolist(), off.tolist(), strict=True)),
         doubts,

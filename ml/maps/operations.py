@@ -1,0 +1,36 @@
+"""The maps study, as the interfaces see it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ml.core.context import Context
+from ml.core.items import Item
+from ml.core.operation import Example, Study
+from ml.core.result import Result
+from ml.maps.files.kinds import KINDS, POINT_KINDS
+from ml.maps.fitparams import FitParams
+from ml.maps.scanparams import PDF_KIND
+
+
+def _generate_example(folder: Path) -> None:
+    from ml.maps.example import generate
+
+    generate(folder)
+
+
+study = Study(
+    "maps",
+    "Map sheets",
+    "Put a scanned cadastral sheet on the ground, and say how accurately.",
+    example=Example("A synthetic cadastral sheet", _generate_example, "maps.fit"),
+    preload=("ml.maps.fitting.run",),
+    kinds=(*KINDS, PDF_KIND),
+)
+
+
+@study.operation("Fit control points", reads=POINT_KINDS)
+def fit(inputs: Sequence[Item], params: FitParams, context: Context) -> Result:
+    """Fit a transform from the sheet to the ground, report its accuracy and name any blunders."""
+    from ml.maps.fitting.run import run_fit
+
+    return run_fit(inputs, params, context)
