@@ -94,8 +94,10 @@ class Run(Guarded, Claimable):
     def data_outputs(self) -> dict[str, dict[str, Any]]:
         """The files that could be the input of another run."""
         kinds = {kind for operation in operations().values() for kind in operation.reads}
+        # Points may come as CSV or JSON, but a run writes those to report its result.
+        data = (n for n in self.outputs if kind_of(n) != "table" and not n.endswith(".json"))
         # Exports of one thing share a stem. A picture of it is the poorest.
-        names = sorted(self.outputs, key=lambda name: (kind_of(name) == "image", name))
+        names = sorted(data, key=lambda name: (kind_of(name) == "image", name))
         best = {stem_key(name): name for name in reversed(names) if kind_of(name) in kinds}
         return {name: self.outputs[name] for name in sorted(best.values())}
 
