@@ -3,6 +3,8 @@
 from datetime import timedelta
 from importlib.metadata import version
 from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
 import environ
 
@@ -30,6 +32,7 @@ INSTALLED_APPS = [
     "webapp.accounts",
     "webapp.datasets",
     "webapp.experiments",
+    "webapp.maps",
     "webapp.radar",
     "webapp.rigs",
     "django.contrib.auth",
@@ -94,9 +97,12 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
+# Found and not imported: django-leaflet reads these settings as it loads.
+_LEAFLET = Path(getattr(find_spec("leaflet"), "origin", "")).parent
 STATICFILES_DIRS = [
     str(files("frontend") / "static"),
     ("plotly", str(files("plotly") / "package_data")),
+    ("leaflet", str(_LEAFLET / "static" / "leaflet")),
 ]
 SERVESTATIC_USE_FINDERS = True
 
@@ -159,6 +165,7 @@ SPECTACULAR_SETTINGS = {
         "drf_spectacular.hooks.postprocess_schema_enums",
         "webapp.rest.document_errors",
         "webapp.experiments.parameters.document_parameters",
+        "webapp.maps.serializers.document_sheet",
         "webapp.radar.serializers.document_scene",
         "webapp.rigs.serializers.document_messages",
     ],

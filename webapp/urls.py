@@ -20,6 +20,8 @@ from webapp.experiments import api as runs_api
 from webapp.experiments import api_catalogue, api_models
 from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
+from webapp.maps import api as maps_api
+from webapp.maps import views as maps
 from webapp.radar import api as radar_api
 from webapp.radar import views as radar
 from webapp.rigs import api as rigs_api
@@ -56,6 +58,8 @@ api.register("models", api_models.Models, "model")
 api.register("radargrams", radar_api.Radargrams, "radargram")
 api.register("picks", radar_api.Picks, "pick")
 api.register("scenes", radar_api.Scenes, "scene")
+api.register("sheets", maps_api.Sheets, "sheet")
+api.register("systems", maps_api.Systems, "system")
 api.register("rigs", rigs_api.Rigs, "rig")
 
 urlpatterns = [
@@ -78,6 +82,8 @@ urlpatterns = [
     path("datasets/<uuid:pk>/scene/", radar.new_scene, name="dataset-scene"),
     path("scenes/<uuid:pk>/", radar.editor, name="scene-page"),
     path("radargrams/<uuid:pk>/", radar.viewer, name="radargram-page"),
+    path("sheets/<uuid:pk>/", maps.editor, name="sheet-page"),
+    path("sheets/<uuid:pk>/report/", maps.report, name="sheet-report"),
     path("runs/<uuid:pk>/", runs.run, name="run"),
     path("models/<uuid:pk>/", runs.model, name="model"),
     path("compare/", runs.comparison, name="compare"),

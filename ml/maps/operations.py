@@ -7,6 +7,8 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.operation import Example, Study
 from ml.core.result import Result
+from ml.maps.editing.document import SHEET_KIND
+from ml.maps.editing.params import ExportParams
 from ml.maps.files.kinds import KINDS, POINT_KINDS
 from ml.maps.fitparams import FitParams
 from ml.maps.scanparams import PDF_KIND
@@ -24,7 +26,7 @@ study = Study(
     "Put a scanned cadastral sheet on the ground, and say how accurately.",
     example=Example("A synthetic cadastral sheet", _generate_example, "maps.fit"),
     preload=("ml.maps.fitting.run",),
-    kinds=(*KINDS, PDF_KIND),
+    kinds=(*KINDS, PDF_KIND, SHEET_KIND),
 )
 
 
@@ -34,3 +36,11 @@ def fit(inputs: Sequence[Item], params: FitParams, context: Context) -> Result:
     from ml.maps.fitting.run import run_fit
 
     return run_fit(inputs, params, context)
+
+
+@study.operation("Export parcels", reads=SHEET_KIND.name)
+def export(inputs: Sequence[Item], params: ExportParams, context: Context) -> Result:
+    """Put the parcels of a sheet document, as the editor downloads it, on the ground."""
+    from ml.maps.editing.exports import run_export
+
+    return run_export(inputs, params, context)

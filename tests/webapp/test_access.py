@@ -17,6 +17,13 @@ from webapp.asgi import application
 from webapp.datasets.models import Item, Upload
 
 METHODS = ("get", "head", "options", "post", "put", "patch", "delete")
+CORNERS = [(0, 0), (9, 0), (0, 9)]
+SHEET = {
+    "points": [
+        {"name": f"{x}{y}", "x": x, "y": y, "easting": x, "northing": -y} for x, y in CORNERS
+    ],
+    "parcels": [{"name": "Secret parcel", "rings": [CORNERS]}],
+}
 
 
 def routes(patterns=urls.urlpatterns):
@@ -38,6 +45,9 @@ def ids(trained, ada, work, wire):
     ada.upload(trained.dataset, wire)
     work()
     line = str(Item.objects.get(kind="radar").id)
+    picture = str(Item.objects.filter(kind="image").earliest("name").id)
+    ada.call("put", f"sheets/{picture}/", revision=0, sheet=SHEET)
+    ada.call("get", f"sheets/{picture}/tiles/")
     return {
         "radargram": line,
         "scene": str(Item.objects.get(kind="scene").id),
@@ -48,7 +58,7 @@ def ids(trained, ada, work, wire):
         "run": trained.run["id"],
         "model": trained.run["model"],
         "experiment": trained.run["experiment"],
-        "item": str(Item.objects.filter(kind="image").earliest("name").id),
+        "item": picture,
         "upload": str(Upload.objects.earliest("name").id),
         "member": str(Member.objects.get().id),
         "token": ada.call("post", "tokens/", name="Secret token")["id"],
@@ -60,7 +70,7 @@ def ids(trained, ada, work, wire):
 def table(ids, trained):
     """For each route: its address, and whether that names something of ada's."""
     pages = {"runs": "project", "models": "project", "members": "project"}
-    pages |= {"rigs": "project", "console": "rig"}
+    pages |= {"rigs": "project", "console": "rig", "sheet": "item"}
     found = {}
     for route in routes():
         kind = route.name.partition("-")[0]
@@ -68,6 +78,7 @@ def table(ids, trained):
             "pk": ids.get(pages.get(kind, kind)),
             "id": ids["token"],
             "token": "guess",
+            **dict.fromkeys(("level", "column", "row"), 0),
             "operation": "crops.train",
             "name": "crops.train" if kind == "operation" else "result.json",
             "sha256": Item.objects.get(id=ids["item"]).sha256,
@@ -76,6 +87,8 @@ def table(ids, trained):
         url = reverse(route.name, kwargs=kwargs)
         if kind in ("compare", "comparison"):
             url += "?" + urlencode({"run": [trained.run["id"], trained.other["id"]]}, doseq=True)
+        if route.name == "sheet-parcels":
+            url += "?form=csv"
         found[route.name] = (url, any(secret in url for secret in ids.values()))
     return found
 
@@ -86,6 +99,7 @@ def attempts(client, url, ids):
     body |= {"item": ids["radargram"], "position": 0.3, "time_ns": 2, "steps": "dewow"}
     body |= {"scene": FIRST_SCENE.model_dump(), "traces": 1, "note": "changed"}
     body |= {"operation": "lab.guess", "type": "stop", "pan_deg": 1, "tilt_deg": 1}
+    body |= {"sheet": {}, "revision": 1, "file": ids["item"]}
     for method in METHODS:
         if method in ("get", "head", "options"):
             yield method, getattr(client, method)(url)

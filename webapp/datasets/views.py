@@ -18,7 +18,7 @@ from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejec
 PICTURES_ON_A_PAGE = 48
 REJECTIONS_ON_A_PAGE = 50
 # The page that opens a file of each kind. Others are downloaded.
-EDITORS = {"radar": "radargram-page", "scene": "scene-page"}
+EDITORS = {"radar": "radargram-page", "scene": "scene-page", "pdf": "sheet-page"}
 
 
 def datasets(request: HttpRequest, pk: UUID) -> HttpResponse:

@@ -19,6 +19,7 @@ from webapp.experiments import parameters
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
+from webapp.maps.views import scan_of_run
 from webapp.rigs.models import Rig
 
 ROWS_ON_A_PAGE = 50
@@ -47,7 +48,9 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
         raise Http404("There is no such operation.")
     dataset = place if on is Dataset else None
     project_id = dataset.project_id if dataset else place.pk
-    values: dict[str, Any] = {"label": dataset.default_label} if dataset else {}
+    values: dict[str, Any] = (
+        {"label": parameters.usual_label(operation, dataset)} if dataset else {}
+    )
     like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
     values |= (like.params if like else {}) | request.GET.dict()
     fields = parameters.form_fields(operations()[operation], project_id, dataset, values)
@@ -118,6 +121,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
         settings=shown_settings(run).items(),
         earlier=earlier if run.split else None,
+        scan=scan_of_run(run),
     )
 
 

@@ -1,0 +1,140 @@
+/** The sheet editor: the scan on one side, and its points, parcels and exports on the other. */
+
+import { call } from "../api.js";
+import { find, findAll, make, part, readJson } from "../dom.js";
+import { bindActions, newestOnly } from "../newest.js";
+import { readNumber } from "./numbers.js";
+import { input, showValue } from "./panel.js";
+import { Parcels } from "./parcels.js";
+import { Points } from "./points.js";
+import { Store } from "./store.js";
+import { systemField } from "./systems.js";
+import { View } from "./view.js";
+
+const page = readJson(part("editor-data"));
+const store = new Store(page);
+const view = new View(part("map"));
+const tools = { points: new Points(store, view), parcels: new Parcels(store, view) };
+const { points, parcels } = tools;
+const transform = find(document, "#transform", HTMLSelectElement);
+const common = find(document, "#common", HTMLTextAreaElement);
+const showSystem = systemField("crs", (crs) => store.change((sheet) => (sheet.crs = crs)));
+const showExportSystem = systemField("export-crs", (crs) => store.change((sheet) => (sheet.export_crs = crs)));
+let assessed = "";
+
+/** @param {string} id */
+const chosenIn = (id) => find(document, `#${id}`, HTMLSelectElement).value;
+const tool = () => (parcels.active ? parcels : points);
+
+const assess = newestOnly(async () => {
+  const asked = JSON.stringify(store.sheet);
+  if (asked === assessed) return;
+  part("verdict").ariaBusy = "true";
+  const fit = await call("POST", `${store.url}fit/`, { sheet: store.sheet }).finally(() => (part("verdict").ariaBusy = null));
+  if (asked !== JSON.stringify(store.sheet)) return;
+  assessed = asked;
+  showFit(fit);
+}, part("status"));
+
+/** @param {any} fit */
+function showFit(fit) {
+  points.residuals = new Map(fit.residuals.map((/** @type {{name: string}} */ one) => [one.name, one]));
+  parcels.measures = fit.parcels;
+  part("verdict").hidden = !fit.summary;
+  part("verdict").className = `notice ${fit.transform ? "" : "bad"}`;
+  part("summary").textContent = fit.summary;
+  part("swap").hidden = !fit.swapped;
+  const badge = { className: `badge ${fit.passed ? "succeeded" : "failed"}`, textContent: fit.passed ? "Pass" : "Fail" };
+  Object.assign(part("passed"), badge, { hidden: fit.passed === null });
+  part("warnings").replaceChildren(...fit.warnings.map((/** @type {string} */ text) => make("li", "", text)));
+  part("datum").textContent = fit.datum;
+  part("datum-wgs84").textContent = fit.datum_wgs84 && `GeoJSON: ${fit.datum_wgs84}`;
+  for (const unit of findAll(document, "[data-unit]")) unit.textContent = fit.unit;
+  for (const button of findAll(document, "[data-needs-fit]")) button.toggleAttribute("disabled", !fit.transform);
+  part("geotiff").classList.toggle("primary", Boolean(fit.transform));
+  showSystem(fit.crs_title);
+  showExportSystem(fit.export_crs_title);
+  points.show();
+  parcels.show();
+}
+
+function showSettings() {
+  const { sheet } = store;
+  showValue(transform, sheet.transform);
+  showValue(input("tolerance"), sheet.tolerance);
+  showValue(common, sheet.common_points);
+  part("undo").toggleAttribute("disabled", !store.past.length);
+  part("redo").toggleAttribute("disabled", !store.future.length);
+}
+
+function showTab() {
+  const tab = ["parcels", "export"].find((name) => location.hash === `#${name}`) ?? "points";
+  for (const link of findAll(document, "[data-tab]")) {
+    link.ariaCurrent = link.dataset.tab === tab ? "page" : null;
+    part(`${link.dataset.tab}-panel`).hidden = link.dataset.tab !== tab;
+  }
+  [points.active, parcels.active, parcels.draft] = [tab === "points", tab !== "points", null];
+  store.show();
+}
+
+/**
+ * Fetched first, so that a refusal shows on this page and not in a file.
+ * @param {string} path below the sheet's address
+ */
+async function download(path) {
+  await store.save();
+  const response = await fetch(store.url + path);
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
+  const name = /filename(?:\*=utf-8''(.*)|="(.*)")/.exec(response.headers.get("Content-Disposition") ?? "") ?? [];
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name[2] ?? decodeURIComponent(name[1]) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+bindActions({
+  find: () => points.findCrosses(),
+  take: () => points.take(chosenIn("point-file")),
+  theirs: () => store.settle(false),
+  mine: () => store.settle(true),
+  parcels: () => download(`parcels/?form=${chosenIn("parcel-form")}`),
+  points: () => download(`points/?form=${chosenIn("point-form")}`),
+  document: () => download("document/"),
+  report: () => store.save().then(() => location.assign(page.report)),
+  async geotiff() {
+    await store.save();
+    const run = await call("POST", `${store.url}geotiff/`, { revision: store.revision });
+    location.assign(`/runs/${run.id}/`);
+  },
+});
+part("undo").onclick = store.undo;
+part("redo").onclick = store.redo;
+part("swap").onclick = () => points.swapAxes();
+part("refill").onclick = points.fill;
+transform.onchange = () => store.change((sheet) => (sheet.transform = transform.value));
+common.onchange = () => store.change((sheet) => (sheet.common_points = common.value));
+input("tolerance").onchange = () => {
+  const tolerance = readNumber(input("tolerance"));
+  if (tolerance !== null && tolerance <= 0) input("tolerance").setCustomValidity("Type a length above zero.");
+  if (input("tolerance").reportValidity()) store.change((sheet) => (sheet.tolerance = tolerance));
+};
+view.onPlace = (place, free) => store.editable && tool().place(place, free);
+
+addEventListener("hashchange", showTab);
+addEventListener("keydown", (event) => {
+  if (event.defaultPrevented || (event.target instanceof Element && event.target.matches("input, textarea, select"))) return;
+  const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}${event.key.toLowerCase()}`;
+  if (key === "ctrl+z") store.undo();
+  else if (key === "ctrl+y" || key === "ctrl+shift+z") store.redo();
+  else if (key === "delete" || (key === "backspace" && parcels.draft)) tool().remove();
+  else if (key === "escape") tool().cancel();
+  else return;
+  event.preventDefault();
+});
+
+if (!store.editable) for (const field of findAll(document, ".side :is(input, textarea, #transform)")) field.toggleAttribute("disabled", true);
+store.listeners.push(() => points.show(), () => parcels.show(), showSettings, assess);
+showTab();
+newestOnly(async () => {
+  view.showScan(store.url, await call("GET", `${store.url}tiles/`).finally(() => (part("preparing").hidden = true)));
+  points.show();
+}, part("scan-fault"))();

@@ -1,0 +1,5 @@
+/** The report's one button. */
+
+import { part } from "../dom.js";
+
+part("print").onclick = () => print();

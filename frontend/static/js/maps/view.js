@@ -1,0 +1,112 @@
+/** The scan in Leaflet. Zoom 0 is one pixel to a pixel, and a place is [x, y] with y down. */
+
+import { make } from "../dom.js";
+
+/** @typedef {import("./store.js").Place} Place */
+
+/** @type {any} Leaflet, which the page loads as a classic script */
+export const L = Reflect.get(window, "L");
+
+const SNAP_PX = 14;
+const ZOOMS = { minZoom: -10, maxZoom: 4 };
+
+/** @param {Place} place */
+export const toLeaflet = ([x, y]) => [y, x];
+
+/**
+ * @param {{lat: number, lng: number}} position
+ * @returns {Place}
+ */
+const fromLeaflet = ({ lat, lng }) => [Number(lng.toFixed(3)), Number(lat.toFixed(3))];
+
+/**
+ * @param {Place} a
+ * @param {Place} b
+ */
+export const same = (a, b) => a[0] === b[0] && a[1] === b[1];
+
+export class View {
+  dragging = false;
+  /** @type {(place: Place, free: boolean) => void} `free` asks for no snapping */
+  onPlace = () => {};
+
+  /** @param {HTMLElement} element */
+  constructor(element) {
+    const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
+    const manner = { zoomSnap: 0.25, keyboardPanDelta: 20, doubleClickZoom: false, attributionControl: false };
+    this.element = element;
+    this.map = L.map(element, { crs, center: [0, 0], zoom: 0, ...ZOOMS, ...manner });
+    this.map.on("click", (/** @type {any} */ event) => this.onPlace(fromLeaflet(event.latlng), event.originalEvent.altKey));
+    element.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.target !== element) return;
+      event.preventDefault();
+      this.onPlace(fromLeaflet(this.map.getCenter()), event.altKey);
+    });
+  }
+
+  /**
+   * @param {string} url of the sheet
+   * @param {{width: number, height: number, levels: number, tile: number}} pyramid
+   */
+  showScan(url, { width, height, levels, tile }) {
+    const bounds = L.latLngBounds([0, 0], [height, width]);
+    const native = { minNativeZoom: 1 - levels, maxNativeZoom: 0 };
+    const layer = L.tileLayer("", { tileSize: tile, bounds, ...ZOOMS, ...native });
+    layer.getTileUrl = (/** @type {Record<string, number>} */ { x, y, z }) => `${url}tiles/${-z}/${x}/${y}/`;
+    // The last tile of a row or a column is smaller, and Leaflet would stretch it.
+    layer.on("tileload", (/** @type {{tile: HTMLImageElement}} */ { tile: image }) =>
+      Object.assign(image.style, { width: `${image.naturalWidth}px`, height: `${image.naturalHeight}px` }),
+    );
+    this.map.fitBounds(bounds, { animate: false });
+    this.map.setMinZoom(Math.min(this.map.getZoom() - 1, 0));
+    layer.addTo(this.map);
+  }
+
+  /**
+   * @param {Place} place
+   * @param {Place[]} targets
+   * @returns {Place} the nearest of the targets that is close on the screen, or else the place
+   */
+  snap(place, targets) {
+    let [best, reach] = [place, SNAP_PX / 2 ** this.map.getZoom()];
+    for (const target of targets) {
+      const distance = Math.hypot(target[0] - place[0], target[1] - place[1]);
+      if (distance <= reach) [best, reach] = [target, distance];
+    }
+    return [...best];
+  }
+
+  /** @param {Place} place */
+  reveal(place) {
+    this.map.panInside(toLeaflet(place), { padding: [40, 40] });
+  }
+
+  /**
+   * A mark that can be clicked, and dragged if it has `dropped`.
+   * @param {Place} place
+   * @param {object} how
+   * @param {string} how.className
+   * @param {string} [how.label] shown as text
+   * @param {() => void} [how.clicked]
+   * @param {() => Place[]} [how.targets] what it snaps to, unless Alt is held
+   * @param {(place: Place) => void} [how.moving]
+   * @param {false | ((place: Place) => void)} [how.dropped]
+   * @returns {any}
+   */
+  handle(place, { className, label = "", clicked, targets = () => [], moving, dropped }) {
+    const icon = L.divIcon({ className, html: make("span", "", label), iconSize: [18, 18] });
+    const marker = L.marker(toLeaflet(place), { icon, draggable: Boolean(dropped), keyboard: false });
+    marker.on("click", () => clicked?.());
+    marker.on("dragstart", () => (this.dragging = true));
+    marker.on("drag", (/** @type {any} */ event) => {
+      place = this.snap(fromLeaflet(event.latlng), event.originalEvent?.altKey ? [] : targets());
+      moving?.(place);
+    });
+    marker.on("dragend", () => {
+      this.dragging = false;
+      // Later, or the click that ends the drag would land on the map, with the marker gone.
+      if (dropped) setTimeout(dropped, 0, place);
+    });
+    return marker;
+  }
+}

@@ -1,0 +1,1 @@
+"""The sheet editor's document, and what the preview process works out for it."""

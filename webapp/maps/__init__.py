@@ -1,0 +1,1 @@
+"""The sheet editor: control points and parcels on a scanned map."""
