@@ -216,6 +216,7 @@ class Study:
     example: Example | None = None
     preload: Sequence[str] = ()
     kinds: Sequence[FileKind] = ()
+    label_columns: Sequence[str] = ()  # that it prefers to a dataset's usual one
     operations: list[Operation] = field(default_factory=list)
 
     @property

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import Http404
 
-from ml.core.catalogue import operations
+from ml.core.catalogue import operations, studies
 from ml.core.errors import InputError
 from ml.core.operation import Operation, Parameter
 from ml.formats.labels import column_key, column_values
@@ -68,6 +68,13 @@ def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dic
     for name in operation.params_of_kind("column"):
         if params[name]:
             column_values(items, params[name], name)
+
+
+def usual_label(operation: str, dataset: Dataset) -> str:
+    """The column that the operation would take if none were named."""
+    preferred = studies()[operation.partition(".")[0]].label_columns
+    present = labelling.column_names(dataset) if preferred else []
+    return next((name for name in preferred if name in present), dataset.default_label)
 
 
 def form_fields(

@@ -4,20 +4,14 @@ from typing import Literal
 
 from ml.core import limits
 from ml.core.operation import Params, param
+from ml.radar.files.params import channel_param, step_param
 
 
 class SurveyParams(Params):
     material: Literal["metal", "plastic"] = param(
         "metal", help="Of the wires that are sought. Plastic is far harder to tell from stones."
     )
-    step_m: float | None = param(
-        None,
-        title="Trace spacing",
-        unit="m",
-        ge=1e-6,
-        le=1e4,
-        help="In place of the file's, or where the file gives none.",
-    )
+    step_m: float | None = step_param(advanced=False)
     height_m: float | None = param(
         None,
         title="Antenna height",
@@ -35,7 +29,5 @@ class SurveyParams(Params):
         title="Simulated scans",
         help="How many stretches of ground to simulate. A tenth of them score the model.",
     )
-    channel: int = param(
-        0, ge=0, advanced=True, help="The antenna of a DZT or the receiver of a model, from 0."
-    )
+    channel: int = channel_param()
     seed: int = param(0, ge=0, lt=2**32, advanced=True, help="Decides the first weights.")

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from ml.core.operation import InputFile, Params, param
+from ml.radar.files.params import channel_param, step_param
 from ml.radar.processing.recipe import Step, parse_steps, read_recipe, steps_text
 
 
@@ -24,18 +25,8 @@ class LineParams(Params):
         advanced=True,
         help="A scan of the same ground with nothing in it, for background(kind=empty).",
     )
-    channel: int = param(
-        0, ge=0, advanced=True, help="The antenna of a DZT or the receiver of a model, from 0."
-    )
-    step_m: float | None = param(
-        None,
-        title="Trace spacing",
-        unit="m",
-        ge=1e-6,
-        le=1e4,
-        advanced=True,
-        help="The distance between traces, where the file does not give it or is wrong.",
-    )
+    channel: int = channel_param()
+    step_m: float | None = step_param()
     length_m: float | None = param(
         None,
         title="Line length",

@@ -24,10 +24,8 @@ from ml.radar.recognition.explain import resized
 from ml.radar.recognition.method import Examples
 from ml.radar.recognition.pictures import standardised
 from ml.radar.recognition.stored import StudyName
-from ml.radar.recognition.train_params import TrainParams
+from ml.radar.recognition.train_params import COLUMNS, TrainParams
 
-# The usual names of each study's column, and then of the other study's.
-COLUMNS = {"wires": ("target", "hedef"), "soil": ("soil", "toprak")}
 _OTHER = {"wires": "soil", "soil": "wires"}
 # In order of preference, as `fold` spells them.
 _SOUGHT = (

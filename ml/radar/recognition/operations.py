@@ -9,7 +9,7 @@ from ml.core.operation import Example, Study
 from ml.core.result import Result
 from ml.radar.focusing.survey_params import SurveyParams
 from ml.radar.recognition.predict_params import PredictParams
-from ml.radar.recognition.train_params import TrainParams, WiresParams
+from ml.radar.recognition.train_params import COLUMNS, TrainParams, WiresParams
 
 _FIRST_RUN = {"simulated": 0, "folds": 2}
 
@@ -31,6 +31,7 @@ wires = Study(
     example=Example(
         "Simulated metal wires and clutter", _generate_example, "wires.train", _FIRST_RUN
     ),
+    label_columns=COLUMNS["wires"],
     preload=(
         "torch",
         "timm",
@@ -47,6 +48,7 @@ soil = Study(
     "Tell dry, damp and wet soil apart in radar scans.",
     example=Example("Simulated scans of three soils", _generate_example, "soil.train", _FIRST_RUN),
     preload=wires.preload,
+    label_columns=COLUMNS["soil"],
 )
 
 

@@ -1,6 +1,7 @@
 """The parameters of wires.predict and soil.predict."""
 
 from ml.core.operation import ModelFile, Params, param
+from ml.radar.files.params import channel_param, step_param
 
 
 class PredictParams(Params):
@@ -11,15 +12,5 @@ class PredictParams(Params):
         lt=1,
         help="On a long line, the confidence from which a find counts as a detection.",
     )
-    step_m: float | None = param(
-        None,
-        title="Trace spacing",
-        unit="m",
-        ge=1e-6,
-        le=1e4,
-        advanced=True,
-        help="In place of the file's, or where the file gives none.",
-    )
-    channel: int = param(
-        0, ge=0, advanced=True, help="The antenna of a DZT or the receiver of a model, from 0."
-    )
+    step_m: float | None = step_param()
+    channel: int = channel_param()

@@ -5,6 +5,9 @@ from typing import Literal
 from ml.core import limits
 from ml.core.operation import Column, InputFile, Params, param
 
+# The usual names of each study's label column.
+COLUMNS = {"wires": ("target", "hedef"), "soil": ("soil", "toprak")}
+
 
 class TrainParams(Params):
     label: Column = param(
