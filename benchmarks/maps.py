@@ -5,7 +5,6 @@ FOLDER holds point files, each with a NAME.expected.json of GDAL's answers, and 
 
 import argparse
 import json
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from ml.core.threads import thread_limit
 from ml.maps.example import generated_paper
 from ml.maps.files.reading import read_points
 from ml.maps.fitting.assessment import assess, rmse
+from ml.maps.fitting.example import measured
 from ml.maps.points import ControlPoints
 from ml.maps.transforms import FAMILIES
 
@@ -62,11 +62,10 @@ def paper_table(folder: Path) -> list[float | None]:
 
 def shrunk_sheet(seed: int) -> tuple[ControlPoints, np.ndarray, np.ndarray]:
     """A generated sheet's 70 crosses as clicked, and 500 other places on sheet and ground."""
-    paper, rng = generated_paper(seed), np.random.default_rng([seed, 2])
+    paper, rng = generated_paper(seed), np.random.default_rng([seed, 3])
     exact = paper.crosses()
-    clicked = replace(exact, source=exact.source + rng.normal(0, CLICK_PX, exact.source.shape))
     ground = rng.uniform(exact.target.min(axis=0), exact.target.max(axis=0), (500, 2))
-    return clicked, paper.pixels(ground), ground
+    return measured(exact, CLICK_PX, seed), paper.pixels(ground), ground
 
 
 def accuracy(folder: Path, sheets: int) -> None:

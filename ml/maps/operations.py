@@ -11,11 +11,12 @@ from ml.maps.editing.document import SHEET_KIND
 from ml.maps.editing.params import ExportParams
 from ml.maps.files.kinds import KINDS, POINT_KINDS
 from ml.maps.fitparams import FitParams
-from ml.maps.scanparams import PDF_KIND
+from ml.maps.scanparams import PDF_KIND, SCAN_KINDS
+from ml.maps.warping.params import WarpParams
 
 
 def _generate_example(folder: Path) -> None:
-    from ml.maps.example import generate
+    from ml.maps.fitting.example import generate
 
     generate(folder)
 
@@ -25,7 +26,10 @@ study = Study(
     "Map sheets",
     "Put a scanned cadastral sheet on the ground, and say how accurately.",
     example=Example("A synthetic cadastral sheet", _generate_example, "maps.fit"),
-    preload=("ml.maps.fitting.run",),
+    preload=(
+        "ml.maps.fitting.run",
+        "ml.maps.warping.run",
+    ),
     kinds=(*KINDS, PDF_KIND, SHEET_KIND),
 )
 
@@ -36,6 +40,14 @@ def fit(inputs: Sequence[Item], params: FitParams, context: Context) -> Result:
     from ml.maps.fitting.run import run_fit
 
     return run_fit(inputs, params, context)
+
+
+@study.operation("Make a GeoTIFF", reads=f"{SCAN_KINDS} points")
+def warp(inputs: Sequence[Item], params: WarpParams, context: Context) -> Result:
+    """Bend a scan to its control points, into a north-up GeoTIFF that states its accuracy."""
+    from ml.maps.warping.run import run_warp
+
+    return run_warp(inputs, params, context)
 
 
 @study.operation("Export parcels", reads=SHEET_KIND.name)

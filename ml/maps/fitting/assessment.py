@@ -1,4 +1,4 @@
-"""Fitting control points and judging the fit: the one path for maps.fit, maps.warp and the editor."""
+"""Fitting control points and judging the fit, for maps.fit, maps.warp and the editor alike."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -88,7 +88,7 @@ def _surprises(
 
     The last is what those squares should average, from the trusted points.
     """
-    if FEWEST_FOR_DISTORTION <= trusted.sum() and len(z) <= limits.FLEXIBLY_FITTED_POINTS:
+    if trusted.sum() >= FEWEST_FOR_DISTORTION and len(z) <= limits.FLEXIBLY_FITTED_POINTS:
         covariance = kernels.likeliest(z[trusted], w[trusted])
         p = kernels.precision(z, covariance.kernel, covariance.noise)
         out = np.flatnonzero(~trusted)

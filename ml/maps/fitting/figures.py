@@ -16,7 +16,7 @@ GRID_SAMPLES = 41
 
 
 def residual_arrows(fit: Assessment) -> Figure:
-    """Held-out errors where there are any, since a flexible transform's own residuals flatter it."""
+    """Held-out errors where there are any, since a flexible transform's residuals flatter it."""
     points = fit.points
     held = np.isfinite(fit.held_out).all(axis=1)
     errors = np.where(held[:, None], fit.held_out, fit.residuals)

@@ -12,11 +12,11 @@ from ml.core.result import Metric, Result
 from ml.formats.kinds import kind_of
 from ml.maps.files.reading import read_coordinates, read_links, read_points
 from ml.maps.files.writing import write_points
+from ml.maps.fitparams import FitParams
 from ml.maps.fitting.assessment import Assessment, assess
 from ml.maps.fitting.cautions import without_repeats
 from ml.maps.fitting.coordinates import transformed
 from ml.maps.fitting.report import report
-from ml.maps.fitparams import FitParams
 from ml.maps.points import ControlPoints
 from ml.maps.systems import DatumStep, datum_step
 from ml.maps.transforms import FAMILIES
@@ -29,7 +29,8 @@ def run_fit(items: Sequence[Item], params: FitParams, context: Context) -> Resul
     files = _point_files(items, params)
     given = read_links(files, params.crs)
     places = read_coordinates(params.probes, given) if params.probes else None
-    with naming(" and ".join(file.name for file in files)):
+    source = " and ".join(file.name for file in files)
+    with naming(source):
         checks = _check_rows(given, params.seed) if params.split == "paper" else np.zeros(0, int)
         fit = assess(
             _without(given, checks),
@@ -42,6 +43,8 @@ def run_fit(items: Sequence[Item], params: FitParams, context: Context) -> Resul
         )
     result = report(fit, checks, params.tolerance)
     notes, tables, metrics = list(result.notes), list(result.tables), dict(result.metrics)
+    if len(files) < len(items):
+        notes.append(f"The control points are those of {source}.")
     if step := _datum_step(fit, params):
         notes.append(f"{step.words} It applies to transformed.csv, and adds to the fit's error.")
         if np.isfinite(step.accuracy_m):
@@ -61,7 +64,9 @@ def _point_files(items: Sequence[Item], params: FitParams) -> Sequence[Item]:
     """A dataset may also hold the scan, and the files that the parameters name."""
     others = {file.sha256 for file in (params.probes, params.common) if file}
     items = [item for item in items if item.sha256 not in others] or items
-    return [item for item in items if kind_of(item.name) != "image"] or items
+    scans = [item.name for item in items if kind_of(item.name) in ("image", "pdf")]
+    beside_a_scan = [item for item in items if item.name in [f"{scan}.points" for scan in scans]]
+    return beside_a_scan or [item for item in items if item.name not in scans] or items
 
 
 def _check_rows(points: ControlPoints, seed: int) -> np.ndarray:

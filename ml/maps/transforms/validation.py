@@ -18,7 +18,7 @@ CANDIDATES = tuple(name for name, family in FAMILIES.items() if family.left_out)
 # Both were settled on generated point sets. The cubic and the spline follow noise, and swing
 # widely between and beyond the points, so that their narrow wins seldom hold on new points.
 TIE = 1.02  # an RMSE within this factor of the least
-HANDICAPS = {"poly3": 1.2, "tps": 1.2}
+HANDICAPS = {"poly3": 1.1, "tps": 1.1}
 EXACT = 1e-9  # an error, in RMS radii of the points, that is only rounding
 
 
@@ -27,7 +27,7 @@ def fit_transform(
 ) -> Transform:
     """Fit (n, 2) places on the sheet to (n, 2) on the ground.
 
-    The points show whether the sheet's y runs down, unless they lie on one line: then `y_down` does.
+    The points show whether the sheet's y runs down. If they lie on one line, `y_down` decides.
     """
     source, target = np.asarray(source, float), np.asarray(target, float)
     require_fit(name, source, target, [str(row + 1) for row in range(len(source))])

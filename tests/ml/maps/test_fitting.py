@@ -1,0 +1,198 @@
+"""maps.fit: its verdicts, its warnings and its files."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mercek
+from benchmarks import maps as benchmark
+from ml.core.items import Item
+from ml.maps.example import generated_paper
+from ml.maps.files.reading import read_points
+from ml.maps.files.writing import write_points
+from ml.maps.fitting import assess
+from ml.maps.fitting.assessment import rmse
+from ml.maps.fitting.example import measured
+from ml.maps.fitting.parameters import parameters, sigma0
+from ml.maps.operations import study
+from ml.maps.points import ControlPoints
+from ml.maps.transforms.validation import CANDIDATES
+
+
+def sheet(shrinkage_m=0.12, error_px=0.2):
+    return measured(generated_paper(1, shrinkage_m=shrinkage_m).crosses(), error_px)
+
+
+def only(points, rows):
+    names = tuple(f"P{number + 1}" for number in range(len(rows)))
+    source, target = points.source[rows], points.target[rows]
+    return ControlPoints(source, target, names, np.ones(len(rows), bool), crs=points.crs)
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def run(points, **params):
+        write_points(points, tmp_path / "points.csv")
+        return mercek.run("maps.fit", tmp_path / "points.csv", out=tmp_path / "out", **params)
+
+    return run
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_real_files_agree_with_gdal_and_with_the_reference_validation(shared_data):
+    sets = benchmark.real_sets(shared_data / "maps")
+    assert len(sets) >= 13
+    for name, points, expected in sets:
+        assert benchmark.gdal_difference(points, expected) < 1e-6, name
+        if "cross_validation" in expected:
+            differences = benchmark.validation_differences(points, expected)
+            assert np.abs(list(differences.values())).max() < 2e-4, name
+            auto = assess(points)
+            best = min(rmse(auto.compared[one]) for one in CANDIDATES)
+            assert auto.cv_rmse <= (720 if "basel" in name else 1.15 * best), name
+
+
+def test_the_papers_table_gives_its_printed_errors(shared_data):
+    assert np.round(benchmark.paper_table(shared_data / "maps"), 3).tolist() == [
+        0.118,
+        0.175,
+        0.211,
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_halves_the_affine_error_on_shrunk_paper(seed):
+    points, places, truth = benchmark.shrunk_sheet(seed)
+    affine, auto = (assess(points, name).transform.forward(places) for name in ("affine", "auto"))
+    assert rmse(auto - truth) < rmse(affine - truth) / 2
+
+
+@pytest.mark.parametrize(("rows", "off_m"), [([], 0), ([33], 0.6), ([0, 1, 10], 3), ([5, 6], 100)])
+def test_blunders_are_named_and_kept_though_neighbours_share_them(rows, off_m):
+    points = sheet()
+    points.target[rows, 0] += off_m
+    found = assess(points)
+    assert sorted(found.blunders) == rows and found.points.enabled.all()
+    assert list(found.blunders.values()) == pytest.approx([off_m] * len(rows), abs=0.3)
+    assert all(f"point {row + 1} by" in found.warnings[0] for row in rows)
+
+
+def test_two_blunders_among_eight_points_do_not_hide_each_other():
+    points = only(sheet(), [0, 4, 9, 32, 37, 60, 65, 69])
+    points.target[[0, 1]] += 10
+    assert sorted(assess(points, "affine").blunders) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("transform", "count"),
+    [("auto", 2), ("affine", 3), ("tps", 3), ("collocation", 3), ("paper", 3), ("projective", 4)],
+)
+def test_with_no_point_to_spare_nothing_checks_the_fit(fit, transform, count):
+    result = fit(only(sheet(), [0, 9, 69, 60][:count]), transform=transform, tolerance=1)
+    assert result["summary"].startswith("Nothing checks this fit")
+    assert not {"cv_rmse", "sigma0", "passed"} & set(result["metrics"])
+    assert result["split"] is None
+
+
+def test_the_one_point_off_a_line_is_named_as_unchecked():
+    found = assess(only(sheet(), [0, 3, 6, 9, 65]), "affine")
+    assert found.warnings[0].startswith("Nothing checks point P5") and found.cv_rmse < 1
+
+
+def test_a_repeated_row_is_named_and_does_not_vouch_for_itself():
+    rows = [0, 4, 9, 32, 60, 69]
+    once, twice = assess(only(sheet(), rows)), assess(only(sheet(), [*rows, 4]))
+    assert twice.cv_rmse == once.cv_rmse and "P2 = P7" in twice.warnings[0]
+
+
+def test_collinear_points_and_swapped_axes_are_refused_with_the_files_name(fit):
+    with pytest.raises(mercek.InputError, match=r"points\.csv: Points P1, P2, P3 are collinear"):
+        fit(only(sheet(), [0, 4, 9]))
+    with pytest.raises(mercek.InputError, match="swapped"):
+        assess(replace(sheet(), target=sheet().target[:, ::-1], crs=""))
+
+
+def test_a_spline_through_two_exchanged_points_is_said_to_fold():
+    points = sheet()
+    points.target[[33, 34]] = points.target[[34, 33]]
+    assert any("folds the sheet over" in warning for warning in assess(points, "tps").warnings)
+
+
+@pytest.mark.parametrize("transform", ["affine", "collocation"])
+def test_sigma0_and_the_parameters_recover_what_was_planted(transform):
+    paper = generated_paper(1, shrinkage_m=0.12 * (transform == "collocation"))
+    found = assess(measured(paper.crosses(), 0.5), transform)
+    assert sigma0(found) == pytest.approx(0.5 / paper.px_per_m, rel=0.25)
+    scale_x, _, rotation = (row.value for row in parameters(found)[:3])
+    assert scale_x == pytest.approx(1 / paper.px_per_m / paper.stretch[0], rel=1e-3)
+    assert rotation == pytest.approx(-paper.rotation_deg, abs=0.05)
+
+
+def test_the_printed_coefficients_reproduce_the_transform():
+    found = assess(sheet(), "poly2")
+    x0, y0, r, e0, n0, *weights = (row.value for row in parameters(found)[4:])
+    u, v = (900 - x0) / r, (y0 - 700) / r
+    by_hand = np.reshape(weights, (2, 6)) @ [1, u, v, u * u, u * v, v * v] + [e0, n0]
+    assert by_hand == pytest.approx(found.transform.forward([900, 700]), abs=1e-6)
+
+
+def test_degrees_across_the_antimeridian_are_fitted_and_scored_in_metres():
+    points = sheet(0, 0)
+    lonlat = (points.target - points.target.mean(axis=0)) / 111_000 + [180, 0]
+    lonlat[:, 0] = (lonlat[:, 0] + 180) % 360 - 180
+    lonlat[20, 1] += 50 / 110_574
+    found = assess(replace(points, target=lonlat, crs="EPSG:4326"), "affine")
+    assert found.unit == "m" and found.held_out[20] == pytest.approx([0, -50], abs=0.05)
+    there = found.transform.forward(points.source)
+    assert found.transform.inverse(there) == pytest.approx(points.source, abs=1e-3)
+
+
+def test_a_list_keeps_its_names_and_digits_and_is_marked_beyond_the_hull(fit, tmp_path):
+    points = sheet()
+    (tmp_path / "list.csv").write_text("name,x,y\nA/1,2000.123456789,3000\nfar,-500,10\n")
+    result = fit(points, probes=tmp_path / "list.csv", tolerance=0.01)
+    inside, outside = rows_of(tmp_path / "out/transformed.csv")
+    assert list(inside)[:4] == ["x", "y", "easting", "northing"]
+    assert (inside["name"], inside["beyond_hull"], outside["beyond_hull"]) == ("A/1", "0", "1")
+    expected = assess(points).transform.forward([2000.123456789, 3000])
+    assert [float(inside["easting"]), float(inside["northing"])] == pytest.approx(
+        expected, abs=1e-8
+    )
+    assert result["metrics"]["passed"] == 0 and "fails the tolerance" in result["summary"]
+    losses = [float(row["loss"]) for row in rows_of(tmp_path / "out/scored.csv")]
+    assert np.sqrt(np.mean(losses)) == pytest.approx(result["metrics"]["cv_rmse"])
+    for name in ("control.points", "control.csv"):
+        again = read_points(Item.from_path(tmp_path / "out" / name))
+        assert np.array_equal(again.source, points.source) and again.crs == points.crs
+
+
+def test_the_papers_split_fits_sixty_and_checks_ten_alike_for_every_transform(fit, tmp_path):
+    affine = fit(sheet(), transform="affine", split="paper", tolerance=1)
+    checks = [row for row in rows_of(tmp_path / "out/residuals.csv") if row["use"] == "check"]
+    assert len(checks) == 10 and affine["metrics"]["points"] == 60
+    by_hand = np.sqrt(np.mean([float(row["residual"]) ** 2 for row in checks]))
+    assert affine["metrics"]["check_rmse"] == pytest.approx(by_hand, rel=1e-5)
+    assert affine["metrics"]["passed"] == 1
+    assert fit(sheet(), split="paper")["split"] == affine["split"] != fit(sheet())["split"]
+
+
+def test_another_datum_moves_the_list_and_states_its_accuracy(fit, tmp_path):
+    (tmp_path / "list.csv").write_text("x,y\n2000,3000\n")
+    result = fit(sheet(), probes=tmp_path / "list.csv", output_crs="EPSG:5256")
+    (row,) = rows_of(tmp_path / "out/transformed.csv")
+    before = assess(sheet()).transform.forward([2000, 3000])
+    assert 150 < np.hypot(*(before - [float(row["easting"]), float(row["northing"])])) < 220
+    assert f"good to {result['metrics']['datum_accuracy']:g} m" in row["datum_step"]
+
+
+def test_the_example_fits_all_seventy_crosses(tmp_path):
+    study.example.generate(tmp_path)
+    result = mercek.run(study.example.operation, tmp_path, **study.example.params)
+    assert result["metrics"]["points"] == 70 and result["metrics"]["cv_rmse"] < 0.1
+    assert len(result["figures"]) == 2
