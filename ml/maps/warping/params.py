@@ -3,6 +3,8 @@
 from typing import Literal
 
 from ml.core.operation import InputFile, param
+from ml.maps.choices import TransformName
+from ml.maps.files.kinds import POINT_KINDS
 from ml.maps.scanparams import ScanParams
 
 Resampling = Literal["nearest", "bilinear", "cubic", "lanczos"]
@@ -12,11 +14,11 @@ Compression = Literal["deflate", "lzw", "zstd", "jpeg", "none"]
 class WarpParams(ScanParams):
     points: InputFile | None = param(
         None,
-        reads="points table image",
+        reads=POINT_KINDS,
         title="Control points",
-        help="In the scan's pixels. Empty: the GCPs in the scan itself.",
+        help="In the scan's pixels. Empty: NAME.points among the inputs, or a TIFF's own GCPs.",
     )
-    transform: str = param("auto", help="How the scan is bent to the points.")
+    transform: TransformName = param("auto", help="How the scan is bent to the points.")
     crs: str = param(
         "",
         title="Coordinate system",
@@ -28,6 +30,13 @@ class WarpParams(ScanParams):
         advanced=True,
         help="Another coordinate system for the GeoTIFF. Empty: that of the points.",
     )
+    common: InputFile | None = param(
+        None,
+        reads="points table",
+        title="Common points",
+        advanced=True,
+        help="Known in both systems, for a Helmert step. Empty: the best published step.",
+    )
     resolution: float | None = param(
         None, gt=0, help="A pixel's side, in the output system's unit. Empty: as fine as the scan."
     )
@@ -38,3 +47,4 @@ class WarpParams(ScanParams):
         "deflate", help="JPEG is far smaller, and loses a little. The others lose nothing."
     )
     overviews: bool = param(False, help="Add reduced copies, for quick zooming in a GIS.")
+    seed: int = param(0, ge=0, lt=2**32, advanced=True, help="Decides a network's start.")
