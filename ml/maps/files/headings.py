@@ -29,10 +29,11 @@ _AXES: dict[str, tuple[Family, int]] = {
     for word in words.split()
 }
 _QUALIFIERS = _meaning(
-    pixel="pixel pixels piksel px pix image img goruntu resim raster scan resource down",
+    pixel="pixel pixels piksel px pix image img goruntu resim raster scan resource",
     source="source src sheet pafta from old eski kaynak local yerel lokal paper kagit tablet "
     "digitiser digitizer sayisallastirici",
     up="up",
+    down="down",
     map="map geo world",
     target="target dst dest destination to new yeni hedef ground arazi zemin ulke memleket real "
     "gercek true ref reference",
@@ -40,8 +41,9 @@ _QUALIFIERS = _meaning(
     "deger degeri koordinat koordinati coord coordinate coordinates right",
     error="d delta residual res error err hata fark duzeltme sigma std rms rmse",
 )
-_LONGEST_FIRST = "|".join(sorted([*_AXES, *_QUALIFIERS, "x", "y"], key=len, reverse=True))
-_RUN_TOGETHER = re.compile(f"({_LONGEST_FIRST})({_LONGEST_FIRST})")
+_AXIS = "|".join(["x", "y", *(word for word in _AXES if len(word) > 1)])
+_QUALIFIER = "|".join(_QUALIFIERS)
+_RUN_TOGETHER = re.compile(f"({_QUALIFIER})({_AXIS})|({_AXIS})({_QUALIFIER}|x|y)")
 
 NAMES = ("name", "pointname", "noktaadi", "noktano", "noktanumarasi", "nokta", "point", "pointid")
 NAMES += ("pointno", "ad", "adi", "isim", "nn", "id", "no", "number", "gcp", "link", "label")
@@ -66,7 +68,7 @@ class Pair:
 
     @property
     def side(self) -> Side:
-        if self.family == "raster" or self.marks & {"pixel", "source", "up"}:
+        if self.family == "raster" or self.marks & {"pixel", "source", "up", "down"}:
             return "source"
         return "target" if self.family != "xy" or self.marks else ""
 
@@ -77,7 +79,7 @@ class Pair:
 
     @property
     def y_down(self) -> bool | None:
-        if self.family == "raster" or "pixel" in self.marks:
+        if self.family == "raster" or self.marks & {"pixel", "down"}:
             return True
         return False if "up" in self.marks or self.is_directed else None
 
@@ -87,7 +89,7 @@ def _parse(text: str) -> _Heading | None:
     words: list[str] = []
     for word in re.findall(r"[^\W\d_]+|\d+", alone.get(bare(text), bare(text))):
         joined = word not in _AXES and word not in _QUALIFIERS and _RUN_TOGETHER.fullmatch(word)
-        words += joined.groups() if joined else [word]
+        words += filter(None, joined.groups()) if joined else [word]
     marks = {_QUALIFIERS[word] for word in words if word in _QUALIFIERS} - {"filler"}
     axes = {_AXES[word] for word in words if word in _AXES}
     letters = {word for word in words if word in ("x", "y")}
@@ -108,13 +110,13 @@ def is_coordinate(text: str) -> bool:
 def find_pairs(header: Sequence[str]) -> list[Pair]:
     """From left to right. Of x, y, X and Y, those of one case go together."""
     groups: dict[tuple, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for place, heading in enumerate(map(_parse, header)):
-        if heading:
-            groups[heading.family, heading.marks, heading.rest][heading.axis].append(place)
+    parsed = {place: heading for place, heading in enumerate(map(_parse, header)) if heading}
+    for place, (family, axis, marks, rest) in parsed.items():
+        groups[family, marks - {"up", "down"}, rest][axis].append(place)
     pairs = []
-    for (family, marks, _), axes in groups.items():
+    for (family, _, _), axes in groups.items():
         by_case = [sorted(places, key=lambda place: header[place].islower()) for places in axes]
-        pairs += [Pair(places, family, marks) for places in zip(*by_case, strict=False)]
+        pairs += [Pair((x, y), family, parsed[y].marks) for x, y in zip(*by_case, strict=False)]
     return sorted(pairs, key=lambda pair: min(pair.places))
 
 

@@ -52,8 +52,8 @@ def read_points(item: Item, crs: str = "") -> ControlPoints:
     source, target = evidence.choose_pairs(sheet)
     sheet = sheet.whole(source, target)
     xy, y_down = evidence.on_sheet(sheet.values[source], source, any(sheet.header))
-    if y_down is None and "map" in target.marks and "source" in source.marks:
-        y_down = False  # QGIS's and ArcGIS's y always runs up
+    if suffix_of(item.name) == ".points" and np.median(sheet.values[source][:, 1]) > 0:
+        y_down = None  # up to QGIS, whatever the header; but scripts write plain rows there too
     points = ControlPoints(
         xy, sheet.values[target], sheet.names, sheet.enabled, y_down, sheet.crs, sheet.notes
     )
@@ -167,11 +167,10 @@ def _finished(points: ControlPoints, sheet: Sheet, target: Pair, crs: str) -> Co
     points = _with_system(points, sheet.file, crs)
     system = find_crs(crs) or find_crs(points.crs)
     points = evidence.directed(points, sheet, target, system)
-    if system is None and _in_degrees(points.target, target):
+    if not crs and system is None and _in_degrees(points.target, target):
         note = f"{sheet.file}: the ground is taken as WGS 84 longitude and latitude. If it is "
         note += "on another datum or in local units, give the coordinate system, or none."
-        if not crs:
-            return replace(points, crs="EPSG:4326", notes=(*points.notes, note))
+        return replace(points, crs="EPSG:4326", notes=(*points.notes, note))
     return points
 
 

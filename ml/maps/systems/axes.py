@@ -9,7 +9,7 @@ from ml.maps.systems.finding import crs_label, find_crs
 
 # Sheets run over a zone's edge, and a province keeps to one zone. Swapped axes land much further.
 _MARGIN_DEG = 1.0
-_FAR_DEG = 6.0
+_FAR_DEG = 15.0
 _TURKISH_HABIT = "On Turkish sheets Y is the easting and X the northing."
 
 

@@ -122,11 +122,11 @@ def _helmert(start: CRS, end: CRS, common: ControlPoints) -> DatumStep:
     # Another zone is first projected into this one. The fit absorbs the datum step that PROJ used.
     same_plane = start.is_projected and start.coordinate_operation == end.coordinate_operation
     onto_plane: Mapping = np.asarray
-    if not same_plane:
-        published = _published(start, end, old)
-        rough = Transformer.from_crs(start, end, always_xy=True)
-        onto_plane = published.apply if published else _mapping(rough)
-    _check_direction(start, end, old, new)
+    if published := _published(start, end, old):
+        _check_direction(published, start, end, old, new)
+        onto_plane = onto_plane if same_plane else published.apply
+    elif not same_plane:
+        onto_plane = _mapping(Transformer.from_crs(start, end, always_xy=True))
 
     z, w = onto_plane(old) @ [1, 1j], new @ [1, 1j]
     z_mean, w_mean = z.mean(), w.mean()
@@ -152,10 +152,11 @@ def _helmert(start: CRS, end: CRS, common: ControlPoints) -> DatumStep:
     return DatumStep(apply, accuracy_m, words)
 
 
-def _check_direction(start: CRS, end: CRS, old: np.ndarray, new: np.ndarray) -> None:
+def _check_direction(
+    published: DatumStep, start: CRS, end: CRS, old: np.ndarray, new: np.ndarray
+) -> None:
     """Points given the wrong way round fit just as well, and double the shift."""
-    published = _published(start, end, old)
-    if published is None or not published.accuracy_m > 0:
+    if not published.accuracy_m > 0:
         return
     apart_m = np.median(np.hypot(*(published.apply(old) - new).T))
     if apart_m > max(_DISAGREEMENT_M, 5 * published.accuracy_m):

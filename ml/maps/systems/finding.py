@@ -5,6 +5,7 @@ and a definition is passed on only if it has no way to name one.
 """
 
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -60,8 +61,6 @@ def _find(text: str) -> CRS | None:
             f"{text[:60]!r} is not a known coordinate system. Give an EPSG code, such as 5254.",
             "crs",
         ) from error
-    if crs.is_bound and crs.source_crs and "id" in crs.source_crs.to_json_dict():
-        crs = crs.source_crs  # whose published datum steps, unlike TOWGS84, state their accuracy
     crs = crs.sub_crs_list[0] if crs.is_compound else crs
     in_degrees = crs.is_geographic and crs.axis_info[0].unit_name.lower().startswith("degree")
     if not (crs.is_projected or in_degrees):
@@ -100,19 +99,32 @@ def _parse(text: str) -> CRS:
 def _from_wkt(text: str) -> CRS:
     """Its own code stands in for WKT that names a grid, or that a spreadsheet has cut up."""
     code = _WKT_ID.search(text)
-    if not _WKT_REACHING_OUT.search(text):
-        try:
-            return CRS.from_wkt(text)
-        except CRSError:
-            if not code:
-                raise
-    if not code:
+    if _WKT_REACHING_OUT.search(text) and not code:
         raise InputError(
             "This WKT names a grid, a file or a PROJ string, which are not read. "
             "Give the EPSG code instead.",
             "crs",
         )
-    return CRS.from_authority(code[1], code[2])
+    if not code:
+        return CRS.from_wkt(text)
+    spelled = None
+    if not _WKT_REACHING_OUT.search(text):
+        with suppress(CRSError):
+            spelled = CRS.from_wkt(text)
+    try:
+        coded = CRS.from_authority(code[1], code[2])
+    except CRSError:
+        if spelled is None:
+            raise
+        return spelled
+    # Unlike WKT 1, the register has an area of use, and datum steps of stated accuracy.
+    return coded if spelled is None or _essence(spelled) == _essence(coded) else spelled
+
+
+def _essence(crs: CRS) -> tuple[object, ...]:
+    """What tells an edited definition that kept its code from the original."""
+    crs = crs.source_crs if crs.is_bound and crs.source_crs else crs
+    return crs.coordinate_operation, crs.ellipsoid, [axis.unit_name for axis in crs.axis_info]
 
 
 def search_crs(query: str, most: int = 20) -> list[System]:
