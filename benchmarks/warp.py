@@ -11,6 +11,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from ml.core.context import usable_cores
 from ml.core.limits import MB
@@ -45,10 +46,11 @@ def measure(command: list[str], threads: int) -> tuple[float, float, float]:
     """Seconds, CPU seconds and peak MB."""
     started = time.perf_counter()
     environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    child = subprocess.Popen(command, stdout=PIPE, stderr=STDOUT, env=environment, text=True)
+    said = child.stdout.read() if child.stdout else ""
     _, status, used = os.wait4(child.pid, 0)
     if status:
-        raise SystemExit(f"{command[0]} failed.")
+        raise SystemExit(said)
     peak_mb = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MB
     return time.perf_counter() - started, used.ru_utime + used.ru_stime, peak_mb
 
