@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.core.errors import InputError
 from ml.formats.lists import is_number
+from ml.formats.numerals import plain
 from ml.formats.tables import MISSING, TextTable
 from ml.maps.files.headings import Pair
 from ml.maps.systems.axes import is_turkish_grid
@@ -35,8 +36,9 @@ def guess_layout(table: TextTable, suffix: str, pairs_wanted: int, column: Colum
         raise _unclear(table, "it has no two columns of numbers")
     start = numeric.index(True)
     run = [*numeric[start:], False].index(False)
-    if run < 2:
-        raise _unclear(table, "its coordinates are not side by side")
+    if run < 2 or (run < 4 and pairs_wanted == 2 and sum(numeric[start + run :]) > 1):
+        place = start + run
+        raise _unclear(table, f"column {place + 1} holds {table.rows[0][place]!r}, not a number")
     if start == 0 and run > 2 and _begins_with_names(table, run, column):
         start, run = 1, run - 1
     name = 0 if start else (run if run < width else None)
@@ -59,7 +61,7 @@ def _is_numeric(cells: list[str]) -> bool:
 
 
 def _begins_with_names(table: TextTable, run: int, column: Column) -> bool:
-    cells = [row[0] for row in table.rows]
+    cells = [plain(row[0]) for row in table.rows]
     if not all(cell.isdigit() for cell in cells):
         if any(is_number(cell) and not cell.isdigit() for cell in cells):
             return False

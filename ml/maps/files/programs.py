@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -140,7 +141,9 @@ def read_ozi(item: Item) -> ControlPoints:
     note = f"{item.name}: its datum or grid is not known here. Give the coordinate system."
     linked = _linked(links, f"EPSG:{code}" if code else "", *[note] * (not code))
     linked.enabled[:] = [row[4].lower() != "ex" for row in points]
-    return linked
+    # GDAL divides the pixels by this scale factor, if there is one and it is not absurd.
+    scales = [float(r[1]) for r in rows if r[0] == "MSF" and re.fullmatch(r"\d{1,3}(\.\d*)?", r[1])]
+    return replace(linked, source=linked.source / next((s for s in scales if s > 0.01), 1))
 
 
 def _degrees(degrees: str, minutes: str, hemisphere: str) -> Any:

@@ -96,10 +96,10 @@ def read_coordinates(item: Item, points: ControlPoints | None = None) -> Coordin
     xy, notes = sheet.values[pair], sheet.notes
     if not pair.is_directed and is_turkish_grid(xy[:, ::-1]):
         xy = xy[:, ::-1]
-    if points and points.y_down and np.median(xy[:, 1]) < 0 < np.median(points.source[:, 1]):
-        if len(xy) > 1 and (xy[:, 1] <= 0).all() and (xy[:, 0] >= 0).all():
-            xy = xy * [1, -1] + 0.0
-            notes += (f"{item.name}: its negative y is read as rows from the top, as in QGIS.",)
+    hangs = len(xy) > 1 and (xy * [1, -1] >= 0).all() and np.median(xy[:, 1]) < 0
+    if hangs and points and points.y_down and np.median(points.source[:, 1]) > 0:
+        xy = xy * [1, -1] + 0.0
+        notes += (f"{item.name}: its negative y is read as rows from the top, as in QGIS.",)
     return Coordinates(xy, sheet.names, sheet.named, notes)
 
 

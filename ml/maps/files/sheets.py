@@ -18,6 +18,7 @@ from ml.maps.files import headings
 from ml.maps.files.headings import Pair, find_column
 from ml.maps.files.layouts import guess_layout
 
+_SUMS = ("total", "sum", "mean", "average", "rms", "rmse", "toplam", "ortalama")
 _ON = ("", "1", "true", "yes", "y", "on", "x", "evet", "e", "dogru", "acik", "var")
 _OFF = ("0", "false", "no", "n", "off", "hayir", "h", "yanlis", "kapali", "yok")
 
@@ -110,8 +111,10 @@ def read_sheet(item: Item, pairs_wanted: int) -> Sheet:
 
 
 def _without_remarks(table: TextTable) -> tuple[TextTable, list[str]]:
-    """Rows without a number: units under the header, or a signature under the table."""
-    kept = [any(map(is_number, row)) for row in table.rows]
+    """Units under the header, and totals or a signature under the table."""
+    kept = [
+        any(map(is_number, row)) and bare(row[0]).rstrip(":") not in _SUMS for row in table.rows
+    ]
     if all(kept):
         return table, []
     left = [str(line) for line, keep in zip(table.lines, kept, strict=True) if not keep]
@@ -119,7 +122,7 @@ def _without_remarks(table: TextTable) -> tuple[TextTable, list[str]]:
         table,
         rows=[row for row, keep in zip(table.rows, kept, strict=True) if keep],
         lines=[line for line, keep in zip(table.lines, kept, strict=True) if keep],
-    ), [f"{table.name}: rows without numbers are left out, on line {listed(left)}."]
+    ), [f"{table.name}: rows that are not points are left out, on line {listed(left)}."]
 
 
 def _name_place(table: TextTable, pairs: list[Pair]) -> int | None:

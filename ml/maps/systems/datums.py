@@ -143,8 +143,8 @@ def _helmert(start: CRS, end: CRS, common: ControlPoints) -> DatumStep:
     shift = w_mean - z_mean
     words = (
         f"Datum step: {crs_label(start)} to {crs_label(end)} by a Helmert fit on {len(z)} common "
-        f"points{'' if same_plane else ', after reprojecting'} (at their centre {shift.real:+.3f} m "
-        f"east and {shift.imag:+.3f} m north, scale {(abs(factor) - 1) * 1e6:+.1f} ppm, rotation "
+        f"points{'' if same_plane else ', after reprojecting'} (at their centre {shift.real:+.3f} "
+        f"m east and {shift.imag:+.3f} m north, scale {(abs(factor) - 1) * 1e6:+.1f} ppm, rotation "
         f"{np.degrees(np.angle(factor)) * 3600:+.1f} arcseconds anticlockwise). Among them it is "
         f"good to {accuracy_m:.3f} m, leaving one out; the worst is {names[held_out_m.argmax()]}, "
         f"at {held_out_m.max():.3f} m."

@@ -18,7 +18,7 @@ NAME = "Çağlayan şığ İÖÜ 12/3"
 SQUARE = [(0, 0), (1000, 0), (1000, 1000), (0, 1000)]
 HOLE = [(200, 200), (400, 200), (400, 400), (200, 400)]
 PARCEL = Parcel(NAME, [SQUARE, HOLE], {"Malik": "=1+1 Işık", "ada": "007", "FID": "x", "Ada": "8"})
-CORNERS = np.array([(0, 0), (100, 0), (100, -100), (0, -100)]) + (487_000, 4_420_000)
+CORNERS = np.array([(0, 0), (100, 0), (100, -100), (0, -100)]) + np.array([487_000, 4_420_000])
 
 
 def placed(origin=(487_000, 4_420_000), pixel=0.1):
@@ -145,8 +145,12 @@ def test_without_a_system_only_geojson_is_refused(tmp_path):
 def test_common_points_move_an_export_and_their_accuracy_is_printed(tmp_path):
     old = (CORNERS - CORNERS[0]) * 20.0 + CORNERS[0]
     published = datum_step("2321", "5255", near=old).apply
-    common = ControlPoints(old, published(old) + (1, -1), tuple("abcd"), np.ones(4, bool), False)
+    common = ControlPoints(
+        old, published(old) + np.array([1, -1]), tuple("abcd"), np.ones(4, bool), False
+    )
     export([PARCEL], placed(), "2321", "csv", tmp_path / "out.csv", "5255", common)
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
     assert "Helmert fit on 4 common points" in row["datum_step"]
-    assert_at(opened(tmp_path / "out.csv")["features"][0], published(CORNERS) + (1, -1), 0.002)
+    assert_at(
+        opened(tmp_path / "out.csv")["features"][0], published(CORNERS) + np.array([1, -1]), 0.002
+    )

@@ -72,6 +72,8 @@ SAVED = {
     "no header, ground first": rows("", "{e},{n},{x},{y}"),
     "no header, heights": rows("", "{x},{y},{e},{n},850.5"),
     "no header, odd numbers": rows("", "{i}{i}7,{x},{y},{e},{n}"),
+    "no header, names as floats": rows("", "{i}.0,{x},{y},{e},{n}"),
+    "total": rows("no,x,y,e,n", "{i},{x},{y},{e},{n}") + "\nToplam,2,3,4,5",
     "spaces": commas(rows("", "  P{i}   {x}  {y} {e}   {n} ")),
     "remarks": rows("Pafta 12\nx,y,easting,northing\npx,px,m,m", "{x},{y},{e},{n}") + "\nAli,,,",
 }
@@ -113,7 +115,7 @@ def test_the_hand_of_the_fit_or_the_area_of_use_orders_plain_x_and_y(item):
     by_hand = read_points(item(rows("pixel x,pixel y,X,Y", "{x},{y},{n},{e}", local)))
     assert (by_hand.target == local).all()
     assert "Y is read as the easting" in by_hand.notes[0]
-    finnish = GROUND + (2_070_000, 2_366_000)
+    finnish = GROUND + np.array([2_070_000, 2_366_000])
     by_area = read_points(item(rows("x,y,X,Y", "{x},{y},{n},{e}", finnish)), "2392")
     assert (by_area.target == finnish).all()
 
@@ -208,6 +210,10 @@ def test_an_ozi_calibration_on_a_grid_keeps_its_zone_and_its_excluded_point(item
     points = read_points(item(OZI.replace("305.25,in", "305.25,ex"), "a.map"))
     assert (points.target == GROUND).all()
     assert (points.crs, points.enabled.tolist()) == ("EPSG:23036", [False, *[True] * 4])
+
+
+def test_an_ozi_scale_factor_divides_the_pixels(item):
+    assert (read_points(item(OZI + "\nMSF,2.0", "a.map")).source == SHEET / 2).all()
 
 
 def test_a_vrt_cannot_bring_in_another_file(item, tmp_path):

@@ -104,7 +104,7 @@ def test_points_far_from_the_systems_area_are_refused():
 
 def test_errors_in_degrees_agree_with_the_geodesic():
     target = np.array([(32.8, 39.9), (15.0, 79.0)])
-    predicted = target + (1e-4, -2e-4)
+    predicted = target + np.array([1e-4, -2e-4])
     distance_m = Geod(ellps="WGS84").inv(*target.T, *predicted.T)[2]
     assert np.hypot(*errors_m(predicted, target, "4326").T) == pytest.approx(distance_m, rel=1e-5)
 
