@@ -1,4 +1,4 @@
-"""How well maps.fit does: python -m benchmarks.maps accuracy FOLDER | speed
+"""How well maps.fit does: python -m benchmarks.maps accuracy FOLDER | choosing | speed
 
 FOLDER holds point files, each with a NAME.expected.json of GDAL's answers, and paper-table-1.csv.
 """
@@ -18,7 +18,8 @@ from ml.maps.files.reading import read_points
 from ml.maps.fitting.assessment import assess, rmse
 from ml.maps.fitting.example import measured
 from ml.maps.points import ControlPoints
-from ml.maps.transforms import FAMILIES
+from ml.maps.transforms import FAMILIES, fit_transform
+from ml.maps.transforms.validation import CANDIDATES, cross_validate
 
 FROM_GDAL = {"order1": "affine", "order2": "poly2", "order3": "poly3", "tps": "tps"}
 REPRODUCIBLE = ("similarity", "affine", "projective", "poly2", "poly3", "tps")
@@ -105,6 +106,57 @@ def accuracy(folder: Path, sheets: int) -> None:
         print(f"| {title} | {affine:.3f} | {auto:.3f} | {ratios.mean():.2f} | {ratios.max():.2f} |")
 
 
+def generated_set(seed: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Places on a sheet and on the ground, and how many of the first are control points.
+
+    Half are grids. The distortion is of one of seven kinds, from half the noise to 50 times it.
+    """
+    rng = np.random.default_rng(seed)
+    columns, rows = [(4, 4), (5, 4), (5, 5), (6, 4), (7, 5), (10, 7)][rng.integers(6)]
+    count = columns * rows
+    xy = rng.uniform(-1, 1, (count + 400, 2))
+    if rng.random() < 0.5:
+        nodes = np.meshgrid(np.linspace(-1, 1, columns), np.linspace(-1, 1, rows))
+        xy[:count] = np.dstack(nodes).reshape(-1, 2)
+    xy[:, 1] *= rng.uniform(0.5, 1)
+
+    def mixed(shapes: np.ndarray) -> np.ndarray:
+        return shapes @ rng.normal(size=(shapes.shape[1], 2))
+
+    quadratic = mixed(np.column_stack([xy**2, xy.prod(axis=1)]))
+    bend = [
+        0,
+        0,
+        2 * xy * mixed(xy)[:, :1],
+        quadratic,
+        quadratic + 10 ** rng.uniform(-1.5, 0) * mixed(np.hstack([xy**3, xy**2 * xy[:, ::-1]])),
+        mixed(np.sin(np.pi * xy @ rng.uniform(-1, 1, (2, 4)) + rng.uniform(0, 7, 4))) / 1.4,
+        mixed(np.sin(2 * xy @ rng.standard_t(3, (2, 60)) + rng.uniform(0, 7, 60))) / 5.5,
+    ][seed % 7]
+    stretch = mixed(xy) * 10 ** rng.uniform(-0.5, 1) * bool(seed % 7)
+    noise = rng.normal(size=xy.shape) if seed % 2 else rng.standard_t(4, xy.shape) / 1.4
+    return xy, xy + (stretch + 10 ** rng.uniform(-0.3, 1.7) * bend + noise) / 1000, count
+
+
+def choosing(sets: int) -> None:
+    """Each way's error over that of the best transform in hindsight."""
+    ways, ratios = ("auto", "collocation", "affine"), []
+    for seed in range(sets):
+        xy, en, count = generated_set(seed)
+        landed, choices = cross_validate(xy[:count], en[:count], ["auto"])
+        reported = {name: rmse(at - en[:count]) or np.inf for name, at in landed.items()}
+        fits = {name: fit_transform(name, xy[:count], en[:count]) for name in CANDIDATES}
+        true = {n: rmse(fit.forward(xy[count:]) - en[count:]) or np.inf for n, fit in fits.items()}
+        true["auto"] = true[choices[-1]]
+        ratios.append(
+            [[e[w] / min(map(e.__getitem__, fits)) for e in (true, reported)] for w in ways]
+        )
+    print(f"| {sets} generated sets | on 400 new places | cross-validated | within 1.15 |")
+    for way, (on_new, validated) in zip(ways, np.moveaxis(np.array(ratios), 0, 2), strict=True):
+        within = (validated <= 1.15).mean()
+        print(f"| {way} | {on_new.mean():.2f} | {validated.mean():.2f} | {within:.0%} |")
+
+
 def speed() -> None:
     rng = np.random.default_rng(0)
     print("| points | auto with its warnings, one thread |")
@@ -127,11 +179,14 @@ def main() -> None:
     real = parts.add_parser("accuracy")
     real.add_argument("folder", type=Path)
     real.add_argument("--sheets", type=int, default=50)
+    parts.add_parser("choosing").add_argument("--sets", type=int, default=700)
     parts.add_parser("speed")
     asked = parser.parse_args()
     with thread_limit(1):
         if asked.part == "accuracy":
             accuracy(asked.folder, asked.sheets)
+        elif asked.part == "choosing":
+            choosing(asked.sets)
         else:
             speed()
 

@@ -12,6 +12,7 @@ from ml.maps.transforms.frame import frames, in_line
 
 FEWEST = 5  # with fewer, any one of them could be the wrong one
 FEWEST_FOR_DISTORTION = 10
+SETTLED_FROM = 100  # points, among which a few more do not change the distortion's covariance
 TRIPLES = 200
 FALSE_ALARM = 0.002  # the nominal chance of naming any point of a clean set
 ROUNDS = 6
@@ -31,11 +32,13 @@ def find_blunders(
     floor = max(least / sheet.scale, 1e-5)
     rough = _robust_affine_squares(z, w)
     trusted = ~_stand_out(rough, rough, floor, z)
-    errors, squares, variance = _surprises(z, w, trusted)
+    many = SETTLED_FROM <= len(z) <= limits.FLEXIBLY_FITTED_POINTS
+    settled = kernels.likeliest(z[trusted], w[trusted]) if many else None
+    errors, squares, variance = _surprises(z, w, trusted, settled)
     # A blunder that is smaller than the sheet's distortion shows only now.
     if (more := _stand_out(squares, np.abs(errors) ** 2, floor, z, ~trusted) & trusted).any():
         trusted &= ~more
-        errors, squares, variance = _surprises(z, w, trusted)
+        errors, squares, variance = _surprises(z, w, trusted, settled)
     for _ in range(ROUNDS):
         spare = trusted.sum() - 3
         # The upper tail of F(2, 2 spare), shared out among the points.
@@ -44,7 +47,7 @@ def find_blunders(
         trusted |= cleared
         if trusted.all() or not cleared.any():
             break
-        errors, squares, variance = _surprises(z, w, trusted)
+        errors, squares, variance = _surprises(z, w, trusted, settled)
     rows = np.flatnonzero(~trusted)
     rows = rows[np.argsort(-np.abs(errors[rows]))]
     return rows, ground.leave((w + errors)[rows])
@@ -82,14 +85,14 @@ def _stand_out(
 
 
 def _surprises(
-    z: np.ndarray, w: np.ndarray, trusted: np.ndarray
+    z: np.ndarray, w: np.ndarray, trusted: np.ndarray, settled: kernels.Covariance | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Each point's error as the other trusted points predict it, and its square per unit variance.
 
     The last is what those squares should average, from the trusted points.
     """
     if trusted.sum() >= FEWEST_FOR_DISTORTION and len(z) <= limits.FLEXIBLY_FITTED_POINTS:
-        covariance = kernels.likeliest(z[trusted], w[trusted])
+        covariance = settled or kernels.likeliest(z[trusted], w[trusted])
         p = kernels.precision(z, covariance.kernel, covariance.noise)
         out = np.flatnonzero(~trusted)
         inverse = np.linalg.inv(p[out][:, out])

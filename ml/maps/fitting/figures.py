@@ -30,9 +30,9 @@ def residual_arrows(fit: Assessment) -> Figure:
     tips = points.source + np.column_stack([turned.real, turned.imag])
     blunder = np.isin(np.arange(len(sizes)), list(fit.blunders))
     kinds = {
-        "Control points": (points.enabled & ~blunder, "circle"),
-        "Likely blunders": (blunder, "x"),
-        "Not in the fit": (~points.enabled & np.isfinite(sizes), "diamond-open"),
+        "Control points": (points.enabled & ~blunder, "arrow"),
+        "Likely blunders": (blunder, "arrow-wide"),
+        "Not in the fit": (~points.enabled & np.isfinite(sizes), "arrow-open"),
     }
     traces = []
     for name, (rows, symbol) in kinds.items():
@@ -41,8 +41,8 @@ def residual_arrows(fit: Assessment) -> Figure:
                 f"{points.names[r]}: {length(sizes[r], fit.unit)}" for r in np.flatnonzero(rows)
             ]
             marker = {
-                "symbol": [symbol, "arrow", symbol] * len(labels),
-                "size": [6, 9, 0] * len(labels),
+                "symbol": symbol,
+                "size": [8, 11, 0] * len(labels),
                 "angleref": "previous",
             }
             arrows = _lines(name, np.stack([points.source[rows], tips[rows]], axis=1))
