@@ -54,11 +54,11 @@ def validation_differences(points: ControlPoints, expected: dict) -> dict[str, f
     return {name: (rmse(ours[name]) or np.nan) / theirs[name] - 1 for name in REPRODUCIBLE}
 
 
-def paper_table(folder: Path) -> list[float | None]:
+def paper_table(folder: Path) -> list[float]:
     """The RMSE east, north and in all, in metres, of the ten check points that the paper prints."""
     table = np.loadtxt(folder / "paper-table-1.csv", delimiter=",", skiprows=1)
     errors = (table[:, 5:7] - table[:, 3:5]) * PAPER_EXTENT_M
-    return [rmse(errors[:, :1]), rmse(errors[:, 1:]), rmse(errors)]
+    return [rmse(part) or 0.0 for part in (errors[:, :1], errors[:, 1:], errors)]
 
 
 def shrunk_sheet(seed: int) -> tuple[ControlPoints, np.ndarray, np.ndarray]:
@@ -73,9 +73,9 @@ def accuracy(folder: Path, sheets: int) -> None:
     sets = real_sets(folder)
     print("| file | worst difference from gdaltransform, over the extent | from the CV figures |")
     for name, points, expected in sets:
-        scored = "cross_validation" in expected
-        off = np.abs(list(validation_differences(points, expected).values())) if scored else []
-        worst = f"{np.max(off):.1e}" if scored else ""
+        worst = ""
+        if "cross_validation" in expected:
+            worst = f"{np.abs(list(validation_differences(points, expected).values())).max():.1e}"
         print(f"| {name} | {gdal_difference(points, expected):.1e} | {worst} |")
     print(
         "\nThe paper's table: {:.3f} m east, {:.3f} m north, {:.3f} m".format(*paper_table(folder))

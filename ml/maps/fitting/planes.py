@@ -15,14 +15,15 @@ class LocalPlane:
         self._lon = float(near_longitude(lonlat[:, 0], lonlat[0, 0]).mean())
         shape = system.ellipsoid or CRS(4326).ellipsoid
         assert shape
-        axes = {"a": shape.semi_major_metre, "b": shape.semi_minor_metre}
-        self._proj = Proj(proj="aeqd", lon_0=self._lon, lat_0=float(lonlat[:, 1].mean()), **axes)
+        a, b, lat = shape.semi_major_metre, shape.semi_minor_metre, float(lonlat[:, 1].mean())
+        self._proj = Proj(proj="aeqd", lon_0=self._lon, lat_0=lat, a=a, b=b)
 
     def project(self, lonlat: np.ndarray) -> np.ndarray:
         return np.column_stack(self._proj(*_columns(lonlat)))
 
     def unproject(self, en: np.ndarray) -> np.ndarray:
-        lon, lat = self._proj(*_columns(en), inverse=True)
+        east, north = _columns(en)
+        lon, lat = self._proj(east, north, inverse=True)
         return np.column_stack([near_longitude(np.asarray(lon), self._lon), lat])
 
 

@@ -60,7 +60,8 @@ def _flat(design: np.ndarray) -> bool:
 
 
 def _polynomial(title: str, degree: int, fewest: int) -> Family:
-    fit, left_out = (partial(f, degree=degree) for f in (polynomials.fit, polynomials.left_out))
+    fit = partial(polynomials.fit, degree=degree)
+    left_out = partial(polynomials.left_out, degree=degree)
     return Family(title, fewest, fit, left_out, 2 * fewest, degree)
 
 

@@ -49,7 +49,7 @@ def require_fit(name: str, source: np.ndarray, target: np.ndarray, names: Sequen
         found = f"Only point {names[0]} is" if len(source) else "No control point is"
         raise InputError(f"{found} in use, which is too few. Give at least {family.fewest}.")
     if len(lost := np.flatnonzero(~np.isfinite(np.hstack([source, target])).all(axis=1))):
-        which = listed([names[row] for row in lost])
+        which = listed([names[row] for row in lost.tolist()])
         raise InputError(f"A coordinate is not a number at point {which}. Mend or disable it.")
     sheet, ground = frames(source, target, None)
     if obstacle := family.obstacle(sheet.enter(source), ground.enter(target)):

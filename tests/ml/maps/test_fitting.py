@@ -191,6 +191,19 @@ def test_another_datum_moves_the_list_and_states_its_accuracy(fit, tmp_path):
     assert f"good to {result['metrics']['datum_accuracy']:g} m" in row["datum_step"]
 
 
+def test_common_points_give_the_datum_step(fit, tmp_path):
+    old, shift = sheet().target[[0, 9, 60, 69]], np.array([-20.0, -185.0])
+    header = "old easting,old northing,new easting,new northing"
+    common, probes = tmp_path / "common.csv", tmp_path / "list.csv"
+    np.savetxt(common, np.hstack([old, old + shift]), "%.3f", ",", header=header, comments="")
+    probes.write_text("x,y\n2000,3000\n")
+    fit(sheet(), probes=probes, output_crs="EPSG:5256", common=common)
+    (row,) = rows_of(tmp_path / "out/transformed.csv")
+    expected = assess(sheet()).transform.forward([2000, 3000]) + shift
+    assert [float(row["easting"]), float(row["northing"])] == pytest.approx(expected, abs=1e-3)
+    assert "Helmert" in row["datum_step"]
+
+
 def test_the_example_fits_all_seventy_crosses(tmp_path):
     study.example.generate(tmp_path)
     result = mercek.run(study.example.operation, tmp_path, **study.example.params)
