@@ -23,7 +23,7 @@ from playwright.sync_api import Page, sync_playwright
 from websockets.asyncio.client import connect
 
 from benchmarks.console_stop import stop_times
-from hardware.rig import protocol
+from hardware.rig import wire
 from ml.core.limits import MB
 from tests.browser import console
 from tests.proxy import SlowLink
@@ -64,7 +64,7 @@ class Bench:
                 if (now_s := time.time()) > start_s + self.seconds:
                     break
                 if isinstance(data, bytes):
-                    frame = json.loads(protocol.unpack(data)[0])
+                    frame = json.loads(wire.unpack(data)[0])
                     await socket.send(json.dumps({"type": "ack", "frame": frame["number"]}))
                     if now_s >= start_s:
                         delays_s.append(now_s - frame["captured_unix_s"])

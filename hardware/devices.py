@@ -4,6 +4,7 @@ A device is a context manager. It connects and reconnects by itself, and no call
 for the hardware.
 """
 
+import math
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -26,6 +27,19 @@ class MountState(NamedTuple):
     connected: bool
     zeroed: bool  # False from any reset or reconnection until homing or `set_zero`
     fault: str = ""  # why it will not move, for people: unplugged, emergency stop, ...
+    homing: bool = False
+    top_speed_dps: Pose = Pose(math.inf, math.inf)  # the mount's own limits, for each motor
+    acceleration_dps2: Pose = Pose(math.inf, math.inf)
+    queue_s: float = 0.0  # the longest that a new speed waits behind earlier ones
+
+    @property
+    def obstacle(self) -> str:
+        """Why it cannot be driven or zeroed, or nothing."""
+        if self.fault or not self.connected:
+            return self.fault or "The mount is not connected."
+        if not all(map(math.isfinite, self.pose)):
+            return "The mount's reports make no sense. Reset it."
+        return ""
 
 
 class Device(Protocol):

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from hardware.cameras import CameraConfig
 from hardware.mounts import MountConfig
 from hardware.rig.link import socket_address
-from hardware.rig.protocol import first_fault
+from hardware.rig.wire import first_fault
 from ml.core.errors import InputError
 from ml.core.operation import Params, suggestion
 from webapp.datafolder import data_folder

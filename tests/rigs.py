@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from hardware.rig import process, protocol
+from hardware.rig import process, wire
 from hardware.simulated import simulated_devices
 from ml.tracking.motion import MotionDetector
 from tests.servers import eventually
@@ -44,10 +44,12 @@ class Viewer:
         with contextlib.suppress(ConnectionClosed):
             for data in self.socket:
                 if isinstance(data, bytes):
-                    data, self.jpeg = protocol.unpack(data)
+                    data, self.jpeg = wire.unpack(data)
                 message = json.loads(data)
                 if message["type"] == "frame":
                     self.send(type="ack", frame=message["number"])
+                elif message["type"] == "telemetry":
+                    self.send(type="alive")
                 if message.get("time_s"):
                     self.seen_s = max(message["time_s"], self.seen_s or 0)
                 self.messages.append(message)

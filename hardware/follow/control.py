@@ -2,6 +2,8 @@
 
 import math
 
+from hardware.devices import MountState
+from hardware.follow.axes import Axes
 from hardware.follow.settings import FollowSettings
 from ml.tracking.view import Pose
 
@@ -12,6 +14,23 @@ _LIMIT_REACTION_S = 0.08
 _BRAKING, _LIMIT_BRAKING = 0.85, 0.6  # the shares of the acceleration limit that plans count on
 _GAIN = 24.0  # per second, with no smoothing
 _STILL_DPS = 2.0
+
+
+def within_reach(settings: FollowSettings, mount: MountState) -> FollowSettings:
+    """With no more acceleration than the weaker motor has, since braking counts on it."""
+    ramp_dps2 = min(map(abs, Axes.of(settings).to_camera(mount.acceleration_dps2)))
+    if not 0 < ramp_dps2 < settings.max_acceleration_dps2:
+        return settings
+    return settings.model_copy(update={"max_acceleration_dps2": ramp_dps2})
+
+
+def no_faster(speeds: Pose, top_dps: Pose) -> Pose:
+    return Pose(*(_clip(s, -abs(top), abs(top)) for s, top in zip(speeds, top_dps, strict=True)))
+
+
+def slackened(speeds: Pose, wanted: Pose) -> Pose:
+    """`speeds`, less whatever must be shed on the way to `wanted`."""
+    return Pose(*(_clip(s, min(w, 0), max(w, 0)) for s, w in zip(speeds, wanted, strict=True)))
 
 
 def stopping_speed(room_deg: float, braking_dps2: float, reaction_s: float) -> float:
@@ -41,7 +60,12 @@ def within_travel(pose: Pose, settings: FollowSettings) -> Pose:
 
 
 def limited(
-    wanted: Pose, last: Pose, dt_s: float, pose: Pose | None, settings: FollowSettings
+    wanted: Pose,
+    last: Pose,
+    dt_s: float,
+    pose: Pose | None,
+    settings: FollowSettings,
+    queue_s: float = 0.0,
 ) -> Pose:
     """`wanted` within every limit. Without a `pose`, the soft limits are not known."""
     change = settings.max_acceleration_dps2 * dt_s
@@ -51,8 +75,8 @@ def limited(
         speed = wanted[axis] if math.isfinite(wanted[axis]) else 0.0
         speed = _clip(speed, -settings.max_speed_dps, settings.max_speed_dps)
         if pose is not None:
-            back = stopping_speed(pose[axis] - low, braking, _LIMIT_REACTION_S)
-            on = stopping_speed(high - pose[axis], braking, _LIMIT_REACTION_S)
+            back = stopping_speed(pose[axis] - low, braking, _LIMIT_REACTION_S + queue_s)
+            on = stopping_speed(high - pose[axis], braking, _LIMIT_REACTION_S + queue_s)
             speed = _clip(speed, -back, on)
         speeds.append(_clip(speed, last[axis] - change, last[axis] + change))
     return Pose(*speeds)

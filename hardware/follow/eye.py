@@ -12,8 +12,10 @@ from hardware.follow.axes import Axes
 from hardware.follow.odometry import Odometry
 from hardware.follow.settings import FollowSettings
 from hardware.follow.status import Sight
+from hardware.follow.witness import Witness
 from ml.core.errors import InputError
 from ml.tracking.detection import Detector
+from ml.tracking.detectors import class_indices
 from ml.tracking.drawn import DrawnDetector
 from ml.tracking.motion import MotionDetector
 from ml.tracking.motion_alignment import shrunk
@@ -30,8 +32,20 @@ class Glimpse(NamedTuple):
     pose: Pose
 
 
+def tracked_classes(names: Sequence[str], known: Sequence[str]) -> tuple[list[int] | None, str]:
+    """A wrong name must not blind a running rig. It gives the default, and a warning."""
+    if len(known) <= 1:
+        return None, ""
+    try:
+        return class_indices(names, known), ""
+    except InputError as error:
+        default = class_indices((), known)
+        return default, f"It tracks {'people' if default else 'every class'} for now. {error}"
+
+
 class Eye:
     def __init__(self, mount: Mount) -> None:
+        self.warning = ""  # about the classes
         self._mount, self._odometry = mount, Odometry()
         self._tracker = Tracker(Lens(1, 1, 1), eager=True)
         self._detector: Detector | None = None
@@ -74,6 +88,13 @@ class Eye:
         tracks = [t for t in tracks if t.last_seen_s > t.first_seen_s or t.score >= _PLAIN_SCORE]
         return Sight(frame.number, taken_s, pose, lens, tracks, tuple(detector.classes))
 
+    def ask(self, witness: Witness, sight: Sight, settings: FollowSettings) -> str:
+        """Its objection to the frame of the last `look`, if it has one."""
+        picture = self._glimpses[sight.number].image
+        return witness.objection(
+            picture, sight.lens, sight.taken_s, lambda t: self._reported(t, settings)
+        )
+
     def _prepare(self, detector: Detector, lens: Lens, settings: FollowSettings) -> None:
         tracker = self._tracker
         if detector is not self._detector or lens != tracker.lens:
@@ -86,7 +107,5 @@ class Eye:
             for number, glimpse in self._glimpses.items():  # the subject has gone on meanwhile
                 if number > self._drawn_on:
                     detector.detect(*glimpse)
-        self._detector, tracker.lens, tracker.classes = detector, lens, None
-        if settings.classes and len(detector.classes) > 1:
-            names = {name.casefold() for name in settings.classes}
-            tracker.classes = [i for i, c in enumerate(detector.classes) if c.casefold() in names]
+        self._detector, tracker.lens = detector, lens
+        tracker.classes, self.warning = tracked_classes(settings.classes, detector.classes)

@@ -6,14 +6,22 @@ from collections import deque
 from collections.abc import Sequence
 
 from hardware.devices import Frame, Mount
-from hardware.follow.axes import Axes
+from hardware.follow.axes import Axes, changed
 from hardware.follow.calibration import Calibration
 from hardware.follow.chase import Chase
-from hardware.follow.control import limited, towards, within_travel
+from hardware.follow.control import (
+    limited,
+    no_faster,
+    slackened,
+    towards,
+    within_reach,
+    within_travel,
+)
 from hardware.follow.eye import Eye
 from hardware.follow.orders import Drawn, GoTo, Jog, Order, Search, most_prominent
 from hardware.follow.settings import FollowSettings
 from hardware.follow.status import Event, Mode, Sight, Status
+from hardware.follow.witness import Witness
 from ml.core.errors import InputError
 from ml.tracking.detection import Detector
 from ml.tracking.drawn import DrawnDetector
@@ -40,7 +48,7 @@ class Follower:
         self._mount, self._detector, self._eye = mount, detector, Eye(mount)
         self._mutex = threading.RLock()
         self._order: Order = None
-        self._anyone = False
+        self._anyone, self._witness = False, Witness()
         self._drawn: DrawnDetector | None = None
         self._sight: Sight | None = None
         self._arrived_s = self._now_s = -math.inf
@@ -50,11 +58,15 @@ class Follower:
     def see(self, frame: Frame) -> Sight:
         with self._mutex:
             settings, order, drawn = self.settings, self._order, self._drawn
+            witness = self._witness if self._anyone or isinstance(order, Chase) else None
         sight = self._eye.look(frame, drawn or self._detector, settings)
+        objection = self._eye.ask(witness, sight, settings) if witness else ""
         if isinstance(order, Calibration):
             order.see(frame)
         with self._mutex:
             self._arrived_s = frame.time_s
+            if objection and witness is self._witness:
+                self._give_up(frame.time_s, objection)
             if drawn is self._drawn:
                 self._pick(sight)
                 if isinstance(self._order, Chase):
@@ -64,24 +76,26 @@ class Follower:
             return self._sight
 
     def steer(self, now_s: float) -> None:
-        """The only caller of `mount.drive`. At rest it sends nothing, so homing is left alone."""
+        """At rest it sends nothing, so homing is left alone."""
         with self._mutex:
             dt_s, self._now_s = min(max(now_s - self._now_s, 0), _LONGEST_TICK_S), now_s
             if self._arrived_s == -math.inf:  # a camera has this long for its first frame too
                 self._arrived_s = now_s
-            axes, zeroed = Axes.of(self.settings), self._mount.state().zeroed
+            axes, state = Axes.of(self.settings), self._mount.state()
             pose = axes.to_camera(self._mount.pose_at(now_s))
             watching = self._anyone or isinstance(self._order, Chase | Drawn | Calibration)
             reason = self._obstacle(zero=not isinstance(self._order, Jog), video=watching)
             if self._order and reason:
-                self._events.append(Event(now_s, "stopped", reason))
-                self.rest()
-                self._mount.drive(0, 0)
+                self._give_up(now_s, reason)
             if self._order is None and self._speeds == Pose():
                 return
-            wanted = self._wanted(now_s, pose, zeroed)
-            known = pose if zeroed else None
-            self._speeds = limited(wanted, self._speeds, dt_s, known, self.settings)
+            plan = within_reach(self.settings, state)
+            wanted = self._wanted(now_s, pose, state.zeroed, plan)
+            if isinstance(self._order, Jog):  # what a hand lets go of ends on the mount's ramp
+                self._speeds = slackened(self._speeds, wanted)
+            known = pose if state.zeroed else None
+            speeds = limited(wanted, self._speeds, dt_s, known, plan, state.queue_s)
+            self._speeds = no_faster(speeds, axes.to_camera(state.top_speed_dps))
             self._mount.drive(*axes.to_motors(self._speeds))
 
     def follow(self, track_id: int) -> None:
@@ -112,8 +126,11 @@ class Follower:
                 self._pick(self._sight)
 
     def release(self) -> None:
-        """Let the subject go, and slow to rest."""
-        self._obey(None)
+        """Let the subject go, and slow to rest. A jog ends on the mount's own ramp."""
+        with self._mutex:
+            if isinstance(self._order, Jog):
+                self._brake()
+            self._obey(None)
 
     def rest(self) -> None:
         """Drop every order, and drive no more. For after `mount.halt()`, and around a new zero."""
@@ -130,7 +147,7 @@ class Follower:
                 self._require(zero=False)
                 self._obey(Jog(pan, tilt))
             elif isinstance(self._order, Jog):
-                self._obey(None)
+                self._brake()
 
     def go_to(self, pose: Pose) -> None:
         """Go there, or as near as the soft limits allow."""
@@ -167,6 +184,7 @@ class Follower:
                 chase.lock.track.id if chase else None,
                 chase.subject if chase else None,
                 chase is not None and chase.spell.locked,
+                self._eye.warning,
             )
 
     def take_events(self) -> list[Event]:
@@ -175,6 +193,8 @@ class Follower:
             return [self._events.popleft() for _ in range(len(self._events))]
 
     def _mode(self) -> Mode:
+        if self._mount.state().homing:
+            return "homing"
         if isinstance(self._order, Chase):
             return self._order.mode(self.settings) or "waiting"
         return self._order.mode if self._order else "resting"
@@ -182,6 +202,15 @@ class Follower:
     def _obey(self, order: Order) -> None:
         with self._mutex:
             self._order, self._anyone, self._drawn = order, False, None
+            self._witness = Witness()
+
+    def _brake(self) -> None:
+        self.rest()
+        self._mount.drive(0, 0)
+
+    def _give_up(self, time_s: float, reason: str) -> None:
+        self._events.append(Event(time_s, "stopped", reason))
+        self._brake()
 
     def _start(self, chase: Chase, time_s: float) -> None:
         self._order, number = chase, chase.lock.track.id
@@ -199,20 +228,15 @@ class Follower:
 
     def _obstacle(self, zero: bool, video: bool) -> str:
         state = self._mount.state()
-        if state.fault or not state.connected:
-            return state.fault or "The mount is not connected."
-        if not all(map(math.isfinite, state.pose)):
-            return "The mount's reports make no sense. Reset it."
-        if zero and not state.zeroed:
-            return _NOT_ZEROED
+        if state.obstacle or (zero and not state.zeroed):
+            return state.obstacle or _NOT_ZEROED
         return _NO_VIDEO if video and self._now_s - self._arrived_s > STALE_S else ""
 
     def _require(self, zero: bool = True, video: bool = False) -> None:
         if reason := self._obstacle(zero, video):
             raise InputError(reason)
 
-    def _wanted(self, now_s: float, pose: Pose, zeroed: bool) -> Pose:
-        settings = self.settings
+    def _wanted(self, now_s: float, pose: Pose, zeroed: bool, settings: FollowSettings) -> Pose:
         match self._order:
             case Jog(pan, tilt):
                 speed = min(settings.jog_speed_dps, math.inf if zeroed else SLOW_JOG_DPS)
@@ -241,7 +265,7 @@ class Follower:
         self._obey(None)
         try:
             found = calibration.fit()
-            self.configure(self.settings.model_copy(update=found._asdict()))
+            self.configure(changed(self.settings, found._asdict() | {"axes_confirmed": True}))
             self._events.append(Event(now_s, "calibrated", found.in_words()))
         except InputError as error:
             self._events.append(Event(now_s, "calibration_failed", str(error)))

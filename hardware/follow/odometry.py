@@ -14,8 +14,14 @@ import numpy as np
 from ml.tracking.motion_alignment import align, carried, grey, turn
 from ml.tracking.view import Lens, Pose
 
-_DOUBT_S = 0.08  # the most that the delay is taken to be off
+DOUBT_S = 0.08  # the most that the delay is taken to be off
 _DRIFT_S = 0.6  # the time constant with which the mount's reports win
+
+
+def seen_from(pose: Pose, back: np.ndarray, lens: Lens) -> np.ndarray:
+    """Where a picture points, if `back` warps it onto one that was taken at `pose`."""
+    middle = np.array([[lens.width, lens.height]]) / 2 - 0.5
+    return lens.angles(carried(middle, back)[0] + 0.5, pose)
 
 
 class Odometry:
@@ -27,7 +33,7 @@ class Odometry:
     ) -> Pose:
         """`picture` is the shrunk frame, and `pose_at` gives the mount's reports."""
         picture, reported = grey(picture), pose_at(taken_s)
-        around = np.array([pose_at(taken_s - _DOUBT_S), reported, pose_at(taken_s + _DOUBT_S)])
+        around = np.array([pose_at(taken_s - DOUBT_S), reported, pose_at(taken_s + DOUBT_S)])
         pose = reported
         if self._last and self._last[1].shape == picture.shape and np.ptp(around, axis=0).any():
             last_s, before, last_reported, last_pose = self._last
@@ -36,8 +42,7 @@ class Odometry:
             if back is None:
                 seen = np.add(last_pose, np.subtract(reported, last_reported))
             else:
-                middle = np.array([[lens.width, lens.height]]) / 2 - 0.5
-                seen = lens.angles(carried(middle, back)[0] + 0.5, last_pose)
+                seen = seen_from(last_pose, back, lens)
             seen = reported + (seen - reported) * math.exp(-abs(taken_s - last_s) / _DRIFT_S)
             if np.isfinite(seen).all():
                 pose = Pose(*np.clip(seen, around.min(axis=0), around.max(axis=0)).tolist())

@@ -10,7 +10,11 @@ Controller = Literal["continuous", "paper"]
 ClassName = Annotated[str, StringConstraints(max_length=100)]
 
 # The settings that a calibration finds.
-CALIBRATED = ("view_deg", "tilt_scale", "video_delay_s", "swap_axes", "flip_pan", "flip_tilt")
+CALIBRATED = (
+    *("view_deg", "tilt_scale", "video_delay_s"),
+    *("swap_axes", "flip_pan", "flip_tilt", "axes_confirmed"),
+)
+FARTHEST_PAN_DEG, FARTHEST_TILT_DEG = 720, 85
 
 
 class FollowSettings(Params):
@@ -18,9 +22,9 @@ class FollowSettings(Params):
         "continuous", help="Steer all the time, or move and then look again as the thesis does."
     )
     classes: tuple[ClassName, ...] = param(
-        ("person",),
+        (),
         max_length=100,
-        help="The classes to track; none means all. A detector without classes ignores this.",
+        help="The classes to track, or all. None means people, if the detector knows them.",
     )
     dead_zone_deg: float = param(
         0.5, ge=0, le=20, unit="°", help="A camera at rest ignores errors up to this."
@@ -30,13 +34,25 @@ class FollowSettings(Params):
     )
     max_speed_dps: float = param(180, ge=1, le=720, unit="°/s", help="The speed limit.")
     max_acceleration_dps2: float = param(
-        720, ge=10, le=5000, unit="°/s²", help="The acceleration limit: at most the mount's own."
+        720,
+        ge=10,
+        le=5000,
+        unit="°/s²",
+        help="The acceleration limit, unless the mount's own is lower.",
     )
     jog_speed_dps: float = param(40, ge=1, le=180, unit="°/s", help="The speed of a full jog.")
-    pan_min_deg: float = param(-170, ge=-720, le=0, unit="°", help="The soft limit to the left.")
-    pan_max_deg: float = param(170, ge=0, le=720, unit="°", help="The soft limit to the right.")
-    tilt_min_deg: float = param(-30, ge=-85, le=0, unit="°", help="The soft limit downwards.")
-    tilt_max_deg: float = param(45, ge=0, le=85, unit="°", help="The soft limit upwards.")
+    pan_min_deg: float = param(
+        -170, ge=-FARTHEST_PAN_DEG, le=0, unit="°", help="The soft limit to the left."
+    )
+    pan_max_deg: float = param(
+        170, ge=0, le=FARTHEST_PAN_DEG, unit="°", help="The soft limit to the right."
+    )
+    tilt_min_deg: float = param(
+        -30, ge=-FARTHEST_TILT_DEG, le=0, unit="°", help="The soft limit downwards."
+    )
+    tilt_max_deg: float = param(
+        45, ge=0, le=FARTHEST_TILT_DEG, unit="°", help="The soft limit upwards."
+    )
     coast_s: float = param(
         1.0, ge=0, le=5, unit="s", help="How long to keep moving with a subject who is hidden."
     )
@@ -59,6 +75,9 @@ class FollowSettings(Params):
     swap_axes: bool = param(False, advanced=True, help="The first motor tilts; the second pans.")
     flip_pan: bool = param(False, advanced=True, help="Forwards turns the camera to the left.")
     flip_tilt: bool = param(False, advanced=True, help="Forwards turns the camera downwards.")
+    axes_confirmed: bool = param(
+        False, advanced=True, help="A jog turns the picture the right way. A real rig needs this."
+    )
 
     @model_validator(mode="after")
     def _leave_room(self) -> Self:

@@ -12,6 +12,8 @@ from ml.core.result import Cell, Metric, Result, Table
 _CHASING = ("following", "coasting", "waiting")
 _GAP_S = 1.0  # a longer silence is not counted as time, nor bridged as path
 _WINDOW_S = 0.5  # a box's height is too ragged to give a distance from one frame
+_FAIR_HEIGHT_DEG = 9.0  # the distance of a box this tall is smoothed over about a second
+_WIDEST_S = 4.0
 
 
 class Sample(NamedTuple):
@@ -46,7 +48,7 @@ class Walk(NamedTuple):
 
     time_s: np.ndarray
     place_m: np.ndarray  # (n, 2): to the right of the rig at zero, and ahead of it
-    step_m: np.ndarray  # from the point before; NaN after a gap
+    step_m: np.ndarray  # from the point before; NaN after a gap, or if seen too briefly
     speed_kmh: np.ndarray  # likewise
 
     @property
@@ -68,11 +70,28 @@ def walk_of(samples: Sequence[Sample], subject_height_m: float) -> Walk:
     time_s, track, *angles = np.array([np.median(p, axis=0) for p in np.split(table, starts)]).T
     pan, tilt, height = np.radians(angles)
     distance_m = subject_height_m / (np.tan(tilt + height / 2) - np.tan(tilt - height / 2))
-    place_m = np.column_stack([np.sin(pan), np.cos(pan)]) * distance_m[:, None]
     dt_s = np.diff(time_s, prepend=-np.inf)
+    unsound = (dt_s > _GAP_S) | (dt_s <= 0) | (np.diff(track, prepend=-1) != 0)
+    for run in np.split(np.arange(len(time_s)), np.flatnonzero(unsound)[1:]):
+        # A pixel of height is worth a distance that grows as the square of it.
+        width_s = min((_FAIR_HEIGHT_DEG / np.median(angles[2][run])) ** 2, _WIDEST_S)
+        distance_m[run] = _smoothed(time_s[run], distance_m[run], width_s)
+        unsound[run] |= np.ptp(time_s[run]) < width_s / 2
+    place_m = np.column_stack([np.sin(pan), np.cos(pan)]) * distance_m[:, None]
     step_m = np.hypot(*np.diff(place_m, axis=0, prepend=np.nan).T)
-    step_m[(dt_s > _GAP_S) | (dt_s <= 0) | (np.diff(track, prepend=-1) != 0)] = np.nan
+    step_m[unsound] = np.nan
     return Walk(time_s, place_m, step_m, 3.6 * step_m / dt_s)
+
+
+def _smoothed(time_s: np.ndarray, values: np.ndarray, width_s: float) -> np.ndarray:
+    """Local lines with Gaussian weights, which keep a steady approach as it is."""
+    smooth = values.copy()
+    for i, now_s in enumerate(time_s):
+        near = slice(*time_s.searchsorted([now_s - 3 * width_s, now_s + 3 * width_s]))
+        if len(since_s := time_s[near] - now_s) > 2:
+            weights = np.exp(-((since_s / width_s) ** 2) / 4)  # polyfit squares them
+            smooth[i] = np.polyfit(since_s, values[near], 1, w=weights)[1]
+    return smooth
 
 
 def summarise(

@@ -14,6 +14,7 @@ Mode = Literal[
     "resting",
     "jogging",
     "moving",  # to a pose that was asked for
+    "homing",
     "calibrating",
     "searching",  # at rest, until anyone appears
     "following",
@@ -62,6 +63,7 @@ class Status:
     followed: int | None
     subject: Subject | None  # None unless it is in sight
     locked: bool
+    warning: str = ""  # about a setting that cannot be obeyed
 
     @property
     def error_deg(self) -> Pose | None:

@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 
-from hardware.mounts.jogs import Jog, JogQueue
+from hardware.devices import MountState
+from hardware.mounts.jogs import QUEUE_S, Jog, JogQueue
 from hardware.mounts.stepper import HOMING_FAILED, StepperMount
 from ml.tracking.view import Pose
 
@@ -44,6 +45,17 @@ class GrblMount(StepperMount):
         self._alarm = 0
         self._must_reset = True  # which drops any half line or queue that another program left
         self._frozen = self._cancelling = self._just_homed = False
+
+    def state(self) -> MountState:
+        state, queue = super().state(), self._queue
+        if queue is None:
+            return state
+        top_dps = self._degrees(queue.top_steps_per_s.tolist())
+        return state._replace(
+            top_speed_dps=Pose(*map(min, state.top_speed_dps, top_dps)),
+            acceleration_dps2=self._degrees(queue.steps_per_s2.tolist()),
+            queue_s=QUEUE_S,
+        )
 
     def home(self) -> bool:
         with self.lock:

@@ -14,6 +14,7 @@ import numpy as np
 SLICE_S = 0.025
 SPARE_S = 0.06  # GRBL commits to its steps 50 ms ahead, and a line takes time to reach it
 BRAKING_S = 0.165
+QUEUE_S = SPARE_S + BRAKING_S / 2 + SLICE_S  # of travel, at top speed
 STRAY_STEPS = 2  # GRBL sums its targets in single precision
 
 
@@ -32,8 +33,8 @@ class JogQueue:
     """The moves that GRBL has been sent and has not finished."""
 
     def __init__(self, top_steps_per_s: np.ndarray, steps_per_s2: np.ndarray) -> None:
-        self._top = np.minimum(top_steps_per_s, steps_per_s2 * BRAKING_S)
-        self._steps_per_s2 = steps_per_s2
+        self.top_steps_per_s = np.minimum(top_steps_per_s, steps_per_s2 * BRAKING_S)
+        self.steps_per_s2 = steps_per_s2
         self._jogs: deque[Jog] = deque()
         self.stop()
 
@@ -60,9 +61,9 @@ class JogQueue:
         if self._until_s < now_s - SLICE_S:
             self.stop()
         carried = np.where(steps_per_s * self._speed > 0, np.abs(self._speed), 0)
-        reach = np.minimum(self._top, carried + self._steps_per_s2 * SLICE_S)
+        reach = np.minimum(self.top_steps_per_s, carried + self.steps_per_s2 * SLICE_S)
         speed = steps_per_s.clip(-reach, reach)
-        if self._until_s - now_s > SPARE_S + (np.abs(speed) / self._steps_per_s2).max() / 2:
+        if self._until_s - now_s > SPARE_S + (np.abs(speed) / self.steps_per_s2).max() / 2:
             return None
         self._speed, self._until_s = speed, max(self._until_s, now_s) + SLICE_S
         self._owed += speed * SLICE_S

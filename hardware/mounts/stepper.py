@@ -43,7 +43,12 @@ class StepperMount(ABC):
         self._link.close()
 
     def state(self) -> MountState:
-        return self._state
+        top_dps, ramp_dps2 = self._config.top_speed_dps, self._config.acceleration_dps2
+        return self._state._replace(
+            homing=self._homing,
+            top_speed_dps=Pose(top_dps, top_dps),
+            acceleration_dps2=Pose(ramp_dps2, ramp_dps2),
+        )
 
     def pose_at(self, time_s: float) -> Pose:
         return self._history.at(time_s)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from hardware.rig.outbox import Outbox, until_one_ends
 from hardware.rig.protocol import Closing
 from hardware.rig.spool import Spool
@@ -133,7 +133,7 @@ class Link:
     ) -> None:
         while True:
             async with asyncio.timeout(SILENT_S):
-                message = protocol.TO_RIG.validate_json(await socket.recv())
+                message = wire.TO_RIG.validate_json(await socket.recv())
             if isinstance(message, protocol.Ack):
                 self._outbox.acknowledge(message.frame)
             elif isinstance(message, protocol.Received):
@@ -154,7 +154,7 @@ class Link:
                     file.seek(offset)
                     body = await asyncio.to_thread(file.read, PART_BYTES)
                     part = protocol.Part(session=session, offset=offset, size=size)
-                    self._outbox.put(protocol.pack(part, body), "part")
+                    self._outbox.put(wire.pack(part, body), "part")
                     offset = (await receipts.get()).offset
                     await asyncio.sleep(0.01)  # within the server's limit on messages
             path.unlink(missing_ok=True)

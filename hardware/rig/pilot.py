@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from hardware.devices import Mount
+from hardware.follow.axes import changed, same_place
 from hardware.follow.loop import Follower
 from hardware.follow.settings import CALIBRATED, FollowSettings
 from hardware.rig import protocol
@@ -16,23 +17,33 @@ from ml.tracking.detection import Detector
 from ml.tracking.view import Pose
 
 JOG_S = 0.4
+UNCONFIRMED = "Calibrate this rig before it follows, or confirm its axes in the follow settings."
 
 
 class Pilot:
     """`stop` may come from any thread, and the rest from the steering thread."""
 
     def __init__(
-        self, mount: Mount, detector: Detector, tell: Callable[[Event | protocol.Calibrated], None]
+        self,
+        mount: Mount,
+        detector: Detector,
+        tell: Callable[[Event | protocol.Calibrated], None],
+        simulated: bool = False,
     ) -> None:
         self.guard, self.shown = Guard(mount), Shown()
         guarded = cast(Mount, GuardedMount(mount, self.guard))
         self.follower = Follower(guarded, detector, FollowSettings())
         self.config: protocol.Config | None = None
-        self._mount, self._tell = mount, tell
+        self._mount, self._tell, self._simulated = mount, tell, simulated
         self._mount_was = mount.state()
         self._jog_ends_s = math.inf
         self._moving = self._homing = False
         self._unsaved: dict[str, Any] = {}  # a calibration that the server does not have yet
+
+    @property
+    def may_follow(self) -> bool:
+        """A real mount may be wired either way round, and would then flee from its subject."""
+        return self._simulated or self.follower.settings.axes_confirmed
 
     def stop(self, order: Order, now_s: float) -> None:
         """Halt at once. `obey` must follow, for the reply and the rest."""
@@ -59,7 +70,7 @@ class Pilot:
         else:
             self._tell(protocol.Calibrated(settings=self._unsaved))
         self.config = config
-        self.follower.configure(config.settings.model_copy(update=self._unsaved))
+        self.follower.configure(changed(config.settings, self._unsaved))
 
     def dismiss(self, why: str, now_s: float) -> None:
         if holder := self.guard.holder:
@@ -136,8 +147,8 @@ class Pilot:
 
     def _set_zero(self) -> None:
         state = self._mount.state()
-        if state.fault or not state.connected:
-            raise Refused(state.fault or "The mount is not connected.")
+        if state.obstacle:
+            raise Refused(state.obstacle)
         if any(state.speed_dps):
             raise Refused("The mount is moving. Set zero once it is at rest.")
         self._mount.set_zero()
@@ -145,6 +156,8 @@ class Pilot:
 
     def _move(self, command: protocol.AnyCommand, now_s: float) -> None:
         follower = self.follower
+        if command.type in ("pick", "pick_box", "follow", "follow_anyone") and not self.may_follow:
+            raise Refused(UNCONFIRMED)
         match command:
             case protocol.Jog(pan=pan, tilt=tilt):
                 follower.jog(pan, tilt)
@@ -170,9 +183,11 @@ class Pilot:
                 follower.rest()
 
     def _preset(self, name: str) -> Pose:
+        """The server's presets are in its axes, which lag behind a calibration."""
         for preset in self.config.presets if self.config else ():
-            if preset.name == name:
-                return Pose(preset.pan_deg, preset.tilt_deg)
+            if self.config and preset.name == name:
+                pose = Pose(preset.pan_deg, preset.tilt_deg)
+                return same_place(pose, self.config.settings, self.follower.settings)
         raise Refused(f"There is no preset {name!r}.")
 
     def _say(self, now_s: float, kind: str, text: str) -> None:

@@ -82,7 +82,7 @@ def _devices(options: Options) -> tuple[Camera, Mount, list[str]]:
         return (
             open_camera(options.camera),
             mount,
-            ["The mount is simulated: the camera stays still."],
+            ["The mount is simulated: the camera stays still, so following soon stops."],
         )
     return camera, mount, []
 

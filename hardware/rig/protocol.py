@@ -3,27 +3,25 @@
 The web process loads this module, so it imports nothing heavy.
 """
 
-import json
-import struct
-from contextlib import suppress
 from enum import IntEnum
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from hardware.follow.settings import FollowSettings
 from ml.core import limits
 
 VERSION, VERSION_HEADER = "1", "mercek-rig-protocol"
+FARTHEST_DEG = 3600
 BEAT_S = 0.25
-LENGTH = struct.Struct(">I")
+HOLDER_SILENT_S = 2.5  # on a socket, after which it loses control
 
 Name = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=1000)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
-Angle = Annotated[float, Field(ge=-3600, le=3600)]
+Angle = Annotated[float, Field(ge=-FARTHEST_DEG, le=FARTHEST_DEG)]
 Pair = tuple[Number, Number]  # pan, tilt
 Corners = tuple[Number, Number, Number, Number]  # left, top, right, bottom, in pixels
 Side = Annotated[int, Field(ge=1, le=limits.RIG_FRAME_SIDE)]
@@ -125,6 +123,12 @@ class Ack(Message):
     frame: Count
 
 
+class Alive(Message):
+    """The holder's heartbeat, when it has nothing else to send."""
+
+    type: Literal["alive"] = "alive"
+
+
 # From the rig
 
 
@@ -150,6 +154,8 @@ class State(Message):
     camera_fault: Text = ""
     mount_fault: Text = ""
     zeroed: bool = False
+    may_follow: bool = False  # a real rig may once its axes are confirmed
+    warning: Text = ""
     stopped_by: Name = ""
     motion: bool = False
     holder: Sender | None = None
@@ -285,42 +291,3 @@ class Received(Message):
     type: Literal["received"] = "received"
     session: UUID
     offset: Count
-
-
-def _one_of(messages: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(Annotated[messages, Field(discriminator="type")])
-
-
-COMMANDS = _one_of(AnyCommand)
-FROM_VIEWER = _one_of(AnyCommand | Ack)
-FROM_RIG = _one_of(State | Telemetry | Event | Reply | Calibrated)
-FROM_RIG_PACKED = _one_of(FrameInfo | Part)
-TO_RIG = _one_of(Config | Order | Gone | Beat | Ack | Received)
-
-
-def read_command(text: str | bytes, expected: TypeAdapter[Any] = COMMANDS) -> Any:
-    """A Stop is a Stop, whatever else is wrong with it."""
-    try:
-        return expected.validate_json(text)
-    except ValidationError:
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            if json.loads(text)["type"] == "stop":
-                return STOP
-        raise
-
-
-def pack(header: Message, body: bytes = b"") -> bytes:
-    text = header.model_dump_json().encode()
-    return b"".join([LENGTH.pack(len(text)), text, body])
-
-
-def unpack(packed: bytes) -> tuple[bytes, bytes]:
-    """The header's JSON, and the body."""
-    end = LENGTH.size + int.from_bytes(packed[: LENGTH.size])
-    return packed[LENGTH.size : end], packed[end:]
-
-
-def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    where = ".".join(map(str, fault["loc"]))
-    return f"{where}{': ' * bool(where)}{fault['msg'].removeprefix('Value error, ')}"[:500]

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from hardware.follow.statistics import Sample, summarise
 from hardware.follow.status import Event
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from hardware.rig.operation import SessionParams
 from hardware.rig.recorder import Row
 from hardware.rig.spool import read_records
@@ -28,9 +28,7 @@ VIDEO_NAME = "video.mp4"
 VIDEO_FPS = 25
 FOLLOWED_BGR, LOCKED_BGR = (0, 160, 230), (115, 158, 0)
 
-_RECORD: TypeAdapter[Any] = TypeAdapter(
-    Annotated[protocol.SessionInfo | Row | protocol.Event, Field(discriminator="type")]
-)
+_RECORD = wire.one_of(protocol.SessionInfo | Row | protocol.Event)
 
 
 def report(item: Item, params: SessionParams, context: Context) -> Result:
@@ -75,7 +73,7 @@ def _records(item: Item, context: Context) -> Iterator[tuple[Any, bytes]]:
             try:
                 yield _RECORD.validate_json(header), body
             except ValidationError as error:
-                fault = protocol.first_fault(error)
+                fault = wire.first_fault(error)
                 raise InputError(
                     f"The rig's record of this session is damaged: {fault}."
                 ) from error

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import UUID
 
-from hardware.rig import protocol
-from hardware.rig.protocol import LENGTH, SessionInfo
+from hardware.rig import protocol, wire
+from hardware.rig.protocol import SessionInfo
+from hardware.rig.wire import LENGTH
 from ml.core import limits
 
 
 def write_record(file: BinaryIO, header: protocol.Message, body: bytes = b"") -> None:
-    packed = protocol.pack(header, body)
+    packed = wire.pack(header, body)
     file.write(LENGTH.pack(len(packed)) + packed)
 
 
@@ -25,7 +26,7 @@ def read_records(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     while 0 < (size := int.from_bytes(file.read(LENGTH.size))) <= limits.RIG_MESSAGE_BYTES:
         if len(packed := file.read(size)) < size:
             return
-        yield protocol.unpack(packed)
+        yield wire.unpack(packed)
 
 
 class Spool:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from hardware.devices import Camera, Mount
 from hardware.follow.status import Status
-from hardware.rig import frames, protocol
+from hardware.rig import frames, protocol, wire
 from hardware.rig.link import Link
 from hardware.rig.pilot import Pilot
 from hardware.rig.protocol import Message, State, Telemetry
@@ -35,7 +35,7 @@ class Station:
     ) -> None:
         self._closing = threading.Event()
         self._camera, self._mount, self._link, self._spool = camera, mount, link, spool
-        self._pilot = Pilot(mount, detector, self._tell)
+        self._pilot = Pilot(mount, detector, self._tell, simulated)
         self._recorder = Recorder(spool, simulated)
         self._inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._constants = State(
@@ -101,7 +101,7 @@ class Station:
                 pilot.shown.add(info)
                 if is_due:
                     sent_s = now_s
-                    self._link.show(number, protocol.pack(info, jpeg))
+                    self._link.show(number, wire.pack(info, jpeg))
                 recorder.add(status, info, sight.taken_s, jpeg)
 
     def _handle(self, message: Message | None) -> None:
@@ -137,6 +137,8 @@ class Station:
             "camera_fault": self._camera.fault[:1000],
             "mount_fault": self._mount.state().fault[:1000],
             "zeroed": status.zeroed,
+            "may_follow": self._pilot.may_follow,
+            "warning": status.warning[:1000],
             "stopped_by": guard.stopped_by,
             "motion": guard.motion,
             "holder": guard.holder,

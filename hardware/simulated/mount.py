@@ -51,7 +51,8 @@ class SimulatedMount:
             self._catch_up()
             fault = "The emergency stop was pressed." if self._emergency else ""
             fault = fault if self._plugged else "The simulated mount is unplugged."
-            return MountState(*self._report, self._plugged, self._zeroed, fault)
+            reach = Pose(SPEED_DPS, SPEED_DPS), Pose(ACCELERATION_DPS2, ACCELERATION_DPS2)
+            return MountState(*self._report, self._plugged, self._zeroed, fault, False, *reach)
 
     def pose_at(self, time_s: float) -> Pose:
         self._catch_up()

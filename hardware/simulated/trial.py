@@ -110,18 +110,24 @@ def run_trial(params: TrialParams, context: Context) -> Result:
     seen = summarise(trial.samples, trial.events, trial.runner.height_m)
     share, locks_s = trial.on_target_share, trial.locks_s
     first_s = locks_s[0] if locks_s else params.duration_s
+    held_s = first_s + LOCK_S if locks_s else params.duration_s
     metrics = {
         "on_target_share": Metric(share, "Time on target", "share", "higher"),
-        "lock_time_s": Metric(first_s, "Time to the first lock", "s", "lower"),
+        "lock_time_s": Metric(first_s, "First lock begins", "s", "lower"),
+        "lock_held_s": Metric(held_s, f"First lock has held {LOCK_S} s", "s", "lower"),
         "losses": Metric(trial.losses, "Losses", better="lower"),
     }
     notes = [
         "Time on target, the first lock and losses come from true positions, from the first frame "
-        f"on. A lock is dated from the start of its {LOCK_S} s. The other figures are the "
+        "on. The other figures are the "
         "follower's own, from the pictures.",
         *seen.notes,
     ]
-    if not locks_s:
+    if locks_s:
+        notes.append(
+            f"The first lock began at {first_s:.2f} s, and was complete at {held_s:.2f} s."
+        )
+    else:
         notes.append("There was no lock, so the time to the first is the trial's whole length.")
     top_kmh = trial.runner.top_speed_mps * 3.6
     if not math.isclose(top_kmh, params.speed_kmh):

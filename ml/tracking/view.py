@@ -2,14 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-
-class Pose(NamedTuple):
-    pan_deg: float = 0.0
-    tilt_deg: float = 0.0
+from ml.tracking.pose import Pose as Pose
 
 
 @dataclass(frozen=True)

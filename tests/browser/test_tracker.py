@@ -187,13 +187,17 @@ def test_on_a_slow_link_a_click_picks_what_was_seen_and_a_jog_ends(page, server,
 
 
 def test_on_a_phone_a_jog_ends_however_the_thumb_leaves(page, server, rig, hardware):
-    page.set_viewport_size({"width": 375, "height": 740})
+    page.set_viewport_size({"width": 375, "height": 667})
     sent, touch = console.commands_of(page), page.context.new_cdp_session(page)
     open_console(page, server, rig)
     switch_on(page)
-    assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 375]
-    pad, stop = (page.locator(name).bounding_box() for name in ("#pad", "#stop"))
-    assert pad["y"] + pad["height"] <= stop["y"] < 740
+    for width, height in ((740, 360), (667, 375), (375, 667)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, width]
+        for name in ("#video", "#pad", "#stop"):
+            expect(page.locator(name)).to_be_in_viewport(ratio=0.99)
+        pad, stop = (page.locator(name).bounding_box() for name in ("#pad", "#stop"))
+        assert pad["y"] + pad["height"] <= stop["y"] or stop["y"] + stop["height"] <= pad["y"]
     thumb = {"x": pad["x"] + pad["width"] - 8, "y": pad["y"] + pad["height"] / 2}
 
     def finger(kind, *points):

@@ -10,6 +10,7 @@ from hardware.follow.statistics import Sample
 from hardware.rig import protocol
 from hardware.rig.recorder import Row
 from hardware.rig.spool import write_record
+from ml.tracking.pose import Pose
 from tests.servers import picture
 from webapp.datasets.models import Item
 from webapp.rigs.models import Rig, token_hash
@@ -53,6 +54,21 @@ def test_settings_are_merged_and_checked(ada, rig):
         assert name in ada.call("patch", url, 400, settings={name: value})["fields"]
     assert "simulated" in ada.call("patch", url, 400, simulated=True)["fields"]
     assert ada.call("get", url)["settings"] == settings
+
+
+def test_presets_and_soft_limits_keep_their_places_when_the_axes_change(ada, rig):
+    url = f"rigs/{rig['id']}/"
+    ada.call("patch", url, settings={"pan_min_deg": -10, "pan_max_deg": 60})
+    ada.call("post", f"{url}presets/", name="Door", pan_deg=40, tilt_deg=8)
+
+    def places(**changes):
+        now = ada.call("patch", url, settings=changes)
+        ends = [f"{axis}_{end}_deg" for axis in ("pan", "tilt") for end in ("min", "max")]
+        return [*map(now["settings"].get, ends), *map(now["presets"][0].get, Pose._fields)]
+
+    assert places(flip_pan=True, tilt_scale=0.5) == [-60, 10, -15, 22.5, -40, 4]
+    assert places(flip_pan=False, tilt_scale=1, swap_axes=True) == [-30, 45, -10, 60, 8, 40]
+    assert places(flip_tilt=True, tilt_min_deg=-5) == [-30, 45, -5, 10, 8, -40]
 
 
 def test_presets_are_saved_replaced_and_removed(ada, rig):

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from hardware.rig import process, protocol
+from hardware.rig import process, protocol, wire
 from hardware.simulated import simulated_devices
 from ml.core import limits
 from ml.core.errors import InputError
@@ -134,6 +134,8 @@ def test_two_operators_at_once(server, rig, hardware, ada, bob):
         assert other.wait("state", online=True)["holder"]["name"] == "ada"
         assert eventually(lambda: other.ask("take")["error"] == "control")
         assert server.api.patch(url, json={"settings": {}}, headers=as_bob).status_code == 409
+        assert server.api.post(f"{url}token/", headers=as_bob).status_code == 409
+        assert server.api.delete(url, headers=as_bob).status_code == 409
         other.do("take", force=True)
         assert comes_to_rest(hardware)
         assert ada.ask("motion", on=False)["detail"] == "bob has control."
@@ -141,6 +143,12 @@ def test_two_operators_at_once(server, rig, hardware, ada, bob):
         ada.do("stop")
         other.wait("state", stopped_by="ada", motion=False)
     ada.wait("state", holder=None, stopped_by="ada")
+
+
+def test_a_holder_whose_link_goes_silent_loses_control(hardware, ada):
+    ada.send = lambda **message: None
+    ada.wait("state", holder=None, motion=False)
+    assert comes_to_rest(hardware) and ada.close_code is None
 
 
 def test_a_viewer_cannot_command_and_a_removed_member_is_cut_off(server, rig, hardware, ada, bob):
@@ -163,6 +171,7 @@ def test_late_malformed_and_too_many_commands_are_refused_but_never_stop(hardwar
     assert ada.ask("jog", pan=-1, seen_s=ada.seen_s - 5)["error"] == "late"
     ada.socket.send('{"type": "jog", "pan": NaN}')
     assert "pan" in ada.wait("reply", error="invalid")["detail"]
+    assert ada.ask("go_to", pan_deg=5)["command"] == "go_to"  # which is found by its id
     assert ada.newest["state"]["mode"] == "moving"
     for _ in range(600):
         ada.send(type="take", seen_s=ada.seen_s)
@@ -268,7 +277,7 @@ def test_a_stalled_viewer_is_owed_little_and_delays_nobody(server, rig):
             state = protocol.State(followed=number, classes=["x" * 200] * 300)
             uplink.send(state.model_dump_json())
             jpeg = picture(kind="JPEG")
-            uplink.send(protocol.pack(frame.model_copy(update={"number": number}), jpeg))
+            uplink.send(wire.pack(frame.model_copy(update={"number": number}), jpeg))
             if number % 20 == 19:
                 ada.wait("frame", number=number)
         texts, numbers = [{}], []
@@ -276,7 +285,7 @@ def test_a_stalled_viewer_is_owed_little_and_delays_nobody(server, rig):
             if isinstance(data := stalled.recv(60), str):
                 texts.append(json.loads(data))
             else:
-                numbers.append(json.loads(protocol.unpack(data)[0])["number"])
+                numbers.append(json.loads(wire.unpack(data)[0])["number"])
             if texts[-1].get("followed") == 399:
                 stalled.send(json.dumps({"type": "ack", "frame": numbers[-1]}))
     assert len(numbers) == 3 and len(texts) < 200  # the rest lay in the kernel's buffers

@@ -14,7 +14,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from ml.core import limits
 from ml.core.errors import InputError
 from webapp.accounts import access
@@ -75,6 +75,9 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         rig = serializer.save()
         rig.token = None if rig.simulated else rig.new_token()
 
+    def perform_destroy(self, instance: Any) -> None:
+        super().perform_destroy(self.changeable())
+
     def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         with transaction.atomic():  # settings are merged into what is there
             rig = self.changeable()
@@ -101,7 +104,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
     @action(["post"], detail=True)
     def token(self, request: Request, pk: str) -> Response:
         """Replace its token. A rig that uses the old one is cut off."""
-        rig = self.get_object()
+        rig = self.changeable()
         if rig.simulated:
             raise InputError("The server gives a simulated rig its token by itself.")
         return Response({"token": rig.new_token()})
@@ -144,7 +147,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         if state.camera_fault or not frame:
             raise Conflict(state.camera_fault or state.notice or "No frame has arrived yet.")
         headers = {"Mercek-Frame": frame[0].number, "Cache-Control": "no-store"}
-        return HttpResponse(protocol.unpack(frame[1])[1], "image/jpeg", headers=headers)
+        return HttpResponse(wire.unpack(frame[1])[1], "image/jpeg", headers=headers)
 
     @extend_schema(request=None, parameters=[WaitQuery], responses=NEWEST)
     @action(["post"], detail=True)
@@ -178,9 +181,9 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         """Send any command, and answer with the rig's reply. Begin with `take`."""
         rig = self.get_object()
         try:
-            command = protocol.read_command(json.dumps(request.data))
+            command = wire.read_command(json.dumps(request.data))
         except ValidationError as error:
-            raise InputError(protocol.first_fault(error)) from error
+            raise InputError(wire.first_fault(error)) from error
         if isinstance(command, protocol.Take) and not command.hold_s:
             command = command.model_copy(update={"hold_s": HOLD_S})
         return self.relay(rig, command)
@@ -216,4 +219,4 @@ def _preset(rig: Rig, name: str, **angles: float) -> protocol.Preset:
     try:
         return protocol.Preset(name=name, **angles)
     except ValidationError as error:
-        raise InputError(protocol.first_fault(error), str(error.errors()[0]["loc"][0])) from error
+        raise InputError(wire.first_fault(error), str(error.errors()[0]["loc"][0])) from error

@@ -10,8 +10,10 @@ from django.db import models, transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
+from hardware.follow.axes import changed, same_place
 from hardware.follow.settings import FollowSettings
-from hardware.rig.protocol import Config, Preset
+from hardware.rig.protocol import FARTHEST_DEG, Config, Preset
+from ml.tracking.pose import Pose
 from webapp.accounts.models import Guarded, Project
 from webapp.datasets.models import Item
 
@@ -54,6 +56,16 @@ class Rig(Guarded):
         self.token_sha256 = token_hash(token)
         Rig.objects.filter(pk=self.pk).update(token_sha256=self.token_sha256)
         return token
+
+    def fields_after(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Its settings with those changes, and its presets at the same places as before."""
+        before = FollowSettings.model_validate(self.settings)
+        after, presets = changed(before, changes), []
+        for preset in self.presets:
+            pose = same_place(Pose(preset["pan_deg"], preset["tilt_deg"]), before, after)
+            angles = (max(-FARTHEST_DEG, min(angle, FARTHEST_DEG)) for angle in pose)
+            presets.append(preset | Pose(*angles)._asdict())
+        return {"settings": after.model_dump(mode="json", exclude_unset=True), "presets": presets}
 
     def config(self) -> Config:
         return Config(

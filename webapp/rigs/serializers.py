@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from rest_framework import serializers
 
 from hardware.follow.settings import FollowSettings
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from ml.core.errors import InputError
 from webapp.accounts import access
 from webapp.accounts.guarded_api import GuardedField
@@ -27,7 +27,7 @@ def declared(name: str) -> dict[str, str]:
 def document_messages(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     """Put the protocol's own schemas into the OpenAPI one."""
     shown = (protocol.State, protocol.Telemetry, protocol.FrameInfo, protocol.Reply, FollowSettings)
-    adapters = {"Command": protocol.COMMANDS} | {m.__name__: TypeAdapter(m) for m in shown}
+    adapters = {"Command": wire.COMMANDS} | {m.__name__: TypeAdapter(m) for m in shown}
     for name, adapter in adapters.items():
         schema = adapter.json_schema(ref_template=declared("{model}")["$ref"])
         parts = schema.pop("$defs", {}) | {name: schema}
@@ -100,7 +100,7 @@ class RigSerializer(serializers.ModelSerializer):
         ):
             raise InputError("The detector onnx needs a model file.", "model")
         if "settings" in attrs:
-            attrs["settings"] = _checked(rig.settings | attrs["settings"])
+            attrs |= _checked(self.instance or Rig(), attrs["settings"])
         return attrs
 
     def update(self, instance: Rig, validated_data: dict[str, Any]) -> Rig:
@@ -114,9 +114,9 @@ class NewRigSerializer(RigSerializer):
         fields = [*RigSerializer.Meta.fields, "token"]
 
 
-def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+def _checked(rig: Rig, changes: dict[str, Any]) -> dict[str, Any]:
     try:
-        return FollowSettings.model_validate(settings).model_dump(mode="json", exclude_unset=True)
+        return rig.fields_after(changes)
     except ValidationError as error:
         field = next(iter(error.errors()[0]["loc"]), "settings")
-        raise InputError(f"{protocol.first_fault(error).rstrip('.')}.", str(field)) from error
+        raise InputError(f"{wire.first_fault(error).rstrip('.')}.", str(field)) from error

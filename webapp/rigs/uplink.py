@@ -9,7 +9,7 @@ from django.db import DatabaseError, transaction
 from pydantic import ValidationError
 
 from hardware.follow.settings import CALIBRATED
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from hardware.rig.outbox import Outbox
 from hardware.rig.pacing import WIDEST
 from hardware.rig.protocol import Closing
@@ -17,6 +17,7 @@ from ml.core import limits
 from webapp.accounts import access
 from webapp.accounts.models import Role, User
 from webapp.accounts.sockets import bearer_token, has_known_host, header, refuse
+from webapp.rest import save_changes
 from webapp.rigs import hub
 from webapp.rigs.models import Rig, token_hash
 from webapp.rigs.sessions import Intake
@@ -45,11 +46,8 @@ def _is_operator(sender: protocol.Sender, rig: Rig) -> bool:
 @transaction.atomic
 def _save_settings(rig: Rig, changes: dict[str, Any]) -> protocol.Config:
     rig.refresh_from_db()
-    rig.settings |= {name: value for name, value in changes.items() if name in CALIBRATED}
-    config = rig.config()
-    rig.settings = config.settings.model_dump(mode="json", exclude_unset=True)
-    rig.save(update_fields=["settings"])
-    return config
+    measured = {name: value for name, value in changes.items() if name in CALIBRATED}
+    return save_changes(rig, rig.fields_after(measured)).config()
 
 
 async def rig_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -108,22 +106,22 @@ class _Uplink:
 
     def hear(self, data: str | bytes) -> None:
         if isinstance(data, str):
-            message, body = protocol.FROM_RIG.validate_json(data), b""
+            message, body = wire.FROM_RIG.validate_json(data), b""
         else:
-            head, body = protocol.unpack(data)
-            message = protocol.FROM_RIG_PACKED.validate_json(head)
+            head, body = wire.unpack(data)
+            message = wire.FROM_RIG_PACKED.validate_json(head)
         if isinstance(message, protocol.Part | protocol.Calibrated):
             self.to_store.put_nowait((message, body))
         elif not isinstance(message, protocol.FrameInfo):
             self.room.hear(message)
         elif body.startswith(JPEG_START):
             self.outbox.put(protocol.Ack(frame=message.number), f"ack {message.number % WIDEST}")
-            self.room.show(message, protocol.pack(message, body))
+            self.room.show(message, wire.pack(message, body))
         else:
             raise ValueError("a frame is no JPEG")
 
     def unreadable(self, error: ValueError) -> Close:
-        cause = protocol.first_fault(error) if isinstance(error, ValidationError) else str(error)
+        cause = wire.first_fault(error) if isinstance(error, ValidationError) else str(error)
         log.warning("Rig %s sent something unreadable: %r", self.rig.pk, cause)
         return Close(Closing.UNREADABLE)
 

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 from django.http import Http404
 from pydantic import ValidationError
 
-from hardware.rig import protocol
+from hardware.rig import protocol, wire
 from hardware.rig.outbox import Outbox
 from hardware.rig.protocol import Closing
 from ml.core import limits
@@ -47,6 +47,8 @@ class _Viewer:
         self.outbox = Outbox()
         self.may_command: bool | None = None
         self.commands = Allowance(limits.RIG_COMMANDS_PER_SECOND)
+        self.silent_s = 0.0
+        self.has_timed_lease = False  # which the rig ends by itself
 
     async def serve(self) -> None:
         await self.socket.accept()
@@ -58,9 +60,8 @@ class _Viewer:
         simulated.want(self.rig, self.scope.get("server"))
         self.room.join(self.sender.client, self.outbox, video)
         try:
-            await self.socket.serve(
-                self.listen(), self.outbox.drain(self.socket.send), self.recheck()
-            )
+            sending = self.outbox.drain(self.socket.send)
+            await self.socket.serve(self.listen(), sending, self.recheck(), self.mind_silence())
         finally:
             self.room.leave(self.sender.client)
             if self.may_command:
@@ -83,10 +84,20 @@ class _Viewer:
                 raise Close(Closing.NOT_ALLOWED)
             self.set_role(rig)
 
+    async def mind_silence(self) -> None:
+        """Counted in beats, since a server that was busy has not yet read what came meanwhile."""
+        while True:
+            await asyncio.sleep(protocol.BEAT_S)
+            self.silent_s += protocol.BEAT_S
+            is_silent = self.silent_s > protocol.HOLDER_SILENT_S and not self.has_timed_lease
+            if is_silent and self.room.state.holder == self.sender:
+                self.room.dismiss(self.sender.client)
+
     async def listen(self) -> None:
         messages = Allowance(limits.RIG_MESSAGES_PER_SECOND)
         while True:
             data = await self.socket.receive()
+            self.silent_s = 0.0
             if len(data) > limits.RIG_COMMAND_BYTES:
                 raise Close(Closing.TOO_MUCH)
             self.hear(data)
@@ -95,10 +106,16 @@ class _Viewer:
 
     def hear(self, data: str | bytes) -> None:
         try:
-            message = protocol.read_command(data, protocol.FROM_VIEWER)
+            message = wire.read_command(data, wire.FROM_VIEWER)
         except ValidationError as error:
-            self.outbox.put(protocol.Reply(error="invalid", detail=protocol.first_fault(error)))
+            kind, number = wire.salvaged(data)
+            detail = wire.first_fault(error)
+            self.outbox.put(protocol.Reply(id=number, command=kind, error="invalid", detail=detail))
             return
+        if isinstance(message, protocol.Alive):
+            return
+        if isinstance(message, protocol.Take):
+            self.has_timed_lease = message.hold_s is not None
         if isinstance(message, protocol.Ack):
             self.outbox.acknowledge(message.frame)
         elif not self.may_command:

@@ -30,7 +30,7 @@ def test_calibration_finds_what_was_planted(bench, view_deg, delay_s, axes, star
     assert found.view_deg == pytest.approx(view_deg, rel=0.03)
     assert found.video_delay_s == pytest.approx(delay_s, abs=0.015)
     assert Axes.of(found) == pytest.approx(axes, rel=0.03)
-    assert FollowSettings(**found.model_dump()) == found
+    assert found.axes_confirmed and FollowSettings(**found.model_dump()) == found
 
 
 def test_a_miswired_rig_follows_once_it_is_calibrated(bench):

@@ -3,8 +3,13 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from hardware.follow.eye import tracked_classes
+from hardware.follow.settings import FollowSettings
+from hardware.operations import TrialParams
 from hardware.simulated.runner import Runner, angles_of
 from hardware.simulated.scene import Pillar
+from hardware.simulated.trial import run_trial
+from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.tracking.detection import Detections
 
@@ -112,3 +117,19 @@ def test_a_box_drawn_on_an_old_frame_is_followed(bench):
     assert "Drawn" in rig.follower.status().detector and rig.error_deg(WALKER) < 3
     rig.follower.release()
     assert "Motion" in rig.follower.status().detector
+
+
+def test_a_mistyped_class_warns_and_blinds_nobody(bench):
+    rig = standing(bench, classes=("people",))
+    assert rig.run(0.3)[-1].tracks
+    assert "no class 'people'" in rig.follower.status().warning
+
+
+def test_the_default_classes_suit_any_model():
+    assert tracked_classes(FollowSettings().classes, ["dog", "person"]) == ([1], "")
+    assert tracked_classes(FollowSettings().classes, ["class 0", "class 1"]) == (None, "")
+
+
+def test_a_trial_gives_both_ends_of_its_first_lock(tmp_path):
+    metrics = run_trial(TrialParams(duration_s=1), Context(tmp_path, 1)).metrics
+    assert metrics["lock_held_s"].value == pytest.approx(metrics["lock_time_s"].value + 0.2)

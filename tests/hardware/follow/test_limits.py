@@ -8,6 +8,7 @@ import pytest
 from hardware.follow.control import limited
 from hardware.follow.loop import SLOW_JOG_DPS, STALE_S
 from hardware.follow.settings import FollowSettings
+from hardware.simulated import mount as simulated
 from hardware.simulated.mount import STEP_DEG
 from hardware.simulated.rig import STEER_HZ
 from hardware.simulated.runner import Runner
@@ -33,6 +34,28 @@ def test_a_full_jog_brakes_for_the_soft_limits(bench, way):
     limits = (60, 45 if way > 0 else 30)
     assert poses.max(axis=0) == pytest.approx(limits, abs=STEP_DEG)
     assert np.abs(rig.sent).max() > 140
+
+
+def test_a_mount_that_is_weaker_than_the_settings_still_keeps_the_soft_limits(bench, monkeypatch):
+    monkeypatch.setattr(simulated, "ACCELERATION_DPS2", 100)
+    monkeypatch.setattr(simulated, "SPEED_DPS", 60)
+    rig = bench(rig={"fps": 2}, pan_max_deg=80)
+    rig.follower.go_to(Pose(170, 45))
+    rig.run(3)
+    poses = np.array([rig.camera.true_pose(t) for t in np.arange(1.1, 3, 0.005)])
+    assert poses.max(axis=0) == pytest.approx((80, 45), abs=2 * STEP_DEG)
+    assert np.abs(rig.sent).max() == 60
+
+
+@pytest.mark.parametrize("tilt", [0, 0.1])
+def test_a_jog_that_is_let_go_ends_on_the_mounts_own_ramp(bench, tilt):
+    rig = bench(rig={"fps": 2}, max_acceleration_dps2=20)
+    rig.follower.jog(1, tilt)
+    rig.run(2.2)
+    released_deg = rig.pose.pan_deg
+    rig.follower.jog(0, tilt)
+    rig.run(1)
+    assert 0.5 < rig.pose.pan_deg - released_deg < 2  # 40°/s takes 1.1° at 720°/s²
 
 
 def test_commands_keep_to_the_speed_and_acceleration_limits(bench):

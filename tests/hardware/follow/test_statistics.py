@@ -1,6 +1,7 @@
 import json
 import math
 
+import numpy as np
 import plotly.graph_objects
 import pytest
 
@@ -53,3 +54,15 @@ def test_a_session_without_a_subject_gives_plain_json(count):
 def test_a_lock_takes_an_unbroken_fifth_of_a_second():
     spell, frames = Spell(), [1] * 5 + [0] + [1] * 10
     assert [n for n, on in enumerate(frames) if spell.update(n / 25, on)] == [11]
+
+
+def test_a_distant_subjects_ragged_height_is_not_taken_for_speed():
+    samples, random = [], np.random.default_rng(1)
+    for half, share in enumerate(random.normal(1, 0.08, 20)):
+        right_m = half - 10  # 7.2 km/h, on a line 25 m off
+        pan = math.degrees(math.atan2(right_m, 25))
+        height = math.degrees(1.8 / math.hypot(right_m, 25)) * share
+        state = ("following", pan, 0, 0, 0, 1, True, True)
+        samples.append(Sample(half / 2, *state, 0, 0, pan, 0, height))
+    assert summarise(samples, [], 1.8).metrics["speed_kmh"].value == pytest.approx(7.2, rel=0.1)
+    assert "speed_kmh" not in summarise(samples[:4], [], 1.8).metrics

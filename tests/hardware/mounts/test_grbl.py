@@ -6,7 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from hardware.follow.loop import Follower
+from hardware.follow.settings import FollowSettings
 from hardware.mounts import MountConfig, open_mount, stepper
+from ml.tracking.motion import MotionDetector
+from ml.tracking.view import Lens
 from tests.hardware.mounts.boards import Cable, drive_until
 from tests.hardware.mounts.fake_grbl import FakeGrbl
 from tests.servers import eventually
@@ -179,3 +183,29 @@ def test_a_feed_hold_is_a_fault_until_it_is_cleared(monkeypatch):
     bench.mount.clear_fault()
     bench.run(0.1)
     assert not bench.mount.state().fault and bench.mount.state().zeroed
+
+
+def follower_of(mount, **settings):
+    return Follower(mount, MotionDetector(Lens(64, 48, 55)), FollowSettings(**settings))
+
+
+@pytest.mark.parametrize("ramp", [100, 720])
+def test_a_follower_brakes_for_its_limits_with_grbls_own_acceleration(monkeypatch, ramp):
+    bench = Bench(monkeypatch, {120: ramp, 121: 720})
+    state = bench.mount.state()
+    assert state.acceleration_dps2 == pytest.approx((ramp, 720), rel=0.001)
+    assert state.top_speed_dps.pan_deg == pytest.approx(0.165 * ramp, rel=0.001)
+    follower = follower_of(bench.mount, pan_max_deg=30, jog_speed_dps=180)
+    follower.jog(1, 0)
+    for _ in range(150):
+        follower.steer(bench.now_s)
+        bench.run(0.02)
+    assert bench.mount.state().pose.pan_deg == pytest.approx(30, abs=2 * STEP_DEG)
+
+
+def test_homing_is_a_mode_of_its_own(monkeypatch):
+    bench = Bench(monkeypatch, {22: 1})
+    follower = follower_of(bench.mount)
+    assert bench.mount.home() and follower.status().mode == "homing"
+    bench.mount.halt()
+    assert follower.status().mode == "resting"

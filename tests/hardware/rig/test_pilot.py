@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+from hardware.follow.axes import changed
 from hardware.follow.settings import FollowSettings
 from hardware.rig import frames, protocol
 from hardware.rig.guard import SILENT_S
@@ -185,3 +186,17 @@ def test_a_click_picks_from_the_frame_that_it_names():
         picked(0, 270)
     with pytest.raises(InputError, match="too old"):
         picked(9, 120)
+
+
+def test_a_real_rig_follows_only_once_its_axes_are_confirmed(bench):
+    assert bench.ask("follow_anyone") == "refused" and bench.ask("calibrate") is None
+    bench.pilot.configure(config(axes_confirmed=True))
+    assert bench.ask("follow_anyone") is None
+
+
+def test_a_preset_is_the_same_place_before_the_server_has_a_calibration(bench):
+    follower = bench.pilot.follower
+    follower.configure(changed(follower.settings, {"flip_pan": True, "swap_axes": True}))
+    bench.ask("preset", name="Gate")
+    bench.wait(2)
+    assert bench.mount.state().pose == pytest.approx((18, 9), abs=0.5)

@@ -70,9 +70,10 @@ def test_video_keeps_time_and_each_lock_has_a_snapshot(tmp_path):
     assert seconds == pytest.approx(4, abs=0.1)
 
 
-def test_a_session_in_which_nothing_moved_is_not_kept(tmp_path):
-    record(spool := Spool(tmp_path), mode="resting")
-    assert spool.oldest() is None
+@pytest.mark.parametrize(("mode", "kept"), [("resting", False), ("homing", True)])
+def test_a_session_is_kept_only_if_something_moved(tmp_path, mode, kept):
+    record(spool := Spool(tmp_path), mode=mode)
+    assert (spool.oldest() is not None) == kept
 
 
 def test_a_file_cut_short_is_read_and_damage_is_named(tmp_path):

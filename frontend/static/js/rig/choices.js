@@ -42,7 +42,7 @@ export function offerTracks(video, mayAim, changed) {
   function add(track) {
     const button = make("button", "");
     button.onclick = () => mayAim() && link.command("follow", { track });
-    button.dataset.needs = "sight";
+    button.dataset.needs = "axes";
     buttons.set(track, button);
     list.append(button);
     changed();

@@ -8,6 +8,7 @@
  *   detector: string, tracks: Track[], followed: number | null, locked: boolean, telemetry: Telemetry}} Frame
  * @typedef {{online: boolean, notice: string, simulated: boolean, camera: string, mount: string,
  *   detector: string, notes: string[], camera_fault: string, mount_fault: string, zeroed: boolean,
+ *   may_follow: boolean, warning: string,
  *   stopped_by: string, motion: boolean, holder: {client: string, user: string, name: string} | null,
  *   mode: string, followed: number | null}} State
  * @typedef {{settings: Record<string, any>, presets: {name: string, pan_deg: number, tilt_deg: number}[],
@@ -15,6 +16,7 @@
  */
 
 const RECONNECT_MS = 500;
+const HEARTBEAT_MS = 400;
 const LONGEST_PAUSE_MS = 4000;
 // A link can die without closing. A rig that is online is never this quiet.
 const SILENT_S = { online: 6, offline: 60 };
@@ -33,6 +35,7 @@ export class Link {
   /** @type {Record<string, ((message: any) => void)[]>} */
   #listeners = {};
   #silentS = 0;
+  #sentMs = 0;
 
   /** @param {string} path */
   constructor(path) {
@@ -86,6 +89,7 @@ export class Link {
   #send(message) {
     if (this.#socket?.readyState !== WebSocket.OPEN) return false;
     this.#socket.send(JSON.stringify(message));
+    this.#sentMs = performance.now();
     return true;
   }
 
@@ -96,6 +100,8 @@ export class Link {
     if (message.type === "config") this.config = message;
     if (message.type === "state") this.state = message;
     if (message.type !== "frame") this.timeS = message.time_s ?? this.timeS;
+    // In answer to the rig's telemetry, since a hidden tab's timers may fire only once a minute.
+    if (this.holdsControl && performance.now() - this.#sentMs > HEARTBEAT_MS) this.#send({ type: "alive" });
     for (const listener of this.#listeners[message.type] ?? []) listener(message);
   }
 

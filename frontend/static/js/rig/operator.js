@@ -11,7 +11,7 @@ import { toast } from "./status.js";
 /**
  * @import { Link } from "./link.js"
  * @import { Video } from "./video.js"
- * @typedef {"control" | "mount" | "motion" | "zero" | "sight"} Need each includes those before it
+ * @typedef {"control" | "mount" | "motion" | "zero" | "sight" | "axes"} Need each includes those before it
  */
 
 const STOP_REPLY_MS = 500;
@@ -33,7 +33,9 @@ function obstacle({ state, holdsControl }, need) {
   if (!state.motion) return "Switch motion on once the mount is clear.";
   if (need === "motion") return "";
   if (!state.zeroed) return "Jog to straight ahead and set zero here, or home the mount.";
-  return need === "zero" ? "" : state.camera_fault;
+  if (need === "zero") return "";
+  if (need === "sight" || state.camera_fault || state.may_follow) return state.camera_fault;
+  return "Aim at a still scene and press Calibrate, before this rig follows anyone.";
 }
 
 /**
@@ -89,17 +91,17 @@ export function operate(root, link, video) {
     reset.hidden = !(stopped || state?.mount_fault);
     motion.hidden = !reset.hidden && !state?.motion;
     if (focused === reset && reset.hidden) take.focus();
-    write(part("hint"), obstacle(link, "sight") || READY);
+    write(part("hint"), obstacle(link, "axes") || READY);
     for (const control of findAll(root, "[data-needs]")) {
       const barred = Boolean(obstacle(link, /** @type {Need} */ (control.dataset.needs)));
       if (control instanceof HTMLButtonElement) control.disabled = barred;
       else control.ariaDisabled = `${barred}`;
     }
-    video.canvas.classList.toggle("aiming", !obstacle(link, "sight"));
+    video.canvas.classList.toggle("aiming", !obstacle(link, "axes"));
   }
 
   function mayAim() {
-    const reason = obstacle(link, "sight") || (video.staleS ? "The video is stale." : "");
+    const reason = obstacle(link, "axes") || (video.staleS ? "The video is stale." : "");
     toast(reason);
     return !reason;
   }

@@ -45,6 +45,7 @@ function alarms(state) {
   if (state?.stopped_by) found.push(["", `Stopped by ${state.stopped_by}.`, "Nothing moves until Reset."]);
   if (state?.mount_fault) found.push(["", "Mount fault.", state.mount_fault]);
   else if (state?.online && !state.zeroed) found.push(["warn", "The mount has no zero.", NO_ZERO]);
+  if (state?.warning) found.push(["warn", "Check the follow settings.", state.warning]);
   return found;
 }
 
