@@ -79,10 +79,13 @@ def compare(folder: Path, form: str, transform: str, threads: int, repeats: int)
         cells.append(f"{wall:.1f} s, {cpu:.1f} CPU s, {peak_mb:.0f} MB")
         cells[-1] += f", file {path.stat().st_size / MB:.0f} MB"
         seconds.append(wall)
+    # By default gdalwarp interpolates the transform with an error of up to 0.125 px.
+    shift = shifts_px(ours, theirs).max()
+    subprocess.run([*gdal, "-et", "0.01"], check=True)
     print(
         f"{form} {transform}: Mercek {cells[0]}; gdalwarp {cells[1]}; "
         f"{seconds[1] / seconds[0]:.1f} times as fast; "
-        f"largest shift {shifts_px(ours, theirs).max():.3f} px",
+        f"largest shift {shift:.3f} px, and {shifts_px(ours, theirs).max():.3f} px at -et 0.01",
         flush=True,
     )
 

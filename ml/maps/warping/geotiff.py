@@ -12,6 +12,7 @@ import imagecodecs
 import numpy as np
 import rasterio
 import tifffile
+from isal import isal_zlib
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning
 
@@ -23,8 +24,8 @@ LEVEL = 1  # of Deflate and Zstandard. Scanner noise leaves higher levels little
 JPEG_QUALITY = 90
 _CLASSIC_BYTES = 2**32
 _CACHE_MB = 64
-_CODECS: dict[str, Callable[[np.ndarray], Any]] = {
-    "deflate": partial(imagecodecs.deflate_encode, level=LEVEL),
+_CODECS: dict[str, Callable[[Any], Any]] = {
+    "deflate": partial(isal_zlib.compress, level=LEVEL),  # a third less time than libdeflate
     "zstd": partial(imagecodecs.zstd_encode, level=LEVEL),
     "lzw": imagecodecs.lzw_encode,
 }
@@ -48,16 +49,15 @@ class Layout:
     def masked(self) -> bool:
         return self.compression == "jpeg"
 
-    def pack(self, colours: np.ndarray, alpha: np.ndarray) -> Packed:
+    def pack(self, tile: np.ndarray) -> Packed:
+        """`tile` is (TILE, TILE, colours + 1), with alpha last."""
+        alpha = cv2.extractChannel(tile, self.colours)
         if self.masked:
-            mask = _CODECS["deflate"](np.packbits(alpha > 127, axis=1))
-            jpeg = imagecodecs.jpeg8_encode(colours, JPEG_QUALITY, subsampling=self._subsampling)
-            return Packed(bytes(jpeg), mask)
-        if self.colours == 3:
-            tile = cv2.cvtColor(colours, cv2.COLOR_RGB2RGBA)
-            tile = cv2.insertChannel(alpha, tile, 3)
-        else:
-            tile = cv2.merge([colours, alpha])
+            colours = cv2.cvtColor(tile, cv2.COLOR_RGBA2RGB) if self.colours == 3 else tile[..., 0]
+            jpeg = imagecodecs.jpeg8_encode(
+                np.ascontiguousarray(colours), JPEG_QUALITY, subsampling=self._subsampling
+            )
+            return Packed(bytes(jpeg), _CODECS["deflate"](np.packbits(alpha > 127, axis=1)))
         if not alpha.all():
             tile = cv2.copyTo(tile, (alpha != 0).view(np.uint8))
         if self.compression == "none":

@@ -41,7 +41,7 @@ def cover(forward: Mapping, size: tuple[int, int], resolution: float | None = No
     if not np.isfinite(ground).all():
         raise InputError(f"The transform sends part of the scan to infinity. {_MEND}", "transform")
     lattice = ground.reshape(_SAMPLES, _SAMPLES, 2)
-    along_y, along_x = np.gradient(lattice, ys, xs, axis=(0, 1))
+    along_x, along_y = np.gradient(lattice, xs, axis=1), np.gradient(lattice, ys, axis=0)
     jacobians = np.stack([along_x, along_y], -1).reshape(-1, 2, 2)
     areas = np.linalg.det(jacobians)
     folded = float(min((areas <= 0).mean(), (areas >= 0).mean()))

@@ -5,7 +5,7 @@ import numpy as np
 
 from ml.formats.images import Picture
 from ml.formats.rasters import white_level
-from ml.maps.warping.lookup import TILE, spread
+from ml.maps.warping.lookup import spread
 from ml.maps.warping.params import Resampling
 
 _KERNELS = {
@@ -39,10 +39,10 @@ class Sampler:
         fx, fy = 1 / self._factor
         return cv2.resize(plane, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
 
-    def tile(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Colours and alpha for a lattice of places in the scan. None if it is all collar."""
+    def tile(self, nodes: np.ndarray) -> np.ndarray | None:
+        """Colours, then alpha, for a lattice of places in the scan. None if it is all collar."""
         inside = self._inside(nodes)
-        if not inside.any():
+        if inside is not None and not inside.any():
             return None
         places = np.nan_to_num(nodes) / self._factor
         # remap takes sides under 32767, and float32 is only fine enough near its origin. So it
@@ -53,14 +53,22 @@ class Sampler:
         high = np.clip(known.max(axis=0) + _MARGIN_PX, low + 1, limit).astype(int)
         window = np.s_[low[1] : high[1], low[0] : high[0]]
         xs, ys = (spread(places[..., axis] - low[axis] - 0.5) for axis in (0, 1))
-        colours = self._remap(self._pixels[window], xs, ys)
-        if self._alpha is None:
-            return colours, inside * colours.dtype.type(white_level(colours))
-        return colours, inside * self._remap(self._alpha[window], xs, ys)
+        pixels = self._pixels[window]
+        if pixels.ndim == 3:  # four channels also remap faster than three
+            tile = self._remap(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), xs, ys)
+        else:
+            grey = self._remap(pixels, xs, ys)
+            tile = cv2.merge([grey, np.full_like(grey, white_level(grey))])
+        if self._alpha is not None:
+            tile[..., -1] = self._remap(self._alpha[window], xs, ys)
+        if inside is not None:
+            tile[..., -1] *= inside
+        return tile
 
-    def _inside(self, nodes: np.ndarray) -> np.ndarray:
+    def _inside(self, nodes: np.ndarray) -> np.ndarray | None:
+        """Which pixels are on the scan. None if all are."""
         if ((nodes >= 0) & (nodes <= self._size)).all():
-            return np.ones((TILE, TILE), bool)
+            return None
         xs, ys = (spread(np.nan_to_num(nodes[..., axis])) for axis in (0, 1))
         inside = (xs >= 0) & (xs < self._size[0]) & (ys >= 0) & (ys < self._size[1])
         unknown = np.isnan(nodes[..., 0])

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
+from ml.core import limits
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.formats.images import Picture
@@ -40,23 +41,24 @@ def warp(
         raise InputError("JPEG holds 8 bits, and the scan has more. Choose deflate.", "compression")
     layout = Layout(colours, dtype, compression, scan.icc)
     sampler = Sampler(scan, grid.shrink, resampling)
-    collar = layout.pack(
-        np.zeros((TILE, TILE, *scan.pixels.shape[2:]), dtype), np.zeros((TILE, TILE), dtype)
-    )
+    collar = layout.pack(np.zeros((TILE, TILE, colours + 1), dtype))
     factor = min(TILE, 1 << ((max(grid.width, grid.height) - 1) // _PREVIEW_PX).bit_length())
     side = TILE // factor
     preview = np.zeros((lookup.rows * side, lookup.columns * side, colours + 1), np.uint8)
 
     def render(row: int, column: int) -> Packed:
         nodes = lookup.nodes(row, column)
-        planes = None if nodes is None else sampler.tile(nodes)
-        if planes is None:
+        tile = None if nodes is None else sampler.tile(nodes)
+        if tile is None:
             return collar
-        small = np.dstack([_halved(plane, side) for plane in planes])
+        small = _halved(tile, side)
         place = np.s_[row * side : (row + 1) * side, column * side : (column + 1) * side]
         preview[place] = np.rint(small * (255 / white_level(small))).clip(0, 255)
-        return layout.pack(*planes)
+        return layout.pack(tile)
 
+    # glibc hands each tile's freed arrays back to the kernel, and faults them in again for the
+    # next, until it has seen a larger block freed. See M_MMAP_THRESHOLD in mallopt(3).
+    np.empty(24 * limits.MB, np.uint8)
     with _single_threaded_libraries(), ThreadPoolExecutor(context.threads) as pool:
         layout.write(path, grid, _in_order(pool, render, lookup, context))
     return Image.fromarray(preview[: -(-grid.height // factor), : -(-grid.width // factor)])
