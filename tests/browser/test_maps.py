@@ -58,6 +58,25 @@ def exported(page, form, path):
     return path
 
 
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+
+
+def darkest_lines(geotiff, window):
+    """The easting and the northing of a cross's arms. A pixel is 0.64 m."""
+    read = ("gdal_translate", "-q", "-of", "XYZ", "-b", "1", "-projwin", *window)
+    east, north, grey = np.loadtxt(gdal(*read, geotiff, "/vsistdout/").splitlines()).T
+    return tuple(min(set(axis), key=lambda at: grey[axis == at].mean()) for axis in (east, north))
+
+
+def set_tolerance(page, text):
+    page.get_by_label("Tolerance").fill(text)
+    page.keyboard.press("Enter")
+
+
 def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page, server, tmp_path):
     scan = generated_sheet(3, scale=SMALL_SCALE)
     page.set_viewport_size({"width": 1400, "height": 900})
@@ -67,6 +86,7 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
     follow(page, "Open as a map sheet")
     press(page, "Find crosses")
     expect(page.locator("#step")).to_contain_text("70 crosses found")
+    expect(page.locator("#preparing")).to_be_hidden()
     expect(page.locator("#map .leaflet-tile:not(.leaflet-tile-loaded)")).to_have_count(0)
 
     known = scan.points.target[[0, 9, 64]]
@@ -74,15 +94,14 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
         page.mouse.click(x + 4, y - 3)
         page.get_by_label("Easting (Y)", exact=True).fill(f"{north:.2f}".replace(".", ","))
         page.get_by_label("Northing (X)", exact=True).fill(f"{east:.0f}")
-        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")  # the others were kept on clicking the next
     expect(page.locator("#summary")).to_contain_text("look swapped")
     expect(page.get_by_role("button", name="Make GeoTIFF")).to_be_disabled()
     press(page, "Swap easting and northing")
     expect(page.locator("#points tr")).to_have_count(70)
     page.get_by_label("Coordinate system").fill("ed50 tm36")
     press(page, f"ED50 / TM36 ({CRS})")
-    page.get_by_label("Tolerance").fill("0,5")
-    page.keyboard.press("Enter")
+    set_tolerance(page, "0,5")
     expect(page.locator("#passed")).to_have_text("Pass")
 
     x, y = on_screen(page, scan, scan.points.target[[33]])[0]
@@ -99,7 +118,7 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
     page.get_by_label("Its value").fill("Ayşe Çınar")
     press(page, "Add")
     draw_parcel(page, scan, LOT_M[[1, 2, 2]] + [(5, 5), (-5, 5), (150, 0)])  # two corners snap
-    moved = LOT_M + [(0, 0), (0, 0), (0, 60), (0, 0)]
+    moved = LOT_M + np.array([(0, 0), (0, 0), (0, 60), (0, 0)])
     drag(page, *on_screen(page, scan, np.array([LOT_M[2], moved[2]])))
     page.mouse.move(*on_screen(page, scan, LOT_M.mean(axis=0, keepdims=True))[0])
     expect(page.locator(".leaflet-tooltip").last).to_have_text(MARKUP)
@@ -121,24 +140,20 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
     follow(page, "Back to the editor")
     expect(page.locator("#points tr")).to_have_count(70)
 
+    other = page.context.new_page()
+    other.goto(page.url)
+    set_tolerance(other, "0,4")
+    expect(other.locator("#saved")).to_have_text("Saved")
+    other.close()
+    set_tolerance(page, "0,3")
+    expect(page.locator("#unsaved")).to_contain_text("changed in another tab")
+    press(page, "Load the other version")
+    expect(page.get_by_label("Tolerance")).to_have_value("0.4")
+
     press(page, "Make GeoTIFF")
     wait_for_state(page, "succeeded")
     geotiff = downloaded(page, "sheet.tif")
     assert gdal("gdalsrsinfo", "-o", "epsg", geotiff).strip() == CRS
-    for east, north in scan.points.target[[0, 9, 35, 60, 69]]:
+    for east, north in scan.points.target[[0, 9, 33, 60, 69]]:  # clear of the parcels' lines
         window = map(str, (east - 5, north + 5, east + 5, north - 5))
         assert darkest_lines(geotiff, window) == pytest.approx((east, north), abs=0.7)
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=3)
-    page.mouse.up()
-
-
-def darkest_lines(geotiff, window):
-    """The easting and the northing of a cross's arms. A pixel is 0.64 m."""
-    read = ("gdal_translate", "-q", "-of", "XYZ", "-b", "1", "-projwin", *window)
-    east, north, grey = np.loadtxt(gdal(*read, geotiff, "/vsistdout/").splitlines()).T
-    return tuple(min(set(axis), key=lambda at: grey[axis == at].mean()) for axis in (east, north))

@@ -10,6 +10,7 @@ from ml.maps.editing.status import describe
 from ml.maps.systems import unit_of
 
 LONGEST_ARROW = 0.04  # of the sketch's size
+ROUNDING_PX = 0.01
 
 
 def report_of(sheet: SheetDocument) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def _sketch(sheet: SheetDocument, points: list[dict[str, Any]]) -> dict[str, Any
     size = float(np.ptp(every, axis=0).max())
     margin = 1.5 * LONGEST_ARROW * size
     arrows = np.array([point["arrow"] for point in points])
-    times = LONGEST_ARROW * size / max(float(np.hypot(*arrows.T).max()), 0.5)
+    times = LONGEST_ARROW * size / max(float(np.hypot(*arrows.T).max()), ROUNDING_PX)
     outlines = [
         {
             "name": parcel.name,

@@ -39,16 +39,16 @@ const assess = newestOnly(async () => {
 /** @param {any} fit */
 function showFit(fit) {
   points.residuals = new Map(fit.residuals.map((/** @type {{name: string}} */ one) => [one.name, one]));
-  parcels.measures = fit.parcels;
+  parcels.measures = new Map(store.sheet.parcels.map(({ rings }, index) => [String(rings), fit.parcels[index]]));
   part("verdict").hidden = !fit.summary;
-  part("verdict").className = `notice ${fit.transform ? "" : "bad"}`;
+  part("verdict").className = `notice ${!fit.transform ? "bad" : fit.passed === false || fit.warnings.length ? "warn" : ""}`;
   part("summary").textContent = fit.summary;
   part("swap").hidden = !fit.swapped;
   const badge = { className: `badge ${fit.passed ? "succeeded" : "failed"}`, textContent: fit.passed ? "Pass" : "Fail" };
   Object.assign(part("passed"), badge, { hidden: fit.passed === null });
   part("warnings").replaceChildren(...fit.warnings.map((/** @type {string} */ text) => make("li", "", text)));
   part("datum").textContent = fit.datum;
-  part("datum-wgs84").textContent = fit.datum_wgs84 && `GeoJSON: ${fit.datum_wgs84}`;
+  part("datum-wgs84").textContent = fit.datum_wgs84 && `For GeoJSON. ${fit.datum_wgs84}`;
   for (const unit of findAll(document, "[data-unit]")) unit.textContent = fit.unit;
   for (const button of findAll(document, "[data-needs-fit]")) button.toggleAttribute("disabled", !fit.transform);
   part("geotiff").classList.toggle("primary", Boolean(fit.transform));
@@ -117,7 +117,7 @@ input("tolerance").onchange = () => {
   if (tolerance !== null && tolerance <= 0) input("tolerance").setCustomValidity("Type a length above zero.");
   if (input("tolerance").reportValidity()) store.change((sheet) => (sheet.tolerance = tolerance));
 };
-view.onPlace = (place, free) => store.editable && tool().place(place, free);
+view.onPlace = (/** @type {import("./store.js").Place} */ place, /** @type {boolean} */ free) => store.editable && tool().place(place, free);
 
 addEventListener("hashchange", showTab);
 addEventListener("keydown", (event) => {
@@ -135,6 +135,8 @@ if (!store.editable) for (const field of findAll(document, ".side :is(input, tex
 store.listeners.push(() => points.show(), () => parcels.show(), showSettings, assess);
 showTab();
 newestOnly(async () => {
-  view.showScan(store.url, await call("GET", `${store.url}tiles/`).finally(() => (part("preparing").hidden = true)));
+  const pyramid = await call("GET", `${store.url}tiles/`).finally(() => (part("preparing").hidden = true));
+  view.showScan(store.url, pyramid);
+  part("scan-notes").textContent = pyramid.notes.join(" ");
   points.show();
 }, part("scan-fault"))();

@@ -39,7 +39,7 @@ export class Outlines {
     this.layer.clearLayers();
     this.handles = [];
     this.polygons = parcels.map(({ name, rings }, index) => {
-      const className = index === chosen ? "parcel chosen" : "parcel";
+      const className = index === chosen ? "parcel picked" : "parcel";
       const manner = { className, interactive: Boolean(choose), bubblingMouseEvents: false };
       const polygon = L.polygon(rings.map((ring) => ring.map(toLeaflet)), manner).addTo(this.layer);
       // An element, since Leaflet takes a string as markup.

@@ -14,7 +14,8 @@ export class Parcels {
   chosen = -1;
   active = false;
   /** @type {Place[] | null} the corners of the ring being drawn */ draft = null;
-  /** @type {{area: number | null, perimeter: number | null, fault: string}[]} */ measures = [];
+  /** @type {Map<string, {area: number | null, perimeter: number | null, fault: string}>} by their rings */
+  measures = new Map();
 
   /**
    * @param {import("./store.js").Store} store
@@ -83,15 +84,15 @@ export class Parcels {
     part("finish").toggleAttribute("disabled", (draft?.length ?? 0) < 3);
     part("parcel").hidden = !parcel || Boolean(draft);
     if (parcel) showValue(input("parcel-name"), parcel.name, String(this.chosen));
-    part("parcel-fault").textContent = this.measures[this.chosen]?.fault ?? "";
+    part("parcel-fault").textContent = this.measures.get(String(parcel?.rings))?.fault ?? "";
     this.#showAttributes();
     const rows = this.store.sheet.parcels.map(({ name, rings }, index) => {
-      const { area, perimeter, fault } = this.measures[index] ?? {};
+      const { area, perimeter, fault } = this.measures.get(String(rings)) ?? {};
       const show = () => {
         this.#choose(index);
         this.view.reveal(rings[0][0]);
       };
-      const className = `${index === this.chosen ? "chosen" : ""} ${fault ? "blunder" : ""}`;
+      const className = `${index === this.chosen ? "picked" : ""} ${fault ? "blunder" : ""}`;
       return { name, cells: [fault ? "not valid" : fixed(area, 2), fixed(perimeter, 2)], className, choose: show };
     });
     showRows("parcels", rows);
@@ -140,6 +141,7 @@ export class Parcels {
   #attributeRow(key) {
     const [row, label, field] = [make("div", "row"), make("label", "control"), document.createElement("input")];
     field.maxLength = input("attribute-value").maxLength;
+    field.disabled = !this.store.editable;
     field.onchange = () => this.#edit((parcel) => (parcel.attributes = { ...parcel.attributes, [key]: field.value }));
     label.append(make("span", "", key), field);
     const remove = smallButton("×", `Remove ${key}`, () => this.#edit((parcel) => delete parcel.attributes[key]));

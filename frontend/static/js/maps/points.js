@@ -15,7 +15,8 @@ import { L, same, toLeaflet } from "./view.js";
  */
 
 const KNOWN_CROSSES = 3;
-const LONGEST_ARROW_PX = 45;
+const LONGEST_ARROW_PX = 36;
+const ROUNDING_PX = 0.01;
 const NUMBERS = /** @type {const} */ (["easting", "northing", "x", "y"]);
 
 /** @param {Point} point */
@@ -49,9 +50,10 @@ export class Points {
     this.form.oninput = (event) => event.target instanceof HTMLInputElement && event.target.setCustomValidity("");
     this.form.onsubmit = (event) => {
       event.preventDefault();
-      this.#apply();
+      if (this.#apply()) this.#moveOn();
+      else this.form.reportValidity();
     };
-    input("point-enabled").onchange = () => this.#edit({ enabled: input("point-enabled").checked });
+    this.form.onchange = () => this.#apply() || this.form.reportValidity();
     part("delete-point").onclick = () => this.remove();
   }
 
@@ -157,25 +159,30 @@ export class Points {
     this.store.change(() => Object.assign(this.point ?? {}, changes));
   }
 
+  /** @returns {boolean} whether the form's values could be taken */
   #apply() {
     const [easting, northing, x, y] = NUMBERS.map((key) => readNumber(input(`point-${key}`)));
     const name = input("point-name").value.trim();
     const { point } = this;
     const taken = this.store.sheet.points.some((other) => other !== point && other.name === name);
     input("point-name").setCustomValidity(taken || !name ? "Give it a name that no other point has." : "");
-    if (!this.form.reportValidity() || !point || x === null || y === null) return;
+    if (!this.form.checkValidity() || !point || x === null || y === null) return false;
     const filled = point.filled && easting === point.easting && northing === point.northing;
-    this.#edit({ name, x, y, easting, northing, filled });
+    this.#edit({ name, x, y, easting, northing, filled, enabled: input("point-enabled").checked });
+    this.fillIfDue();
+    return true;
+  }
+
+  #moveOn() {
     const waiting = this.store.sheet.points.findIndex((other) => !isKnown(other));
     if (waiting >= 0) this.#choose(waiting, true);
     else this.view.element.focus({ preventScroll: true });
-    this.fillIfDue();
   }
 
   /** @param {Point} point */
   #look(point) {
     const looks = {
-      chosen: point === this.point,
+      picked: point === this.point,
       off: !point.enabled,
       waiting: !isKnown(point),
       filled: point.filled,
@@ -195,6 +202,7 @@ export class Points {
     ];
     part("step").textContent = String(steps.find(([applies]) => applies)?.[1]);
     part("find").classList.toggle("primary", !crosses.length && !known);
+    part("refill").textContent = filled ? "Fill in again" : "Fill in the rest";
     part("refill").hidden = !crosses.length || known < KNOWN_CROSSES;
   }
 
@@ -234,8 +242,10 @@ export class Points {
     const shown = this.active ? this.store.sheet.points.filter((point) => point.enabled) : [];
     const arrows = shown.map((point) => this.residuals.get(point.name)?.arrow ?? [0, 0]);
     const longest = Math.max(0, ...arrows.map((arrow) => Math.hypot(...arrow)));
-    const scale = LONGEST_ARROW_PX / 2 ** this.view.map.getZoom() / Math.max(longest, 0.5);
-    part("arrow-scale").textContent = longest > 0.001 ? `Arrows point to where the fit puts each coordinate. The longest is ${longest.toFixed(2)} px of the scan.` : "";
+    const scale = LONGEST_ARROW_PX / 2 ** this.view.map.getZoom() / longest;
+    const legend = `Arrows point to where the fit puts each coordinate. The longest is ${longest.toFixed(2)} px of the scan.`;
+    part("arrow-scale").textContent = longest < ROUNDING_PX ? "" : legend;
+    if (longest < ROUNDING_PX) return;
     shown.forEach((point, index) => {
       const [dx, dy] = arrows[index].map((side) => side * scale);
       /** @type {(along: number, across: number) => number[]} */

@@ -40,8 +40,12 @@ export class View {
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.target !== element) return;
       event.preventDefault();
-      this.onPlace(fromLeaflet(this.map.getCenter()), event.altKey);
+      if (element.classList.contains("keyed")) this.onPlace(fromLeaflet(this.map.getCenter()), event.altKey);
+      element.classList.add("keyed");
     });
+    // The sight in the middle is for those who steer by keyboard, and Enter does nothing without it.
+    element.addEventListener("keyup", ({ key }) => /^(Arrow|Tab|[-+=])/.test(key) && element.classList.add("keyed"));
+    element.addEventListener("pointerdown", () => element.classList.remove("keyed"));
   }
 
   /**
