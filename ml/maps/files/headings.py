@@ -16,18 +16,15 @@ def _meaning(**words: str) -> dict[str, str]:
     return {word: meaning for meaning, text in words.items() for word in text.split()}
 
 
-_AXES: dict[str, tuple[Family, int]] = {
-    word: axis
-    for axis, words in (
-        (("grid", 0), "easting eastings east e dogu saga"),
-        (("grid", 1), "northing northings north n kuzey yukari yukariya"),
-        (("degrees", 0), "longitude lon long lng boylam"),
-        (("degrees", 1), "latitude lat enlem"),
-        (("raster", 0), "column col sample sutun kolon u"),
-        (("raster", 1), "row line satir v"),
-    )
-    for word in words.split()
+_AXIS_WORDS: dict[tuple[Family, int], str] = {
+    ("grid", 0): "easting eastings east e dogu saga",
+    ("grid", 1): "northing northings north n kuzey yukari yukariya",
+    ("degrees", 0): "longitude lon long lng boylam",
+    ("degrees", 1): "latitude lat enlem",
+    ("raster", 0): "column col sample sutun kolon u",
+    ("raster", 1): "row line satir v",
 }
+_AXES = {word: axis for axis, words in _AXIS_WORDS.items() for word in words.split()}
 _QUALIFIERS = _meaning(
     pixel="pixel pixels piksel px pix image img goruntu resim raster scan resource",
     source="source src sheet pafta from old eski kaynak local yerel lokal paper kagit tablet "
@@ -45,8 +42,10 @@ _AXIS = "|".join(["x", "y", *(word for word in _AXES if len(word) > 1)])
 _QUALIFIER = "|".join(_QUALIFIERS)
 _RUN_TOGETHER = re.compile(f"({_QUALIFIER})({_AXIS})|({_AXIS})({_QUALIFIER}|x|y)")
 
-NAMES = ("name", "pointname", "noktaadi", "noktano", "noktanumarasi", "nokta", "point", "pointid")
-NAMES += ("pointno", "ad", "adi", "isim", "nn", "id", "no", "number", "gcp", "link", "label")
+NAMES = (
+    *("name", "pointname", "noktaadi", "noktano", "noktanumarasi", "nokta", "point", "pointid"),
+    *("pointno", "ad", "adi", "isim", "nn", "id", "no", "number", "gcp", "link", "label"),
+)
 ENABLED = ("enable", "enabled", "use", "used", "active", "on", "etkin", "aktif", "kullan")
 SYSTEMS = ("crs", "epsg", "srs", "srid", "koordinatsistemi")
 

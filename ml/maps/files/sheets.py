@@ -54,7 +54,7 @@ class Sheet:
         return replace(
             self,
             values={pair: self.values[pair][kept] for pair in pairs},
-            names=tuple(name for name, keep in zip(self.names, kept, strict=True) if keep),
+            names=tuple(self.names[row] for row in np.flatnonzero(kept)),
             lines=lines[kept].tolist(),
             enabled=self.enabled[kept],
             notes=self.notes + (note,) * bool(left),

@@ -49,7 +49,7 @@ def degrees_outside(target: np.ndarray, crs: CRS) -> float:
     if not (abs(lon) <= 360 and abs(lat) <= 90):
         return np.inf
     if meridian := crs.prime_meridian:
-        lon += np.degrees(meridian.longitude * meridian.unit_conversion_factor)
+        lon += np.degrees(meridian.longitude * float(meridian.unit_conversion_factor))
     code = None if crs.area_of_use else crs.to_epsg()  # WKT 1 has no area
     area = CRS.from_epsg(code).area_of_use if code else crs.area_of_use
     if area is None:

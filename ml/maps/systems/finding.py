@@ -26,7 +26,8 @@ _CODE_IN_TEXT = re.compile(r"\b(epsg|esri)(?:/0/|[\s:_-]*)(\d{4,6})\b", re.IGNOR
 _WKT = re.compile(r"[A-Za-z_]+\s*\[")
 _WKT_ID = re.compile(r'(?:ID|AUTHORITY)\["*(EPSG|ESRI)[",;\s]+(\d+)"*\]"*\][",;\s]*$')
 _WKT_REACHING_OUT = re.compile(
-    r'[={]|"\s*PROJ\b|(?:FILE|EXTENSION|MODEL|GRID)\s*[\[(]|PARAMETER\s*[\[(]\s*"[^"]*"\s*,\s*"',
+    r"(?<!using towgs84)=(?!@null\")|\{"  # PROJ itself puts those two in a datum's name
+    r'|"\s*PROJ\b|(?:FILE|EXTENSION|MODEL|GRID)\s*[\[(]|PARAMETER\s*[\[(]\s*"[^"]*"\s*,\s*"',
     re.IGNORECASE,
 )
 _PROJ_TERM = re.compile(
@@ -34,7 +35,7 @@ _PROJ_TERM = re.compile(
     r"|(?:zone|lat_(?:[012]|ts)|lon_[012]|lonc|[xyk]_0|k|a|b|rf|f|R|alpha|gamma|to_meter|towgs84)"
     r"=[-+\d.,eE]+|south|no_defs|no_uoff|wktext|nadgrids=@null)"
 )
-_SYNONYMS = {"itrf96": "turef", "tm3": "tm"}  # TUREF is ITRF96 at epoch 2005.0
+_SYNONYMS = {"itrf96": "turef", "crs84": "wgs 84", "ogc": ""}  # TUREF is ITRF96 at epoch 2005.0
 
 
 class System(NamedTuple):
@@ -168,7 +169,7 @@ def _register() -> list[tuple[System, list[str], list[str]]]:
     infos = query_crs_info("EPSG", [PJType.PROJECTED_CRS, PJType.GEOGRAPHIC_2D_CRS])
     infos.sort(key=lambda info: (first.get(info.code, len(first)), int(info.code)))
     systems = (
-        System(f"EPSG:{info.code}", info.name, info.area_of_use.name if info.area_of_use else "")
+        System(f"EPSG:{info.code}", info.name, getattr(info.area_of_use, "name", ""))
         for info in infos
     )
     return [
@@ -181,7 +182,9 @@ def crs_text(crs: CRS | None) -> str:
     """The shortest form that `find_crs` reads back: the code, or else WKT."""
     if crs is None:
         return ""
-    code = crs.to_authority(min_confidence=90)
+    # 70 is a match in all but name, which for a datum known only by its ellipsoid is a guess.
+    datum_known = crs.datum and not crs.is_bound and "unknown" not in crs.datum.name.lower()
+    code = crs.to_authority(min_confidence=70 if datum_known else 90)
     return ":".join(code) if code and code[0] in ("EPSG", "ESRI") else crs.to_wkt()
 
 
@@ -190,4 +193,6 @@ def crs_label(crs: CRS | None) -> str:
     if crs is None:
         return "no coordinate system"
     text = crs_text(crs)
-    return crs.name if _WKT.match(text) else f"{crs.name} ({text})"
+    if _WKT.match(text):
+        return "a system without a name" if crs.name == "unknown" else crs.name
+    return f"{CRS.from_authority(*text.split(':')).name} ({text})"

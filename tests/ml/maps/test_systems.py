@@ -29,6 +29,16 @@ def test_a_system_is_found_however_it_is_typed(typed):
     assert crs_text(find_crs(typed)) == "EPSG:5254"
 
 
+@pytest.mark.parametrize("typed", [TM30, f"{TM30} +towgs84=-87,-98,-121", "OGC:CRS84"])
+def test_a_systems_short_form_reads_back(typed):
+    assert find_crs(crs_text(find_crs(typed))) == find_crs(typed)
+
+
+def test_a_proj_string_gets_a_code_only_if_it_names_its_datum():
+    assert crs_text(find_crs("+proj=utm +zone=36 +datum=WGS84")) == "EPSG:32636"
+    assert not crs_text(find_crs("+proj=utm +zone=36 +ellps=intl")).startswith("EPSG")
+
+
 def test_search_has_turkeys_zones_at_hand_and_finds_words_and_codes():
     def codes(query):
         return [int(system.code[5:]) for system in search_crs(query)]
