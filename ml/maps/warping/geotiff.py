@@ -71,7 +71,7 @@ class Layout:
 
     @property
     def _predicted(self) -> bool:
-        return self.compression in _CODECS and self.dtype.kind == "u"
+        return self.compression in _CODECS
 
     @property
     def _subsampling(self) -> tuple[int, int] | None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -35,23 +36,24 @@ _LEAST_SPAN = 0.1  # points in inches, or from a thumbnail, all fall this near t
 def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Result:
     scan, file = _scan_and_points(items, params.points)
     points = read_points(file, params.crs)
-    context.progress(0, "Fitting")
-    with naming(file.name):
-        fit = assess(points, params.transform, params.crs, seed=params.seed)
+    context.progress(0, "Reading the scan, and fitting")
+    with ThreadPoolExecutor(1) as beside:
+        reading = beside.submit(read_sheet, scan, params.page, params.dpi)
+        with naming(file.name):
+            fit = assess(points, params.transform, params.crs, seed=params.seed)
+        sheet = reading.result()
     step = _datum_step(fit, params)
     transform = _followed_by(fit, step) if params.output_crs else fit.transform
     crs = crs_text(find_crs(params.output_crs)) or fit.crs
     accuracy = report(fit, np.zeros(0, int), None)
 
-    context.progress(0.05, "Reading the scan")
-    sheet = read_sheet(scan, params.page, params.dpi)
     with naming(file.name):
         notes = [*_check_on_scan(fit.points, sheet.size, scan.name), *sheet.notes]
         grid = cover(transform.forward, sheet.size, params.resolution)
     path, lookup = context.out / SHEET_NAME, Lookup(transform.inverse, grid, sheet.size)
     stage = context.part(0.2, 0.7 if params.overviews else 1)
     preview = warp(sheet, lookup, grid, path, params.resampling, params.compression, stage)
-    del sheet  # GDAL needs the room
+    del sheet, reading  # GDAL needs the room
     preview.save(context.out / PREVIEW_NAME, compress_level=1)
     georeference(path, grid, crs, _tags(fit, accuracy.summary, step))
     if params.overviews:

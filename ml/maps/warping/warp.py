@@ -36,6 +36,9 @@ def warp(
     context: Context,
 ) -> Image.Image:
     """Write the pixels, not yet georeferenced, and return a small preview."""
+    scan = Picture(
+        _whole(scan.pixels), None if scan.alpha is None else _whole(scan.alpha), scan.icc
+    )
     dtype, colours = scan.pixels.dtype, np.atleast_3d(scan.pixels).shape[2]
     if compression == "jpeg" and dtype != np.uint8:
         raise InputError("JPEG holds 8 bits, and the scan has more. Choose deflate.", "compression")
@@ -53,7 +56,7 @@ def warp(
             return collar
         small = _halved(tile, side)
         place = np.s_[row * side : (row + 1) * side, column * side : (column + 1) * side]
-        preview[place] = np.rint(small * (255 / white_level(small))).clip(0, 255)
+        preview[place] = np.rint(small * (255 / white_level(small)))
         return layout.pack(tile)
 
     # glibc hands each tile's freed arrays back to the kernel, and faults them in again for the
@@ -62,6 +65,13 @@ def warp(
     with _single_threaded_libraries(), ThreadPoolExecutor(context.threads) as pool:
         layout.write(path, grid, _in_order(pool, render, lookup, context))
     return Image.fromarray(preview[: -(-grid.height // factor), : -(-grid.width // factor)])
+
+
+def _whole(plane: np.ndarray) -> np.ndarray:
+    """GDAL takes a floating-point alpha band to run to 255, so 1 would be nearly transparent."""
+    if plane.dtype.kind != "f":
+        return plane
+    return cv2.addWeighted(plane, 65535, plane, 0, 0, dtype=cv2.CV_16U)
 
 
 def _halved(plane: np.ndarray, side: int) -> np.ndarray:

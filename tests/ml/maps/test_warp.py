@@ -129,6 +129,11 @@ def test_a_scans_own_transparency_is_kept(warped):
     assert opaque == pytest.approx(WIDTH * HEIGHT / 2, rel=0.01)
 
 
+def test_floating_point_becomes_sixteen_bits(warped):
+    middle = bands(warped((SCAN / 255).astype(np.float32)))[:, 300:400, 300:400]
+    assert abs(middle / 257 - bands(warped(out="bytes"))[:, 300:400, 300:400]).max() < 1.5
+
+
 def test_a_strip_too_long_for_one_remap_comes_through_unchanged(warped):
     strip = np.random.default_rng(0).integers(256, size=(200, 33_000), dtype=np.uint8)
     corners = np.array([[0.0, 0], [33_000, 0], [0, 200], [33_000, 200]])
