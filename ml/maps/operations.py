@@ -7,6 +7,7 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.operation import Example, Study
 from ml.core.result import Result
+from ml.maps.crosses.params import DetectParams
 from ml.maps.editing.document import SHEET_KIND
 from ml.maps.editing.params import ExportParams
 from ml.maps.files.kinds import KINDS, POINT_KINDS
@@ -27,6 +28,7 @@ study = Study(
     "Put a scanned cadastral sheet on the ground, and say how accurately.",
     example=Example("A synthetic cadastral sheet", _generate_example, "maps.fit"),
     preload=(
+        "ml.maps.crosses.run",
         "ml.maps.fitting.run",
         "ml.maps.warping.run",
     ),
@@ -40,6 +42,14 @@ def fit(inputs: Sequence[Item], params: FitParams, context: Context) -> Result:
     from ml.maps.fitting.run import run_fit
 
     return run_fit(inputs, params, context)
+
+
+@study.operation("Find grid crosses", reads=SCAN_KINDS)
+def detect(inputs: Sequence[Item], params: DetectParams, context: Context) -> Result:
+    """Find a scan's grid crosses. Given three of their coordinates, fill in all the others."""
+    from ml.maps.crosses.run import run_detect
+
+    return run_detect(inputs, params, context)
 
 
 @study.operation("Make a GeoTIFF", reads=f"{SCAN_KINDS} points")

@@ -1,10 +1,10 @@
 """The pictures of an analysed video."""
 
-import base64
 from typing import Any
 
 import numpy as np
 
+from ml.core.backdrop import over_picture
 from ml.core.result import Figure
 from ml.tracking.mot import grouped
 from ml.tracking.video import jpeg
@@ -79,14 +79,4 @@ def _line(number: int, x: np.ndarray, y: np.ndarray, labelled: int) -> dict[str,
 
 
 def _over(image: np.ndarray, opacity: float) -> dict[str, Any]:
-    height, width = image.shape[:2]
-    source = "data:image/jpeg;base64," + base64.b64encode(jpeg(image, _PICTURE_PX)).decode()
-    place = {"xref": "x", "yref": "y", "x": 0, "y": 0, "sizex": width, "sizey": height}
-    axis = {"showgrid": False, "zeroline": False, "constrain": "domain"}
-    return {
-        "height": 440,
-        "showlegend": False,
-        "images": [place | {"source": source, "layer": "below", "opacity": opacity}],
-        "xaxis": axis | {"title": {"text": "x (px)"}, "range": [0, width]},
-        "yaxis": axis | {"title": {"text": "y (px)"}, "range": [height, 0], "scaleanchor": "x"},
-    }
+    return over_picture(jpeg(image, _PICTURE_PX), image.shape[1], image.shape[0], opacity)

@@ -27,6 +27,7 @@ class Candidates:
     angles: np.ndarray  # (n,) of an arm, 0 to π/2
     looks: np.ndarray  # (n, k): their surroundings as unit vectors, whose products are likenesses
     symmetry: np.ndarray  # (n,): each one's likeness to itself after a quarter turn
+    ending: np.ndarray  # (n,): whether its arms end close by, as a parcel corner's do not
     reduction: float
 
 
@@ -61,14 +62,15 @@ def find_candidates(level: np.ndarray, reduction: float) -> Candidates:
     patches = sliding_window_view(level, (2 * edge + 1,) * 2)[y, x].astype(np.float32)
 
     offsets = np.arange(-edge, edge + 1) + 1j * np.arange(-edge, edge + 1)[:, None]
-    ring = (abs(offsets) > 2.5) & (abs(offsets) < 7)
-    angles = np.angle(patches[:, ring] @ np.exp(4j * np.angle(offsets[ring]))) / 4 % (np.pi / 2)
+    rings = ((abs(offsets) > near) & (abs(offsets) < far) for near, far in ((2.5, 7), (8.5, 10.5)))
+    inner, outer = (patches[:, ring] @ np.exp(4j * np.angle(offsets[ring])) for ring in rings)
+    angles, ending = np.angle(inner) / 4 % (np.pi / 2), abs(outer) < 0.2 * abs(inner)
     # The root keeps a thick line nearby from drowning a thin cross.
     patches = np.sqrt(patches)
     disc = abs(offsets) <= edge
     looks, turned = _unit(patches[:, disc]), _unit(np.rot90(patches, axes=(1, 2))[:, disc])
     places = (x + 1j * y + (edge + 0.5) * (1 + 1j)) * reduction - (0.5 + 0.5j)
-    return Candidates(places, angles, looks, (looks * turned).sum(axis=1), reduction)
+    return Candidates(places, angles, looks, (looks * turned).sum(axis=1), ending, reduction)
 
 
 def _spokes(angle: float, radii: tuple[float, ...]) -> np.ndarray:

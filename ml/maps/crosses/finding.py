@@ -37,13 +37,18 @@ def _lattices(ink: np.ndarray, threads: int) -> list[Lattice]:
         guesses = [guess for candidates in found for guess in guess_grids(candidates, ink.shape)]
     guesses.sort(key=lambda guess: -guess.evidence)
     lattices = []
-    for _ in range(TRIES):
+    for turn in range(TRIES):
         if not guesses:
             break
-        guess = guesses.pop(0)
+        # Crosses get every other turn, or a town's thousands of corners would take them all.
+        guess = guesses.pop(next((k for k, g in enumerate(guesses) if g.ending or turn % 2), 0))
         if lattice := follow(ink, guess):
             lattices.append(lattice)
-            guesses = [other for other in guesses if not _among(other, lattice.places)]
+            ample = _merit(lattice) > AMPLE_COVER * ink.size
+            if ample and not lattice.template.is_lines:
+                break
+            least = guess.evidence / 4 if ample else 0
+            guesses = [g for g in guesses if g.evidence > least and not _among(g, lattice.places)]
         else:  # the same crosses may yet be learnt on another level
             guesses = [
                 other

@@ -1,14 +1,14 @@
 """Guesses at the grid: candidates that look alike, and lie too regularly for chance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from ml.maps.crosses.candidates import LOOK_RADIUS, Candidates
 
-SEEDS = 120
+SEEDS = 50  # of those whose arms end, and as many of the others
 KIN = 200
 LEAST_LIKENESS = 0.35
 ALIGNED_RAD = np.radians(7)
@@ -29,13 +29,15 @@ class Guess:
     places: np.ndarray  # (n,)
     steps: np.ndarray  # (2,): to the next column and the next row
     reduction: float
+    ending: bool = False  # the seed's arms end
 
 
 def guess_grids(found: Candidates, shape: tuple[int, ...]) -> list[Guess]:
     """The best lattice through each of the most symmetric candidates, if it has any merit."""
     least_px = max(max(shape) / MOST_CELLS, 2 * LOOK_RADIUS * found.reduction)
     guesses = []
-    for seed in np.argsort(-found.symmetry)[:SEEDS]:
+    order = np.argsort(-found.symmetry)
+    for seed in (*order[found.ending[order]][:SEEDS], *order[~found.ending[order]][:SEEDS]):
         likeness = found.looks @ found.looks[seed]
         turn = np.angle(np.exp(4j * (found.angles - found.angles[seed]))) / 4
         kin = np.flatnonzero((likeness > LEAST_LIKENESS) & (abs(turn) < 2 * ALIGNED_RAD))
@@ -46,7 +48,7 @@ def guess_grids(found: Candidates, shape: tuple[int, ...]) -> list[Guess]:
         ]
         best = max(tried, key=lambda guess: guess.evidence, default=None)
         if best and best.evidence > LEAST_EVIDENCE:
-            guesses.append(best)
+            guesses.append(replace(best, ending=bool(found.ending[seed])))
     return guesses
 
 

@@ -16,7 +16,8 @@ def ink_views(image: np.ndarray) -> Iterator[np.ndarray]:
     sample = np.nan_to_num(bands[::7, ::7].astype(np.float32))
     white = 255.0 if image.dtype == np.uint8 else float(sample.max()) or 1.0
     # Ink is the minority, so it pulls the mean away from the median: upwards on a blueprint.
-    level = sample.mean(axis=2)
+    # The middle decides, since a scanner's bed may be black.
+    level = sample[tuple(slice(side // 4, side - side // 4) for side in sample.shape[:2])].mean(2)
     negative = bool(np.median(level) < min(level.mean(), level.max() / 2))
     for merge in (np.maximum, np.minimum)[: 1 + bool(np.ptp(sample, axis=2).any())]:
         grey = np.empty(image.shape[:2], np.uint8)

@@ -12,7 +12,7 @@ from ml.maps.crosses.template import Template, learn_template, locate
 # Shares of the spacing.
 SEARCH = 0.025
 ALWAYS_REGULAR = 0.006
-MOST_IRREGULAR = 0.012
+MOST_IRREGULAR = 0.007
 
 WIDEST_GAP = 3  # nodes
 LEAST_CROSSES = 4

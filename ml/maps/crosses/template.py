@@ -62,13 +62,13 @@ class Template:
 def learn_template(ink: np.ndarray, guess: Guess) -> Template | None:
     """The median of the guessed crosses, in which whatever passes by any one of them is lost."""
     spacing_px = abs(guess.steps).min()
-    radius = int(min(max(20 * guess.reduction, 0.08 * spacing_px), 0.4 * spacing_px))
+    radius = int(min(max(20 * guess.reduction, 0.15 * spacing_px), 0.4 * spacing_px))
     places = guess.places[:SAMPLES]
     angle = float(np.angle(guess.steps[0]))
     slack = int(3 * guess.reduction) + 1
     # Each cross is symmetric about its centre, which needs no template and fits any style.
     places = np.array([_centre(ink, place, int(8 * guess.reduction), slack) for place in places])
-    picture = _median(ink, places, radius)
+    picture = _median(ink, places[::2] if len(places) > 16 else places, radius)
     local = _offsets(radius) * np.exp(-1j * angle)
     strokes = (picture > CORE * picture.max()) & (abs(local) <= radius)
     if picture.max() < 8 or not 0 < strokes.mean() < 0.4:
@@ -84,7 +84,7 @@ def learn_template(ink: np.ndarray, guess: Guess) -> Template | None:
             return None
         matched = [locate(ink, template, place, slack) for place in places]
         places = np.array([place for place in matched if place is not None])
-        if len(places) < 3:
+        if len(places) < max(3, len(matched) / 2):
             return None
     return Template(_median(ink, places, radius), angle, arm_px)
 

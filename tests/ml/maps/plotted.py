@@ -1,5 +1,7 @@
 """Sheets that share no code or constants with the product's generator: Pillow, drawn large."""
 
+from itertools import pairwise
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -35,7 +37,7 @@ def plotted_sheet(seed, kind, columns=10, rows=7, spacing_px=150, aspect=1.0, in
         across, down = rng.uniform(0.3, 1.2, 2) * spacing_px * [1, 1j]
         lean, over = np.exp(1j * rng.choice([0, rng.uniform(0, 1.5)])), rng.choice([0, 0.12])
         path = corner + lean * np.array([0, across, across + down, down, 0])
-        for start, end in zip(path[:-1], path[1:], strict=True):
+        for start, end in pairwise(path):
             line(start - over * (end - start), end + over * (end - start), 1.6, (40, 40, 40))
     for spot in place(scattered(2 * columns * rows)) * FINE:
         text = "".join(rng.choice(list("0123456789+tx#/"), 3))
