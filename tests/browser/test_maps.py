@@ -23,6 +23,12 @@ from tests.servers import require
 MARKUP = "<img src=x onerror=alert(1)>"
 LOT_M = SOUTH_WEST_M + np.array([(230, 220), (470, 220), (470, 380), (230, 380)])
 CLICK_M = 3  # a pixel of the screen is about 1.3 m
+OGR_OPTIONS = {
+    "gpkg": ("-t_srs", CRS),
+    "geojson": ("-t_srs", CRS),
+    "csv": (),
+    "dxf": ("-where", "Layer = 'PARCELS'", "-nlt", "POLYGON"),
+}
 
 
 def gdal(*command):
@@ -126,11 +132,11 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
 
     follow(page, "Export")
     expect(page.locator("#datum-wgs84")).to_contain_text("stated to be good to")
-    for form in ("gpkg", "geojson"):
+    for form, reading in OGR_OPTIONS.items():
         file = exported(page, form, tmp_path / f"parcels.{form}")
-        read = gdal("ogr2ogr", "-f", "GeoJSON", "-t_srs", CRS, "/vsistdout/", file)
+        read = gdal("ogr2ogr", "-f", "GeoJSON", *reading, "/vsistdout/", file)
         lot, neighbour = json.loads(read)["features"]
-        assert {MARKUP, "Ayşe Çınar"} <= set(lot["properties"].values())
+        assert form == "dxf" or {MARKUP, "Ayşe Çınar"} <= set(lot["properties"].values())
         corners = np.array(lot["geometry"]["coordinates"][0])
         assert np.linalg.norm(corners - moved[:, None], axis=2).min(axis=1).max() < CLICK_M
         shared = {tuple(corner) for corner in neighbour["geometry"]["coordinates"][0]}

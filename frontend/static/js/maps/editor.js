@@ -118,6 +118,7 @@ input("tolerance").onchange = () => {
   if (input("tolerance").reportValidity()) store.change((sheet) => (sheet.tolerance = tolerance));
 };
 view.onPlace = (/** @type {import("./store.js").Place} */ place, /** @type {boolean} */ free) => store.editable && tool().place(place, free);
+view.onRelease = () => store.show();
 
 addEventListener("hashchange", showTab);
 addEventListener("keydown", (event) => {

@@ -78,7 +78,7 @@ export class Parcels {
   show() {
     const { parcel, draft } = this;
     const choose = this.active && !draft ? (/** @type {number} */ index) => this.#choose(index) : null;
-    if (!this.view.dragging) this.outlines.draw(this.chosen, draft, choose);
+    if (!this.view.held) this.outlines.draw(this.chosen, draft, choose);
     part("draw").hidden = Boolean(draft);
     part("drawing").hidden = !draft;
     part("finish").toggleAttribute("disabled", (draft?.length ?? 0) < 3);

@@ -114,7 +114,7 @@ export class Points {
   }
 
   show() {
-    if (!this.view.dragging) this.#draw();
+    if (!this.view.held) this.#draw();
     this.#showStep();
     this.#showForm();
     const rows = this.store.sheet.points.map((point, index) => {

@@ -44,6 +44,7 @@ export function systemField(id, chosen) {
     list.replaceChildren(...(asked ? found : [none, ...found]).map(option));
     if (asked && !found.length) list.append(make("span", "muted", "No system matches. Try a name or an EPSG code."));
     list.dataset.query = asked;
+    list.scrollIntoView({ block: "nearest" });
   }, part(`${id}-fault`));
 
   /** @param {string} text */

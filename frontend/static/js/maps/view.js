@@ -26,7 +26,9 @@ const fromLeaflet = ({ lat, lng }) => [Number(lng.toFixed(3)), Number(lat.toFixe
 export const same = (a, b) => a[0] === b[0] && a[1] === b[1];
 
 export class View {
-  dragging = false;
+  /** While the pointer is down no mark may be replaced, or its drag or click would be lost. */
+  held = false;
+  onRelease = () => {};
   /** @type {(place: Place, free: boolean) => void} `free` asks for no snapping */
   onPlace = () => {};
 
@@ -45,7 +47,16 @@ export class View {
     });
     // The sight in the middle is for those who steer by keyboard, and Enter does nothing without it.
     element.addEventListener("keyup", ({ key }) => /^(Arrow|Tab|[-+=])/.test(key) && element.classList.add("keyed"));
-    element.addEventListener("pointerdown", () => element.classList.remove("keyed"));
+    element.addEventListener("pointerdown", ({ button }) => {
+      element.classList.remove("keyed");
+      this.held = button === 0;
+    });
+    const release = () => {
+      if (!this.held) return;
+      this.held = false;
+      setTimeout(this.onRelease);
+    };
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, release);
   }
 
   /**
@@ -101,16 +112,12 @@ export class View {
     const icon = L.divIcon({ className, html: make("span", "", label), iconSize: [18, 18] });
     const marker = L.marker(toLeaflet(place), { icon, draggable: Boolean(dropped), keyboard: false });
     marker.on("click", () => clicked?.());
-    marker.on("dragstart", () => (this.dragging = true));
     marker.on("drag", (/** @type {any} */ event) => {
       place = this.snap(fromLeaflet(event.latlng), event.originalEvent?.altKey ? [] : targets());
       moving?.(place);
     });
-    marker.on("dragend", () => {
-      this.dragging = false;
-      // Later, or the click that ends the drag would land on the map, with the marker gone.
-      if (dropped) setTimeout(dropped, 0, place);
-    });
+    // Later, or the click that ends the drag would land on the map, with the marker gone.
+    if (dropped) marker.on("dragend", () => setTimeout(dropped, 0, place));
     return marker;
   }
 }
