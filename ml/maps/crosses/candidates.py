@@ -53,8 +53,7 @@ def find_candidates(level: np.ndarray, reduction: float) -> Candidates:
         gaps = _spokes(angle + np.pi / 4, (GAP_RADIUS,))
         between = cv2.max(*(cv2.erode(level, _kernel(gaps[side::2])) for side in range(2)))
         cv2.max(best, cv2.subtract(cv2.subtract(arms, between), between), best)
-    peaks = cv2.compare(best, cv2.dilate(best, np.ones((9, 9), np.uint8)), cv2.CMP_EQ)
-    peaks &= best >= LEAST_CONTRAST
+    peaks = best >= np.maximum(cv2.dilate(best, np.ones((9, 9), np.uint8)), LEAST_CONTRAST)
     edge = LOOK_RADIUS
     y, x = np.divmod(np.flatnonzero(peaks[edge:-edge, edge:-edge]), level.shape[1] - 2 * edge)
     strongest = np.argsort(~best[y + edge, x + edge], kind="stable")[:MOST_CANDIDATES]

@@ -16,6 +16,7 @@ MOST_IRREGULAR = 0.007
 
 WIDEST_GAP = 3  # nodes
 LEAST_CROSSES = 4
+MANY_CROSSES = 20
 NEAREST = 16
 Node = tuple[int, int]
 
@@ -40,11 +41,14 @@ def follow(ink: np.ndarray, guess: Guess) -> Lattice | None:
     places = np.array([place for place in matched if place is not None])
     if len(places) < 3:
         return None
+    start = Lattice(_indices(places - places[0], guess.steps), places, guess.steps, template)
+    if len(places) >= 2 * LEAST_CROSSES and _regular(start) is None:
+        return None  # before the cost of following a town's corners over the whole sheet
     lattice = _grow(ink, template, places, guess.steps)
     while (steps := _finer_steps(ink, lattice)) is not None:
         lattice = _grow(ink, template, lattice.places, steps, lattice)
-    regular = _regular(lattice)
-    return regular and _second_look(ink, regular)
+    regular = _regular(_coarsest(lattice))
+    return regular and _without_loners(_second_look(ink, regular))
 
 
 def _predict(nodes: np.ndarray, places: np.ndarray, steps: np.ndarray, node: np.ndarray) -> complex:
@@ -114,6 +118,23 @@ def _finer_steps(ink: np.ndarray, lattice: Lattice) -> np.ndarray | None:
     return None
 
 
+def _coarsest(lattice: Lattice) -> Lattice:
+    """Larger cells, if a few strays are all that hold every other node, row or column."""
+    for parity, cell in (
+        ([1, 1], [[1, 1], [-1, 1]]),
+        ([1, 0], [[2, 0], [0, 1]]),
+        ([0, 1], [[1, 0], [0, 2]]),
+    ):
+        odd = lattice.nodes @ parity % 2
+        keep = odd == round(odd.mean())
+        if len(keep) >= 2 * LEAST_CROSSES and keep.mean() >= 0.9:
+            nodes, steps = lattice.nodes[keep], np.array(cell) @ lattice.steps
+            if np.linalg.matrix_rank(nodes - nodes[0]) == 2:
+                nodes = _indices((nodes - nodes[0]) @ lattice.steps, steps)
+                return _coarsest(Lattice(nodes, lattice.places[keep], steps, lattice.template))
+    return lattice
+
+
 def _misses(lattice: Lattice) -> np.ndarray:
     """Each cross's offset from where the others put it."""
     nodes, places = lattice.nodes, lattice.places
@@ -132,7 +153,7 @@ def _regular(lattice: Lattice) -> Lattice | None:
         if off_px.max() <= limit_px:
             return lattice
         # A stray pulls its neighbours' predictions too, so the worst go first.
-        keep = off_px < max(limit_px, 0.9 * off_px.max())
+        keep = off_px < max(limit_px, 0.7 * off_px.max())
         lattice = replace(lattice, nodes=lattice.nodes[keep], places=lattice.places[keep])
     return None
 
@@ -149,6 +170,16 @@ def _second_look(ink: np.ndarray, lattice: Lattice) -> Lattice:
         if (place := locate(ink, lattice.template, near, slack_px)) is not None:
             seen[node] = place
     return replace(lattice, nodes=np.array(list(seen)), places=np.array(list(seen.values())))
+
+
+def _without_loners(lattice: Lattice) -> Lattice:
+    """Among many crosses, one that has a row or a column to itself must be exactly in place."""
+    if len(lattice.nodes) < MANY_CROSSES:
+        return lattice
+    alone = [np.bincount(line - line.min())[line - line.min()] == 1 for line in lattice.nodes.T]
+    off_px = abs(_misses(lattice))
+    keep = ~np.any(alone, axis=0) | (off_px <= 4 * np.median(off_px))
+    return replace(lattice, nodes=lattice.nodes[keep], places=lattice.places[keep])
 
 
 def _around(nodes: Iterable[Node], gap: int) -> set[Node]:

@@ -42,6 +42,11 @@ def test_red_crosses_of_another_hand_are_found():
     assert errors_px(*plotted_sheet(3, "ringed", 4, 3, ink=(240, 30, 30))).max() < 1
 
 
+def test_a_stray_between_the_crosses_does_not_halve_the_cells():
+    crosses = find_crosses(plotted_sheet(10, "solid", spacing_px=80)[0])
+    assert crosses.indices.tolist() == [[column, row] for row in range(7) for column in range(10)]
+
+
 def test_a_real_forest_map_gives_its_eight_crosses(shared_data):
     scan = read_sheet(Item.from_path(shared_data / "maps/rautjarvi.jpg"))
     truth = read_points(Item.from_path(shared_data / "maps/rautjarvi.jpg.points"))
