@@ -7,9 +7,9 @@ import numpy as np
 
 from ml.maps.crosses.candidates import LEVEL_SIDE, find_candidates, levels
 from ml.maps.crosses.found import Crosses
-from ml.maps.crosses.guesses import Guess, guess_grids
+from ml.maps.crosses.guesses import STRAIN, Guess, guess_grids
 from ml.maps.crosses.ink import ink_views
-from ml.maps.crosses.lattice import Lattice, follow
+from ml.maps.crosses.lattice import LEAST_CROSSES, Lattice, follow
 
 TRIES = 8
 LEAST_COVER = 0.03  # of the scan; a smaller lattice is a symbol's pattern or a table
@@ -42,7 +42,7 @@ def _lattices(ink: np.ndarray, threads: int) -> list[Lattice]:
             break
         # Crosses get every other turn, or a town's thousands of corners would take them all.
         guess = guesses.pop(next((k for k, g in enumerate(guesses) if g.ending or turn % 2), 0))
-        if lattice := follow(ink, guess):
+        if (lattice := follow(ink, guess)) and _is_beyond_chance(lattice):
             lattices.append(lattice)
             ample = _merit(lattice) > AMPLE_COVER * ink.size
             if ample and not lattice.template.is_lines:
@@ -56,6 +56,12 @@ def _lattices(ink: np.ndarray, threads: int) -> list[Lattice]:
                 if other.reduction != guess.reduction or not _among(other, guess.places)
             ]
     return lattices
+
+
+def _is_beyond_chance(lattice: Lattice) -> bool:
+    """Among thousands of parcel corners, some few always make a rectangle."""
+    oblong = abs(abs(lattice.steps[1] / lattice.steps[0]) - 1) > 2 * STRAIN
+    return len(lattice.nodes) >= LEAST_CROSSES + 2 * lattice.template.is_lines + 4 * oblong
 
 
 def _among(guess: Guess, places: np.ndarray) -> bool:
