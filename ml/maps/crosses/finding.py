@@ -61,7 +61,9 @@ def _lattices(ink: np.ndarray, threads: int) -> list[Lattice]:
 def _is_beyond_chance(lattice: Lattice) -> bool:
     """Among thousands of parcel corners, some few always make a rectangle."""
     oblong = abs(abs(lattice.steps[1] / lattice.steps[0]) - 1) > 2 * STRAIN
-    return len(lattice.nodes) >= LEAST_CROSSES + 2 * lattice.template.is_lines + 4 * oblong
+    gaps = len(lattice.nodes) < np.prod(np.ptp(lattice.nodes, axis=0) + 1)
+    least = LEAST_CROSSES + 2 * (lattice.template.is_lines or gaps) + 4 * oblong
+    return bool(len(lattice.nodes) >= least)
 
 
 def _among(guess: Guess, places: np.ndarray) -> bool:
