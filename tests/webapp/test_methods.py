@@ -43,14 +43,14 @@ def test_a_refused_comparison_queues_nothing(dataset, ada, sign_in):
 
 
 def test_a_fault_after_the_first_run_takes_that_run_back(dataset, ada, monkeypatch):
-    enqueue = queue._enqueue
+    enqueue = queue.enqueue
 
     def only_once(user, **pinned):
         if Run.objects.exists():
             raise OSError("the disk is full")
         return enqueue(user, **pinned)
 
-    monkeypatch.setattr(queue, "_enqueue", only_once)
+    monkeypatch.setattr(queue, "enqueue", only_once)
     with pytest.raises(OSError, match="full"):
         compare(ada, dataset)
     assert not Run.objects.exists()

@@ -6,6 +6,7 @@ import django_filters
 from django.db import transaction
 from django.db.models import ForeignKey, QuerySet
 from django.http import Http404
+from drf_spectacular.contrib.django_filters import DjangoFilterExtension
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import mixins, permissions, serializers, viewsets
@@ -73,6 +74,16 @@ class IdFilters(django_filters.FilterSet):
     FILTER_DEFAULTS = django_filters.FilterSet.FILTER_DEFAULTS | {
         ForeignKey: {"filter_class": django_filters.UUIDFilter}
     }
+
+
+class _FilterSchema(DjangoFilterExtension):
+    """The stock one looks for GeoDjango, which loads numpy and any GDAL on the machine."""
+
+    priority = 1
+
+    @classmethod
+    def _is_gis(cls, field: Any) -> bool:
+        return False
 
 
 class ByProject(IdFilters):
