@@ -154,14 +154,17 @@ def _helmert(start: CRS, end: CRS, common: ControlPoints) -> DatumStep:
 def _check_direction(
     published: DatumStep, start: CRS, end: CRS, old: np.ndarray, new: np.ndarray
 ) -> None:
-    """Points given the wrong way round fit just as well, and double the shift."""
-    if not published.accuracy_m > 0:
+    """Points given the wrong way round, or for other systems, fit just as well."""
+    if np.isnan(published.accuracy_m):
         return
     apart_m = np.median(np.hypot(*(published.apply(old) - new).T))
     if apart_m > max(_DISAGREEMENT_M, 5 * published.accuracy_m):
+        step = f"the published datum step, which is good to {published.accuracy_m:g} m"
+        mend = "Check the order and the zones."
+        if not published.accuracy_m:
+            step, mend = "the exact conversion", "Remove them: this conversion needs none."
         raise InputError(
-            f"The common points differ by {apart_m:,.0f} m from the published datum step, which is "
-            f"good to {published.accuracy_m:g} m. Their first pair must be in {crs_label(start)} "
-            f"and their second in {crs_label(end)}. Check the order and the zones.",
+            f"The common points differ by {apart_m:,.0f} m from {step}. Their first pair must be "
+            f"in {crs_label(start)} and their second in {crs_label(end)}. {mend}",
             "common",
         )

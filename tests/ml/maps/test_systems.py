@@ -158,3 +158,11 @@ def test_common_points_the_wrong_way_round_or_too_few_are_refused():
         datum_step("2321", "5255", linked(new, GROUND))
     with pytest.raises(InputError, match="needs 3"):
         datum_step("2321", "5255", linked(GROUND[:2], new[:2]))
+
+
+@pytest.mark.parametrize("end", ["2321", "2322"])
+def test_common_points_of_another_datum_are_refused_where_the_step_is_exact(end):
+    turef, exact = (datum_step("2321", to, near=GROUND).apply(GROUND) for to in ("5255", end))
+    with pytest.raises(InputError, match="from the exact conversion"):
+        datum_step("2321", end, linked(GROUND, turef))
+    assert datum_step("2321", end, linked(GROUND, exact)).apply(GROUND) == pytest.approx(exact)
