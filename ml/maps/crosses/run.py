@@ -20,7 +20,7 @@ from ml.maps.crosses.params import DetectParams
 from ml.maps.files.reading import read_points
 from ml.maps.files.writing import write_points
 from ml.maps.scans import read_sheet
-from ml.maps.systems import check_axes
+from ml.maps.systems import check_axes, crs_text, system_of
 
 _PICTURE_PX = 1400
 
@@ -47,7 +47,8 @@ def run_detect(items: Sequence[Item], params: DetectParams, context: Context) ->
         notes.append(f"No cross was seen at {unseen} of the grid's nodes, which are left out.")
     if known and params.points:
         with naming(params.points.name):
-            points = fill_coordinates(crosses, replace(known, crs=params.crs or known.crs))
+            crs = crs_text(system_of(known, params.crs))
+            points = fill_coordinates(crosses, replace(known, crs=crs))
             notes += [*known.notes, *points.notes, *check_axes(points)]
         write_points(points, context.out / "control.csv")
         write_points(points, context.out / "control.points", "points")

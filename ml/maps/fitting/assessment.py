@@ -12,7 +12,7 @@ from ml.maps.fitting import cautions
 from ml.maps.fitting.blunders import find_blunders
 from ml.maps.fitting.planes import near_longitude, plane_for
 from ml.maps.points import ControlPoints
-from ml.maps.systems import check_axes, crs_text, errors_m, find_crs, unit_of
+from ml.maps.systems import check_axes, crs_text, errors_m, system_of, unit_of
 from ml.maps.transforms import FAMILIES, Transform, fit_transform
 from ml.maps.transforms.validation import cross_validate, require_fit
 
@@ -100,8 +100,8 @@ def assess(
     compare: Sequence[str] = (),
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Assessment:
-    """Fit the enabled points. `crs` overrides their own, and `compare` names more to validate."""
-    system = find_crs(crs or points.crs)
+    """Fit the enabled points. `crs` must agree with their own; `compare` adds to those tried."""
+    system = system_of(points, crs)
     points, doubts = cautions.without_repeats(replace(points, crs=crs_text(system)))
     rows = np.flatnonzero(points.enabled)
     source, given = points.source[rows], points.target[rows]

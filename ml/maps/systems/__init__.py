@@ -5,6 +5,7 @@ from pyproj.network import set_network_enabled
 from ml.maps.systems.axes import check_axes, errors_m, unit_of
 from ml.maps.systems.datums import DatumStep, datum_step
 from ml.maps.systems.finding import System, crs_label, crs_text, find_crs, search_crs
+from ml.maps.systems.stated import system_of
 
 __all__ = [
     "DatumStep",
@@ -16,6 +17,7 @@ __all__ = [
     "errors_m",
     "find_crs",
     "search_crs",
+    "system_of",
     "unit_of",
 ]
 

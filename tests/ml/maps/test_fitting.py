@@ -209,3 +209,11 @@ def test_the_example_fits_all_seventy_crosses(tmp_path):
     result = mercek.run(study.example.operation, tmp_path, **study.example.params)
     assert result["metrics"]["points"] == 70 and result["metrics"]["cv_rmse"] < 0.1
     assert len(result["figures"]) == 2
+
+
+def test_crs_does_not_relabel_a_stated_system_but_replaces_an_assumed_one(fit):
+    with pytest.raises(mercek.InputError, match=r"points\.csv.*EPSG:2322.*EPSG:5256.*output_crs"):
+        fit(sheet(), crs="5256")
+    lonlat = (sheet().target - sheet().target.mean(axis=0)) / 111_000 + [35, 39]
+    result = fit(replace(sheet(), target=lonlat, crs=""), crs="4230", transform="affine")
+    assert "EPSG:4230" in result["notes"][-1]

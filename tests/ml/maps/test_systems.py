@@ -1,10 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pyproj import CRS, Geod, network
 
 from ml.core.errors import InputError
 from ml.maps.points import ControlPoints
-from ml.maps.systems import check_axes, crs_text, datum_step, errors_m, find_crs, search_crs
+from ml.maps.systems import (
+    check_axes,
+    crs_text,
+    datum_step,
+    errors_m,
+    find_crs,
+    search_crs,
+    system_of,
+)
 
 SHEET = np.random.default_rng(0).uniform(0, 9000, (6, 2))
 GROUND = SHEET * (0.1, -0.1) + (487_000, 4_420_900)
@@ -166,3 +176,16 @@ def test_common_points_of_another_datum_are_refused_where_the_step_is_exact(end)
     with pytest.raises(InputError, match="from the exact conversion"):
         datum_step("2321", end, linked(GROUND, turef))
     assert datum_step("2321", end, linked(GROUND, exact)).apply(GROUND) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    ["", "ED50 TM30", TM30, f"{TM30} +towgs84=-87,-98,-121", CRS(2320).to_wkt("WKT1_ESRI")],
+)
+def test_crs_may_supply_or_respell_a_files_system_but_not_contradict_it(stated):
+    points = replace(linked(SHEET, GROUND), crs=stated)
+    assert crs_text(system_of(points, "2320")) == "EPSG:2320"
+    assert system_of(points, "none") is None
+    for other in ("5254", "2321", "4230") if stated else ():
+        with pytest.raises(InputError, match=rf"states .*EPSG:{other}.*output_crs"):
+            system_of(points, other)
