@@ -47,17 +47,19 @@ def filled_points(sheet: SheetDocument) -> list[dict[str, Any]]:
     known = snapped if len(snapped) >= KNOWN_CROSSES else typed
     filled = fill_coordinates(crosses, control_points(known))
     moved = {p.name: dict(zip("xy", places[cross_under(p)], strict=True)) for p in known}
+    again = any(point.filled for point in sheet.points)  # then one off its cross was put there
     kept = [
-        point.model_copy(update=moved.get(point.name))
+        point if again else point.model_copy(update=moved.get(point.name))
         for point in sheet.points
         if not point.enabled
         or (not point.filled and (point.is_known or cross_under(point) == len(places)))
     ]
     occupied, taken = {cross_under(point) for point in kept}, {point.name for point in kept}
+    given = {(point.easting, point.northing) for point in kept}
     names = (name for number in count(1) if (name := str(number)) not in taken)
     new = [
         SheetPoint(name=next(names), x=x, y=y, easting=east, northing=north, filled=True)
         for index, (x, y, east, north) in enumerate(np.hstack([places, filled.target]).tolist())
-        if index not in occupied
+        if index not in occupied and (east, north) not in given
     ]
     return [point.model_dump() for point in kept + new]

@@ -18,6 +18,7 @@ const KNOWN_CROSSES = 3;
 const LONGEST_ARROW_PX = 36;
 const ROUNDING_PX = 0.01;
 const NUMBERS = /** @type {const} */ (["easting", "northing", "x", "y"]);
+const FIELDS = /** @type {const} */ (["name", ...NUMBERS]);
 
 /** @param {Point} point */
 const isKnown = (point) => point.easting !== null && point.northing !== null;
@@ -154,9 +155,11 @@ export class Points {
     if (toType && this.point && !isKnown(this.point)) input("point-easting").focus();
   }
 
-  /** @param {Partial<Point>} changes */
+  /** @param {Partial<Point>} changes A corrected point is the user's own, so filling in leaves it. */
   #edit(changes) {
-    this.store.change(() => Object.assign(this.point ?? {}, changes));
+    const { point } = this;
+    const corrected = FIELDS.some((key) => key in changes && changes[key] !== point?.[key]);
+    this.store.change(() => point && Object.assign(point, changes, { filled: point.filled && !corrected }));
   }
 
   /** @returns {boolean} whether the form's values could be taken */
@@ -167,8 +170,7 @@ export class Points {
     const taken = this.store.sheet.points.some((other) => other !== point && other.name === name);
     input("point-name").setCustomValidity(taken || !name ? "Give it a name that no other point has." : "");
     if (!this.form.checkValidity() || !point || x === null || y === null) return false;
-    const filled = point.filled && easting === point.easting && northing === point.northing;
-    this.#edit({ name, x, y, easting, northing, filled, enabled: input("point-enabled").checked });
+    this.#edit({ name, x, y, easting, northing, enabled: input("point-enabled").checked });
     this.fillIfDue();
     return true;
   }
@@ -195,7 +197,7 @@ export class Points {
     const { points, crosses } = this.store.sheet;
     const [known, filled] = [points.filter(isKnown).length, points.filter((point) => point.filled).length];
     const steps = [
-      [filled, `${filled} crosses were filled in from the ${known - filled} that were typed.`],
+      [filled, `${filled} crosses were filled in from the ${known - filled} that were set by hand.`],
       [crosses.length && known < KNOWN_CROSSES, `${crosses.length} crosses found. Click three that are far apart and not in a line, and type their coordinates: ${known} of 3 done.`],
       [known, `${known} point${known === 1 ? " has" : "s have"} coordinates. Click the sheet to add another.`],
       [true, "Find the grid's crosses first. On a sheet without a grid, click places whose coordinates you know."],
@@ -210,7 +212,7 @@ export class Points {
     const { point } = this;
     this.form.hidden = !point;
     if (!point) return;
-    for (const key of /** @type {const} */ (["name", ...NUMBERS])) showValue(input(`point-${key}`), point[key], point.name);
+    for (const key of FIELDS) showValue(input(`point-${key}`), point[key], point.name);
     input("point-enabled").checked = point.enabled;
   }
 
