@@ -25,6 +25,7 @@ let assessed = "";
 /** @param {string} id */
 const chosenIn = (id) => find(document, `#${id}`, HTMLSelectElement).value;
 const tool = () => (parcels.active ? parcels : points);
+const steps = () => parcels.steps ?? store;
 
 const assess = newestOnly(async () => {
   const asked = JSON.stringify(store.sheet);
@@ -63,8 +64,8 @@ function showSettings() {
   showValue(transform, sheet.transform);
   showValue(input("tolerance"), sheet.tolerance);
   showValue(common, sheet.common_points);
-  part("undo").toggleAttribute("disabled", !store.past.length);
-  part("redo").toggleAttribute("disabled", !store.future.length);
+  part("undo").toggleAttribute("disabled", !steps().past.length);
+  part("redo").toggleAttribute("disabled", !steps().future.length);
 }
 
 function showTab() {
@@ -73,7 +74,7 @@ function showTab() {
     link.ariaCurrent = link.dataset.tab === tab ? "page" : null;
     part(`${link.dataset.tab}-panel`).hidden = link.dataset.tab !== tab;
   }
-  [points.active, parcels.active, parcels.draft] = [tab === "points", tab !== "points", null];
+  [points.active, parcels.active] = [tab === "points", tab !== "points"];
   store.show();
 }
 
@@ -106,8 +107,8 @@ bindActions({
     location.assign(`/runs/${run.id}/`);
   },
 });
-part("undo").onclick = store.undo;
-part("redo").onclick = store.redo;
+part("undo").onclick = () => steps().undo();
+part("redo").onclick = () => steps().redo();
 part("swap").onclick = () => points.swapAxes();
 part("refill").onclick = points.fill;
 transform.onchange = () => store.change((sheet) => (sheet.transform = transform.value));
@@ -124,9 +125,9 @@ addEventListener("hashchange", showTab);
 addEventListener("keydown", (event) => {
   if (event.defaultPrevented || (event.target instanceof Element && event.target.matches("input, textarea, select"))) return;
   const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}${event.key.toLowerCase()}`;
-  if (key === "ctrl+z") store.undo();
-  else if (key === "ctrl+y" || key === "ctrl+shift+z") store.redo();
-  else if (key === "delete" || (key === "backspace" && parcels.draft)) tool().remove();
+  if (key === "ctrl+z") steps().undo();
+  else if (key === "ctrl+y" || key === "ctrl+shift+z") steps().redo();
+  else if (key === "delete" || (key === "backspace" && parcels.steps)) tool().remove();
   else if (key === "escape") tool().cancel();
   else return;
   event.preventDefault();

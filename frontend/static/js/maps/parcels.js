@@ -14,6 +14,7 @@ export class Parcels {
   chosen = -1;
   active = false;
   /** @type {Place[] | null} the corners of the ring being drawn */ draft = null;
+  /** @type {Place[]} */ takenBack = [];
   /** @type {Map<string, {area: number | null, perimeter: number | null, fault: string}>} by their rings */
   measures = new Map();
 
@@ -25,6 +26,7 @@ export class Parcels {
     this.store = store;
     this.view = view;
     this.outlines = new Outlines(store, view);
+    addEventListener("beforeunload", (event) => this.draft?.length && event.preventDefault());
     part("draw").onclick = () => this.#start(-1);
     part("hole").onclick = () => this.#start(this.chosen);
     part("finish").onclick = () => this.#finish();
@@ -45,6 +47,18 @@ export class Parcels {
     return this.store.sheet.parcels[this.chosen];
   }
 
+  /** What undo and redo move between while drawing, in place of the sheet's own steps. */
+  get steps() {
+    if (!this.active || !this.draft) return null;
+    const [past, future] = [this.draft, this.takenBack];
+    /** @type {(from: Place[], to: Place[]) => () => void} */
+    const move = (from, to) => () => {
+      to.push(...from.splice(-1));
+      this.store.show();
+    };
+    return { past, future, undo: move(past, future), redo: move(future, past) };
+  }
+
   /**
    * @param {Place} near
    * @param {boolean} free
@@ -56,16 +70,15 @@ export class Parcels {
     const corner = this.view.snap(near, free ? [] : [...this.outlines.corners(), ...ends]);
     if (ends.some((end) => same(end, corner))) return this.#finish();
     draft.push(corner);
+    this.takenBack = [];
     this.store.show();
   }
 
   /** The last corner while drawing, or else the chosen parcel. */
   remove() {
     const index = this.chosen;
-    if (this.draft) {
-      this.draft.pop();
-      this.store.show();
-    } else if (index >= 0) {
+    if (this.steps) this.steps.undo();
+    else if (index >= 0) {
       this.chosen = -1;
       this.store.change((sheet) => sheet.parcels.splice(index, 1));
     }
@@ -89,7 +102,7 @@ export class Parcels {
     const rows = this.store.sheet.parcels.map(({ name, rings }, index) => {
       const { area, perimeter, fault } = this.measures.get(String(rings)) ?? {};
       const show = () => {
-        this.#choose(index);
+        if (!draft) this.#choose(index);
         this.view.reveal(rings[0][0]);
       };
       const className = `${index === this.chosen ? "picked" : ""} ${fault ? "blunder" : ""}`;
@@ -106,7 +119,7 @@ export class Parcels {
 
   /** @param {number} around the parcel to cut a hole in, or -1 */
   #start(around) {
-    [this.chosen, this.draft] = [around, []];
+    [this.chosen, this.draft, this.takenBack] = [around, [], []];
     this.store.show();
     this.view.element.focus();
   }
