@@ -19,13 +19,21 @@ const { points, parcels } = tools;
 const transform = find(document, "#transform", HTMLSelectElement);
 const common = find(document, "#common", HTMLTextAreaElement);
 const showSystem = systemField("crs", (crs) => store.change((sheet) => (sheet.crs = crs)));
-const showExportSystem = systemField("export-crs", (crs) => store.change((sheet) => (sheet.export_crs = crs)));
+const showExportSystem = systemField("export-crs", chooseExportSystem);
 let assessed = "";
 
 /** @param {string} id */
 const chosenIn = (id) => find(document, `#${id}`, HTMLSelectElement).value;
 const tool = () => (parcels.active ? parcels : points);
 const steps = () => parcels.steps ?? store;
+
+/** @param {string} crs Common points end in the system that they were pasted for, so they go with it. */
+function chooseExportSystem(crs) {
+  const { export_crs: before, common_points: pasted } = store.sheet;
+  const stale = Boolean(before && before !== crs && pasted.trim());
+  store.change((sheet) => Object.assign(sheet, { export_crs: crs, common_points: stale ? "" : pasted }));
+  part("common-cleared").textContent = stale ? `The common points were for ${before}, so they were cleared. Undo brings both back.` : "";
+}
 
 const assess = newestOnly(async () => {
   const asked = JSON.stringify(store.sheet);
@@ -64,6 +72,7 @@ function showSettings() {
   showValue(transform, sheet.transform);
   showValue(input("tolerance"), sheet.tolerance);
   showValue(common, sheet.common_points);
+  if (sheet.common_points) part("common-cleared").textContent = "";
   part("undo").toggleAttribute("disabled", !steps().past.length);
   part("redo").toggleAttribute("disabled", !steps().future.length);
 }
