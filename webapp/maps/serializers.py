@@ -112,6 +112,9 @@ class SheetFitSerializer(serializers.Serializer):
     unit = serializers.CharField()
     passed = serializers.BooleanField(allow_null=True)
     warnings = _texts()
+    interpolates = serializers.BooleanField(
+        help_text="The fit passes through every point, so the arrows are the left-out errors."
+    )
     residuals = ResidualSerializer(many=True)
     parcels = ParcelMeasureSerializer(many=True)
     crs_title = serializers.CharField()

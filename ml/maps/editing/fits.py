@@ -15,6 +15,8 @@ from ml.maps.fitting.report import report
 from ml.maps.points import ControlPoints
 from ml.maps.systems import check_axes, search_crs
 
+ROUNDING_PX = 0.01
+
 
 def control_points(points: Sequence[SheetPoint], crs: str = "") -> ControlPoints:
     """Those that have their coordinates."""
@@ -54,13 +56,13 @@ def describe_fit(sheet: SheetDocument) -> dict[str, Any]:
         "unit": fit.unit or "units",
         "passed": bool(passed.value) if passed else None,
         "warnings": fit.warnings,
-        "residuals": _residuals(fit),
+        **_errors(fit),
     }
 
 
 _NO_FIT: dict[str, Any] = {
     **dict.fromkeys(("cv_rmse", "fit_rmse", "passed")),
-    **{"transform": "", "unit": "m", "warnings": [], "residuals": []},
+    **{"transform": "", "unit": "m", "warnings": [], "residuals": [], "interpolates": False},
 }
 
 
@@ -74,9 +76,18 @@ def _is_swapped(points: ControlPoints) -> bool:
     return not passes(points.target) and passes(points.target[:, ::-1])
 
 
-def _residuals(fit: Assessment) -> list[dict[str, Any]]:
-    points = fit.points
-    arrows = np.nan_to_num(fit.transform.inverse(points.target) - points.source, posinf=0, neginf=0)
+def _errors(fit: Assessment) -> dict[str, Any]:
+    """A fit through every point has no residuals to draw, so its arrows are the left-out errors."""
+    points, inverse = fit.points, fit.transform.inverse
+    arrows = inverse(points.target) - points.source
+    interpolates = bool((np.hypot(*arrows[points.enabled].T) < ROUNDING_PX).all())
+    if interpolates and (held := np.isfinite(fit.held_out).all(axis=1)).any():
+        arrows[held] = points.source[held] - inverse(fit.landed[held])
+    residuals = _residuals(fit, np.nan_to_num(arrows, posinf=0, neginf=0))
+    return {"residuals": residuals, "interpolates": interpolates}
+
+
+def _residuals(fit: Assessment, arrows: np.ndarray) -> list[dict[str, Any]]:
     errors = np.column_stack([fit.residuals, np.hypot(*fit.residuals.T), np.hypot(*fit.held_out.T)])
     return [
         {"name": name, "blunder": row in fit.blunders, "arrow": arrows[row].tolist()}
@@ -84,7 +95,7 @@ def _residuals(fit: Assessment) -> list[dict[str, Any]]:
             key: float(error) if np.isfinite(error) else None
             for key, error in zip(("east", "north", "length", "held_out"), errors[row], strict=True)
         }
-        for row, name in enumerate(points.names)
+        for row, name in enumerate(fit.points.names)
     ]
 
 

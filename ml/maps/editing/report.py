@@ -5,21 +5,31 @@ from typing import Any
 import numpy as np
 
 from ml.maps.editing.document import SheetDocument
-from ml.maps.editing.fits import fitted
+from ml.maps.editing.fits import ROUNDING_PX, fitted
 from ml.maps.editing.status import describe
 from ml.maps.systems import unit_of
 
 LONGEST_ARROW = 0.04  # of the sketch's size
-ROUNDING_PX = 0.01
 
 
 def report_of(sheet: SheetDocument) -> dict[str, Any]:
     fit = describe(sheet)
     if not fit["transform"]:
         return {"fit": fit}
-    transform = fitted(sheet).transform
+    assessed = fitted(sheet)
+    transform = assessed.transform
     known = [point for point in sheet.points if point.is_known]
     points = [vars(p) | residual for p, residual in zip(known, fit["residuals"], strict=True)]
+    left_out = fit["interpolates"] and fit["cv_rmse"] is not None
+    if left_out:
+        rows = zip(points, assessed.held_out.tolist(), assessed.points.enabled, strict=True)
+        for point, (east, north), used in rows:
+            if point["held_out"] is not None:
+                point |= {"east": east, "north": north}
+            elif used:
+                point |= {"east": None, "north": None}
+            else:  # out of the fit already, so its residual is such an error
+                point["held_out"] = point["length"]
     parcels = [
         {"name": parcel.name, "attributes": list(parcel.attributes.items()), **measured}
         | {"rings": [transform.forward(np.array(ring)).tolist() for ring in parcel.rings]}
@@ -29,6 +39,7 @@ def report_of(sheet: SheetDocument) -> dict[str, Any]:
         "fit": fit,
         "digits": 8 if unit_of(sheet.crs) == "°" else 3,
         "points": points,
+        "left_out": left_out,
         "used": sum(point.enabled for point in known),
         "parcels": parcels,
         "sketch": _sketch(sheet, [point for point in points if point["enabled"]]),
@@ -42,7 +53,8 @@ def _sketch(sheet: SheetDocument, points: list[dict[str, Any]]) -> dict[str, Any
     size = float(np.ptp(every, axis=0).max())
     margin = 1.5 * LONGEST_ARROW * size
     arrows = np.array([point["arrow"] for point in points])
-    times = LONGEST_ARROW * size / max(float(np.hypot(*arrows.T).max()), ROUNDING_PX)
+    longest = float(np.hypot(*arrows.T).max())
+    times = LONGEST_ARROW * size / longest if longest >= ROUNDING_PX else 0
     outlines = [
         {
             "name": parcel.name,

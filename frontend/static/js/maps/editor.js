@@ -48,6 +48,7 @@ const assess = newestOnly(async () => {
 /** @param {any} fit */
 function showFit(fit) {
   points.residuals = new Map(fit.residuals.map((/** @type {{name: string}} */ one) => [one.name, one]));
+  points.interpolates = fit.interpolates;
   parcels.measures = new Map(store.sheet.parcels.map(({ rings }, index) => [String(rings), fit.parcels[index]]));
   part("verdict").hidden = !fit.summary;
   part("verdict").className = `notice ${!fit.transform ? "bad" : fit.passed === false || fit.warnings.length ? "warn" : ""}`;

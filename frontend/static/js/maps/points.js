@@ -32,6 +32,7 @@ const placeOf = ({ x, y }) => [x, y];
 export class Points {
   chosen = -1;
   active = true;
+  interpolates = false;
   #filledFrom = "";
   /** @type {Map<string, Residual>} */ residuals = new Map();
 
@@ -245,7 +246,8 @@ export class Points {
     const arrows = shown.map((point) => this.residuals.get(point.name)?.arrow ?? [0, 0]);
     const longest = Math.max(0, ...arrows.map((arrow) => Math.hypot(...arrow)));
     const scale = LONGEST_ARROW_PX / 2 ** this.view.map.getZoom() / longest;
-    const legend = `Arrows point to where the fit puts each coordinate. The longest is ${longest.toFixed(2)} px of the scan.`;
+    const meaning = this.interpolates ? "The fit passes through every point, so arrows show each one's error when it is left out." : "Arrows point to where the fit puts each coordinate.";
+    const legend = `${meaning} The longest is ${longest.toFixed(2)} px of the scan.`;
     part("arrow-scale").textContent = longest < ROUNDING_PX ? "" : legend;
     if (longest < ROUNDING_PX) return;
     shown.forEach((point, index) => {
