@@ -21,3 +21,4 @@ class ControlPoints:
     y_down: bool | None = True
     crs: str = ""  # of `target`, as the file states it, in any form that pyproj reads
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    east_column: int | None = None  # of `source`, where a survey list shows which runs east

@@ -6,6 +6,7 @@ import numpy as np
 from pyproj import CRS
 
 from ml.core.errors import InputError
+from ml.formats.kinds import suffix_of
 from ml.formats.text import listed
 from ml.maps.files.headings import Pair
 from ml.maps.files.sheets import Sheet
@@ -87,6 +88,18 @@ def on_sheet(values: np.ndarray, pair: Pair, headed: bool) -> tuple[np.ndarray, 
     if hangs and (pair.y_down or "source" in pair.marks or not headed) and pair.y_down is not False:
         return values * [1, -1] + 0.0, True
     return values, pair.y_down
+
+
+def east_column(sheet: Sheet, pair: Pair) -> int | None:
+    """Which of a source pair runs east, if the list shows it. Surveyors write Y, the east, first."""
+    values = sheet.values[pair]
+    if pair.y_down:
+        return None
+    if pair.is_directed or is_turkish_grid(values) or is_turkish_grid(values[:, ::-1]):
+        return 0  # a national grid's pair is put east first as it is read
+    if pair.places[0] > pair.places[1]:
+        return 1
+    return 0 if suffix_of(sheet.file) == ".ncn" and not any(sheet.header) else None
 
 
 def east_first(

@@ -36,6 +36,7 @@ class Coordinates:
     names: tuple[str, ...]  # their row numbers unless `named`
     named: bool = False
     notes: tuple[str, ...] = ()
+    east_column: int | None = None  # as in `ControlPoints`
 
 
 def read_points(item: Item, crs: str = "") -> ControlPoints:
@@ -55,7 +56,14 @@ def read_points(item: Item, crs: str = "") -> ControlPoints:
     if suffix_of(item.name) == ".points" and np.median(sheet.values[source][:, 1]) > 0:
         y_down = None  # up to QGIS, whatever the header; but scripts write plain rows there too
     points = ControlPoints(
-        xy, sheet.values[target], sheet.names, sheet.enabled, y_down, sheet.crs, sheet.notes
+        xy,
+        sheet.values[target],
+        sheet.names,
+        sheet.enabled,
+        y_down,
+        sheet.crs,
+        sheet.notes,
+        evidence.east_column(sheet, source),
     )
     return _finished(points, sheet, target, crs)
 
@@ -86,7 +94,7 @@ def join_lists(source: Item, target: Item, crs: str = "") -> ControlPoints:
 
 
 def read_coordinates(item: Item, points: ControlPoints | None = None) -> Coordinates:
-    """A list to transform. With the fit's `points`, its y takes the sign that theirs has."""
+    """A list to transform. With the fit's `points`, it takes their order and their sign of y."""
     if _is_own_format(item):
         linked = read_points(item)
         return Coordinates(linked.source, linked.names, True, linked.notes)
@@ -96,11 +104,17 @@ def read_coordinates(item: Item, points: ControlPoints | None = None) -> Coordin
     xy, notes = sheet.values[pair], sheet.notes
     if not pair.is_directed and is_turkish_grid(xy[:, ::-1]):
         xy = xy[:, ::-1]
+    east = evidence.east_column(sheet, pair)
+    if points and {east, points.east_column} == {0, 1}:
+        xy, east = xy[:, ::-1], points.east_column
+        order = "x is the northing X, and y the easting Y"
+        order = order if east else "x is the easting Y, and y the northing X"
+        notes += (f"{item.name} is put in the control points' order: {order}.",)
     hangs = len(xy) > 1 and (xy * [1, -1] >= 0).all() and np.median(xy[:, 1]) < 0
     if hangs and points and points.y_down and np.median(points.source[:, 1]) > 0:
         xy = xy * [1, -1] + 0.0
         notes += (f"{item.name}: its negative y is read as rows from the top, as in QGIS.",)
-    return Coordinates(xy, sheet.names, sheet.named, notes)
+    return Coordinates(xy, sheet.names, sheet.named, notes, east)
 
 
 def describe(item: Item) -> dict[str, Any]:
@@ -150,6 +164,7 @@ def _join(source: Sheet, target: Sheet, crs: str) -> ControlPoints:
         y_down,
         target.crs,
         tuple(notes),
+        evidence.east_column(source, on_sheet),
     )
     return _finished(points, target, on_ground, crs)
 

@@ -217,3 +217,42 @@ def test_crs_does_not_relabel_a_stated_system_but_replaces_an_assumed_one(fit):
     lonlat = (sheet().target - sheet().target.mean(axis=0)) / 111_000 + [35, 39]
     result = fit(replace(sheet(), target=lonlat, crs=""), crs="4230", transform="affine")
     assert "EPSG:4230" in result["notes"][-1]
+
+
+@pytest.fixture
+def lists(tmp_path):
+    """Local Y and X lie 392 km west and 4,483 km south of the national grid's."""
+    local = [(20000, 30000), (20900, 30000), (20000, 29400), (20900, 29400), (20300, 29700)]
+    rows = [(n, y, x, y + 392_000, x + 4_483_000) for n, (y, x) in enumerate(local)]
+    for name, header, line in (
+        ("both.csv", "Nokta;Yerel Y;Yerel X;Y;X\n", "P{0};{1};{2};{3};{4}\n"),
+        ("local.ncn", "", "P{0} {1} {2} 0\n"),
+        ("grid.ncn", "", "P{0} {3} {4} 0\n"),
+    ):
+        (tmp_path / name).write_text(header + "".join(line.format(*row) for row in rows))
+
+    def run(files, probes, text, **params):
+        (tmp_path / probes).write_text(text)
+        inputs, params["probes"] = [tmp_path / name for name in files], tmp_path / probes
+        mercek.run("maps.fit", inputs, out=tmp_path / "out", transform="affine", **params)
+        (row,) = rows_of(tmp_path / "out/transformed.csv")
+        return [float(row["easting"]), float(row["northing"])]
+
+    return run
+
+
+@pytest.mark.parametrize("files", [["both.csv"], ["local.ncn", "grid.ncn"]])
+@pytest.mark.parametrize(
+    "probes", [("p.ncn", "A 20250 29800 0\n"), ("p.csv", "Nokta;Y;X\nA;20250;29800\n")]
+)
+def test_local_probes_land_alike_from_ncn_and_from_csv(lists, files, probes):
+    assert lists(files, *probes) == pytest.approx([412_250, 4_512_800], abs=1e-3)
+
+
+def test_probes_that_fit_only_when_swapped_are_refused_but_pixels_extrapolate(lists, tmp_path):
+    with pytest.raises(mercek.InputError, match="probes look swapped"):
+        lists(["both.csv"], "p.csv", "x,y\n20250,29800\n")
+    (tmp_path / "pixels.csv").write_text(
+        "x,y,easting,northing\n0,0,0,0\n2000,0,2000,0\n0,500,0,-500\n2000,500,2000,-500\n"
+    )
+    assert lists(["pixels.csv"], "p.csv", "x,y\n100,1500\n") == pytest.approx([100, -1500])
