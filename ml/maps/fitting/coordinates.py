@@ -20,6 +20,12 @@ def beyond_hull(fit: Assessment, xy: np.ndarray) -> np.ndarray:
     return ~shapely.intersects_xy(inside, *xy.T)
 
 
+def share_beyond_hull(fit: Assessment, size: tuple[int, int]) -> float:
+    """Of the area of a scan, which is `size` pixels wide and high."""
+    scan = shapely.box(0, 0, *size)
+    return float(scan.difference(_hull(fit)).area / scan.area)
+
+
 def _hull(fit: Assessment) -> shapely.Geometry:
     return shapely.multipoints(fit.points.source[fit.points.enabled]).convex_hull
 

@@ -15,6 +15,7 @@ from ml.formats.kinds import kind_of, suffix_of
 from ml.formats.text import fold, listed
 from ml.maps.files.reading import read_points
 from ml.maps.fitting.assessment import Assessment, assess
+from ml.maps.fitting.coordinates import share_beyond_hull
 from ml.maps.fitting.report import report
 from ml.maps.points import ControlPoints
 from ml.maps.scanparams import SCAN_KINDS
@@ -36,6 +37,8 @@ _LEAST_SPAN = 0.1  # points in inches, or from a thumbnail, all fall this near t
 def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Result:
     scan, file = _scan_and_points(items, params.points)
     points = read_points(file, params.crs)
+    if points.y_down is None:  # they are the scan's pixels, so a mirrored fit is a mistake
+        points = replace(points, y_down=True)
     context.progress(0, "Reading the scan, and fitting")
     with ThreadPoolExecutor(1) as beside:
         reading = beside.submit(read_sheet, scan, params.page, params.dpi)
@@ -49,6 +52,10 @@ def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Res
 
     with naming(file.name):
         notes = [*_check_on_scan(fit.points, sheet.size, scan.name), *sheet.notes]
+        notes.append(
+            f"{share_beyond_hull(fit, sheet.size):.0%} of the scan lies beyond the control points' "
+            "hull, where the stated error does not hold."
+        )
         grid = cover(transform.forward, sheet.size, params.resolution)
     path, lookup = context.out / SHEET_NAME, Lookup(transform.inverse, grid, sheet.size)
     stage = context.part(0.2, 0.7 if params.overviews else 1)

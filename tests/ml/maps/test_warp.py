@@ -172,3 +172,16 @@ def test_a_tiff_brings_its_own_gcps(shared_data, tmp_path):
     with rasterio.open(tmp_path / "out" / "sheet.tif") as tiff:
         assert tiff.crs.to_epsg() == 2392
         assert tiff.height > tiff.width  # north points right on the scan
+
+
+def test_plain_x_and_y_are_pixels_so_swapped_axes_are_refused(tmp_path):
+    Image.fromarray(SCAN[:100, :200]).save(tmp_path / "scan.png")
+    rows = "0,0,1000,5000\n100,0,1100,5000\n0,50,1000,4950\n100,50,1100,4950\n"
+
+    def run(header):
+        (tmp_path / "points.csv").write_text(header + rows)
+        return mercek.run("maps.warp", tmp_path / "scan.png", points=tmp_path / "points.csv")
+
+    with pytest.raises(InputError, match="look swapped"):
+        run("x,y,northing,easting\n")
+    assert run("x,y,easting,northing\n")["notes"][0].startswith("75% of the scan lies beyond")
