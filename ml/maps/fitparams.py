@@ -26,6 +26,14 @@ class FitParams(Params):
         title="Coordinates to transform",
         help="A list of x and y on the sheet, with or without names.",
     )
+    source_list: InputFile | None = param(
+        None,
+        reads="points table",
+        title="List to fit from",
+        advanced=True,
+        help="Of two lists with the same point names, the sheet's or the old one. Empty: their "
+        "columns and numbers decide.",
+    )
     split: Literal["all", "paper"] = param(
         "all",
         advanced=True,

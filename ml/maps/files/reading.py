@@ -68,8 +68,20 @@ def read_points(item: Item, crs: str = "") -> ControlPoints:
     return _finished(points, sheet, target, crs)
 
 
-def read_links(items: Sequence[Item], crs: str = "") -> ControlPoints:
-    """One file of control points, or two lists to join by name: the sheet's and the ground's."""
+def read_links(items: Sequence[Item], crs: str = "", start: Item | None = None) -> ControlPoints:
+    """One file of control points, or two lists to join by name: the sheet's and the ground's.
+
+    `start` is the sheet's list, if the user named it. It need not be among `items`.
+    """
+    if start:
+        others = [item for item in items if item.sha256 != start.sha256]
+        if len(others) != 1 or any(map(_is_own_format, (start, *others))):
+            raise InputError(
+                f"{start.name} must be a list of named points, and needs one other such list to be "
+                f"fitted to. The others are: {listed([item.name for item in others]) or 'none'}.",
+                "source_list",
+            )
+        return join_lists(start, others[0], crs)
     if len(items) == 1:
         return read_points(items[0], crs)
     if len(items) != 2 or any(_is_own_format(item) for item in items):
@@ -82,7 +94,8 @@ def read_links(items: Sequence[Item], crs: str = "") -> ControlPoints:
     if ranks[0] == ranks[1]:
         raise InputError(
             f"Of {items[0].name} and {items[1].name}, it does not show which is the sheet's list. "
-            "Call its columns sheet x and sheet y, and the other's easting and northing."
+            "Give the one to fit from as source_list.",
+            "source_list",
         )
     source, target = sheets if ranks[0] < ranks[1] else sheets[::-1]
     return _join(source, target, crs)

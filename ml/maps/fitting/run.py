@@ -27,7 +27,7 @@ CHECK_ONE_IN = 7  # the paper holds out 10 of its 70
 
 def run_fit(items: Sequence[Item], params: FitParams, context: Context) -> Result:
     files = _point_files(items, params)
-    given = read_links(files, params.crs)
+    given = read_links(files, params.crs, params.source_list)
     places = read_coordinates(params.probes, given) if params.probes else None
     source = " and ".join(file.name for file in files)
     with naming(source):

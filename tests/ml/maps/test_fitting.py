@@ -256,3 +256,19 @@ def test_probes_that_fit_only_when_swapped_are_refused_but_pixels_extrapolate(li
         "x,y,easting,northing\n0,0,0,0\n2000,0,2000,0\n0,500,0,-500\n2000,500,2000,-500\n"
     )
     assert lists(["pixels.csv"], "p.csv", "x,y\n100,1500\n") == pytest.approx([100, -1500])
+
+
+def test_source_list_says_which_of_two_national_lists_is_fitted_from(lists, tmp_path):
+    grid, old = tmp_path / "grid.ncn", tmp_path / "old.ncn"
+    rows = [line.split() for line in grid.read_text().splitlines()]
+    old.write_text("".join(f"{n} {int(y) + 30} {int(x) + 180} 0\n" for n, y, x, _ in rows))
+    both, probes = ["old.ncn", "grid.ncn"], ("p.ncn", "A 412230 4512780 0\n")
+    with pytest.raises(mercek.InputError, match="as source_list"):
+        lists(both, *probes)
+    with pytest.raises(mercek.InputError, match="needs one other"):
+        lists(["old.ncn"], *probes, source_list=old)
+    for files, start, expected in (
+        (both, old, [412_200, 4_512_600]),
+        (["old.ncn"], grid, [412_260, 4_512_960]),
+    ):
+        assert lists(files, *probes, source_list=start) == pytest.approx(expected, abs=1e-3)
