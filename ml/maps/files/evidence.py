@@ -91,7 +91,7 @@ def on_sheet(values: np.ndarray, pair: Pair, headed: bool) -> tuple[np.ndarray, 
 
 
 def east_column(sheet: Sheet, pair: Pair) -> int | None:
-    """Which of a source pair runs east, if the list shows it. Surveyors write Y, the east, first."""
+    """Which of a source pair runs east, if the list shows it. Surveyors put Y, east, first."""
     values = sheet.values[pair]
     if pair.y_down:
         return None

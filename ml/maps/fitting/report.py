@@ -14,6 +14,9 @@ from ml.maps.systems import crs_label, find_crs
 from ml.maps.transforms import FAMILIES
 from ml.maps.transforms.validation import FOLDS, LEAVE_ONE_OUT_UP_TO, fold_numbers
 
+INTERPOLATING = 0.01  # residuals under this share of the held-out error say nothing
+ROUNDING = 1e-6  # in the target's unit: points that agree this well are simply exact
+
 
 def report(fit: Assessment, checks: np.ndarray, tolerance: float | None) -> Result:
     """`checks` are the rows that were kept out of the fit to test it."""
@@ -97,6 +100,11 @@ def _method(fit: Assessment) -> list[str]:
             f"The error is cross-validated: {out} was predicted by a fit without it. It holds "
             "among the control points, not beyond them."
         )
+        if fit.cv_rmse > max(fit.fit_rmse / INTERPOLATING, ROUNDING):
+            notes.append(
+                "The fit passes through every point, so its residuals are near zero whatever its "
+                "accuracy. The arrows and the held_out columns show each point's left-out error."
+            )
     if fit.choices and fit.cv_rmse is not None:
         counts = ", ".join(f"{name} in {n}" for name, n in Counter(fit.choices).most_common())
         notes.append(

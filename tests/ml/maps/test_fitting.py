@@ -16,6 +16,7 @@ from ml.maps.fitting import assess
 from ml.maps.fitting.assessment import rmse
 from ml.maps.fitting.example import measured
 from ml.maps.fitting.parameters import parameters, sigma0
+from ml.maps.fitting.report import report
 from ml.maps.operations import study
 from ml.maps.points import ControlPoints
 from ml.maps.transforms.validation import CANDIDATES
@@ -272,3 +273,12 @@ def test_source_list_says_which_of_two_national_lists_is_fitted_from(lists, tmp_
         (["old.ncn"], grid, [412_260, 4_512_960]),
     ):
         assert lists(files, *probes, source_list=start) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("transform", ["tps", "affine"])
+def test_a_fit_through_every_point_says_so_and_draws_the_left_out_errors(transform):
+    found = assess(only(sheet(), [0, 4, 9, 32, 37, 60, 65, 69]), transform)
+    result = report(found, np.zeros(0, int), None)
+    assert any("passes through every" in note for note in result.notes) == (transform == "tps")
+    assert result.figures[0].title.startswith("Held-out errors")
+    assert result.figures[0].title.endswith(f"{np.hypot(*found.held_out.T).max():.3g} m")
