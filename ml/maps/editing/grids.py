@@ -47,7 +47,8 @@ def filled_points(sheet: SheetDocument) -> list[dict[str, Any]]:
     known = snapped if len(snapped) >= KNOWN_CROSSES else typed
     filled = fill_coordinates(crosses, control_points(known))
     moved = {p.name: dict(zip("xy", places[cross_under(p)], strict=True)) for p in known}
-    again = any(point.filled for point in sheet.points)  # then one off its cross was put there
+    # After the first filling, a point off its cross was put there on purpose.
+    again = any(point.filled and point.enabled for point in sheet.points)
     kept = [
         point if again else point.model_copy(update=moved.get(point.name))
         for point in sheet.points
