@@ -83,6 +83,49 @@ def set_tolerance(page, text):
     page.keyboard.press("Enter")
 
 
+def corrections_outlast_filling_in(page, place):
+    x, y = place
+    drag(page, (x, y), (x + 20, y))
+    page.locator("#points tr").last.click()
+    page.get_by_label("Point name").fill("Taş")
+    page.keyboard.press("Enter")
+    press(page, "Fill in again")
+    expect(page.locator("#point")).to_be_hidden()
+    expect(page.locator("#points tr")).to_have_count(70)
+    expect(page.locator("#points tr.blunder:not(.filled)")).to_have_count(1)
+    expect(page.locator("#points")).to_contain_text("Taş")
+    for _ in range(3):
+        press(page, "Undo")
+
+
+def a_draft_outlasts_undo_and_other_tabs(page, scan):
+    press(page, "Draw a parcel")
+    ground = SOUTH_WEST_M + np.array([(-20, -20), (90, 30), (90, 90), (30, 90)])
+    for corner in on_screen(page, scan, ground):
+        page.mouse.click(*corner)
+    for key in ("Control+z", "Control+z", "Control+y"):
+        page.keyboard.press(key)
+    follow(page, "Points")
+    follow(page, "Parcels")
+    expect(page.locator("#map path.draft")).to_have_count(1 + 3)  # the line, and its corners
+    expect(page.locator("#parcels tr")).to_have_count(2)
+    press(page, "Finish")
+    expect(page.locator("#parcels tr").last).to_contain_text("beyond the hull")
+    press(page, "Undo")
+
+
+def common_points_go_with_their_system(page):
+    system, common = page.get_by_label("System of the exported"), page.locator("#common")
+    system.fill("5256")
+    press(page, "TUREF / TM36 (EPSG:5256)")
+    page.get_by_text("Common points for a Helmert step").click()
+    common.fill("N1 412300 4512100 412268 4511915")
+    system.click()
+    press(page, "The sheet's own")
+    expect(common).to_have_value("")
+    expect(page.locator("#common-cleared")).to_contain_text("were for EPSG:5256")
+
+
 def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page, server, tmp_path):
     scan = generated_sheet(3, scale=SMALL_SCALE)
     page.set_viewport_size({"width": 1400, "height": 900})
@@ -117,6 +160,9 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
     page.keyboard.press("Control+z")
     expect(page.locator("#passed")).to_have_text("Pass")
 
+    corrections_outlast_filling_in(page, (x, y))
+    expect(page.locator("#passed")).to_have_text("Pass")
+
     follow(page, "Parcels")
     draw_parcel(page, scan, LOT_M)
     page.get_by_label("Parcel name").fill(MARKUP)
@@ -130,7 +176,10 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
     expect(page.locator(".leaflet-tooltip").last).to_have_text(MARKUP)
     expect(page.locator("#parcels tr").first).to_contain_text(MARKUP)
 
+    a_draft_outlasts_undo_and_other_tabs(page, scan)
+
     follow(page, "Export")
+    common_points_go_with_their_system(page)
     expect(page.locator("#datum-wgs84")).to_contain_text("stated to be good to")
     for form, reading in OGR_OPTIONS.items():
         file = exported(page, form, tmp_path / f"parcels.{form}")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pyogrio
@@ -101,6 +102,47 @@ def test_filling_in_keeps_what_was_typed_or_disabled(ada, url):
     assert not filled[3]["enabled"] and filled.pop(4)["easting"] is None
     rows = sorted([point[key] for key in ("x", "y", "easting", "northing")] for point in filled)
     assert rows == sorted(np.hstack([TRUTH.source, TRUTH.target]).tolist())
+
+
+def test_filling_in_again_leaves_moved_points_where_they_were_put(ada, url):
+    sheet = {"crosses": CROSSES, "points": points([0, 9, 64])}
+    filled = ada.call("post", f"{url}fill/", sheet=sheet)["points"]
+    for row, by_px in ((0, 3), (30, 60)):
+        moved = [dict(point) for point in filled]
+        moved[row] |= {"x": moved[row]["x"] + by_px, "filled": False}
+        again = ada.call("post", f"{url}fill/", sheet=sheet | {"points": moved})["points"]
+        assert moved[row] in again and len(again) == 70
+
+
+def test_a_fit_through_every_point_shows_its_left_out_errors(ada, url):
+    wrong = points(range(0, 70, 3))
+    wrong[11]["easting"] += 10
+    sheet = fitting(points=wrong, transform="tps")
+    fit = ada.call("post", f"{url}fit/", sheet=sheet)
+    one = fit["residuals"][11]
+    assert fit["interpolates"] and one["length"] < 1e-6
+    assert one["arrow"] == pytest.approx([10 * PAPER.px_per_m, 0], abs=2.5)
+    ada.call("put", url, revision=0, sheet=sheet)
+    page = ada.get(f"/{url}report/").content.decode()
+    assert "Left-out errors" in page and ">Residual<" not in page
+    cells = re.findall(r">(-?[0-9.]+)<", page.partition("<td>P33<")[2])
+    assert list(map(float, cells[2:5])) == pytest.approx([-10, 0, 10], abs=0.5)
+    assert not ada.call("post", f"{url}fit/", sheet=fitting(transform="affine"))["interpolates"]
+
+
+def test_a_parcel_beyond_the_hull_is_marked_everywhere(ada, url, tmp_path):
+    far = {"name": "far", "rings": [[[1, 1], [400, 300], [300, 400]]]}
+    sheet = fitting(parcels=[*PARCELS, far | {"attributes": {"beyond_hull": "mine"}}])
+    fit = ada.call("post", f"{url}fit/", sheet=sheet)
+    assert [parcel["beyond_hull"] for parcel in fit["parcels"]] == [False, True]
+    ada.call("put", url, revision=0, sheet=sheet)
+    assert ada.get(f"/{url}report/").content.decode().count("It reaches beyond") == 1
+    (tmp_path / "pafta.sheet").write_bytes(ada.download(f"{url}document/")[1])
+    mercek.run("maps.export", [tmp_path / "pafta.sheet"], out=tmp_path / "out")
+    assert "does not hold: far" in (tmp_path / "out/result.json").read_text()
+    layer, _, _, columns = pyogrio.raw.read(tmp_path / "out/parcels.gpkg")
+    fields = dict(zip(layer["fields"], map(list, columns), strict=True))
+    assert (fields["beyond_hull"], fields["beyond_hull_"]) == (["0", "1"], ["", "mine"])
 
 
 def test_the_fit_names_a_blunder_and_measures_parcels(ada, url):

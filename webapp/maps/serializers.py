@@ -101,6 +101,7 @@ class ParcelMeasureSerializer(serializers.Serializer):
     area = _number()
     perimeter = _number()
     fault = serializers.CharField()
+    beyond_hull = serializers.BooleanField(help_text="No control points surround some corner.")
 
 
 class SheetFitSerializer(serializers.Serializer):
@@ -117,6 +118,10 @@ class SheetFitSerializer(serializers.Serializer):
     )
     residuals = ResidualSerializer(many=True)
     parcels = ParcelMeasureSerializer(many=True)
+    hull = serializers.ListField(
+        child=serializers.ListField(child=serializers.FloatField()),
+        help_text="The outline of the control points in use, in pixels.",
+    )
     crs_title = serializers.CharField()
     export_crs_title = serializers.CharField()
     datum = serializers.CharField(help_text="The export's datum step, and its accuracy.")

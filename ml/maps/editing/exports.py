@@ -6,18 +6,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ml.core import limits
 from ml.core.context import Context
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Metric, Result
+from ml.formats.text import listed
 from ml.maps.editing.document import SheetDocument, parse_document, read_document
 from ml.maps.editing.fits import control_points, fitted
 from ml.maps.editing.params import ExportParams
 from ml.maps.files.reading import read_points
 from ml.maps.files.writing import write_points
+from ml.maps.fitting import Assessment
+from ml.maps.fitting.coordinates import beyond_hull
 from ml.maps.parcels import Parcel, export
 from ml.maps.points import ControlPoints
+
+HULL_FIELD = "beyond_hull"
 
 
 def imported_points(item: Item) -> dict[str, Any]:
@@ -54,6 +61,38 @@ def parcels_of(sheet: SheetDocument) -> list[Parcel]:
     return [Parcel(parcel.name, parcel.rings, parcel.attributes) for parcel in sheet.parcels]
 
 
+def parcels_beyond(sheet: SheetDocument, fit: Assessment) -> list[bool]:
+    """Which have a corner that no control points surround. The hull is convex, so corners tell."""
+    outlines = [parcel.rings[0] for parcel in sheet.parcels]
+    if not outlines:
+        return []
+    starts = np.cumsum([0, *map(len, outlines[:-1])])
+    return np.logical_or.reduceat(beyond_hull(fit, np.vstack(outlines)), starts).tolist()
+
+
+def hull_notes(sheet: SheetDocument, fit: Assessment) -> list[str]:
+    pairs = zip(sheet.parcels, parcels_beyond(sheet, fit), strict=True)
+    if not (names := [parcel.name for parcel, beyond in pairs if beyond]):
+        return []
+    return [
+        "Parcels that reach beyond the control points' hull, where the stated error does not "
+        f"hold: {listed(names)}. Add control points around them."
+    ]
+
+
+def _marked(sheet: SheetDocument, fit: Assessment) -> list[Parcel]:
+    """With the hull's field. An attribute that is named like it gives way."""
+    return [
+        Parcel(
+            parcel.name,
+            parcel.rings,
+            {HULL_FIELD: str(int(beyond))}
+            | {key + "_" * key.startswith(HULL_FIELD): v for key, v in parcel.attributes.items()},
+        )
+        for parcel, beyond in zip(sheet.parcels, parcels_beyond(sheet, fit), strict=True)
+    ]
+
+
 @lru_cache(maxsize=8)
 def pasted_points(text: str, crs: str) -> ControlPoints | None:
     """Common points, read as the same text in a file would be."""
@@ -78,7 +117,7 @@ def _write(
     path = folder / ("corners.csv" if form == "corners" else f"parcels.{form}")
     fit = fitted(sheet)
     return path, export(
-        parcels_of(sheet), fit.transform, fit.crs, form, path, sheet.export_crs, common
+        _marked(sheet, fit), fit.transform, fit.crs, form, path, sheet.export_crs, common
     )
 
 
@@ -99,4 +138,4 @@ def run_export(inputs: Sequence[Item], params: ExportParams, context: Context) -
     if fit.cv_rmse is not None:
         metrics["cv_rmse"] = Metric(fit.cv_rmse, "Cross-validated RMSE", fit.unit, "lower")
     summary = f"{path.name} holds {count:,} parcel{'s' * (count > 1)}. {datum}"
-    return Result(summary, metrics, fit.warnings)
+    return Result(summary, metrics, [*fit.warnings, *hull_notes(sheet, fit)])

@@ -4,10 +4,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import shapely
 
 from ml.core.errors import InputError
 from ml.maps.editing.document import SheetDocument
-from ml.maps.editing.exports import parcels_of, pasted_points
+from ml.maps.editing.exports import hull_notes, parcels_beyond, parcels_of, pasted_points
 from ml.maps.editing.fits import describe_fit, fitted
 from ml.maps.fitting import Assessment
 from ml.maps.parcels import Parcel, check_parcel, measure
@@ -18,11 +19,21 @@ def describe(sheet: SheetDocument) -> dict[str, Any]:
     found = describe_fit(sheet)
     fit = fitted(sheet) if found["transform"] else None
     datum = wgs84 = ""
+    beyond = [False] * len(sheet.parcels)
+    hull = []
     if fit:
+        beyond = parcels_beyond(sheet, fit)
+        found["warnings"] = [*found["warnings"], *hull_notes(sheet, fit)]
+        used = shapely.multipoints(fit.points.source[fit.points.enabled])
+        hull = shapely.get_coordinates(used.convex_hull).tolist()
         middle = np.median(fit.points.target[fit.points.enabled], axis=0)
         datum, wgs84 = _datum_words(fit.crs, sheet.export_crs, sheet.common_points, *middle)
     return found | {
-        "parcels": [_size(parcel, fit) for parcel in parcels_of(sheet)],
+        "parcels": [
+            _size(parcel, fit) | {"beyond_hull": outside}
+            for parcel, outside in zip(parcels_of(sheet), beyond, strict=True)
+        ],
+        "hull": hull,
         "crs_title": _title(sheet.crs),
         "export_crs_title": _title(sheet.export_crs),
         "datum": datum,

@@ -9,11 +9,12 @@ import { Parcels } from "./parcels.js";
 import { Points } from "./points.js";
 import { Store } from "./store.js";
 import { systemField } from "./systems.js";
-import { View } from "./view.js";
+import { L, toLeaflet, View } from "./view.js";
 
 const page = readJson(part("editor-data"));
 const store = new Store(page);
 const view = new View(part("map"));
+const hull = L.polyline([], { className: "hull", dashArray: "6 6", interactive: false }).addTo(view.map);
 const tools = { points: new Points(store, view), parcels: new Parcels(store, view) };
 const { points, parcels } = tools;
 const transform = find(document, "#transform", HTMLSelectElement);
@@ -48,6 +49,7 @@ const assess = newestOnly(async () => {
 /** @param {any} fit */
 function showFit(fit) {
   points.residuals = new Map(fit.residuals.map((/** @type {{name: string}} */ one) => [one.name, one]));
+  hull.setLatLngs(fit.hull.map(toLeaflet));
   points.interpolates = fit.interpolates;
   parcels.measures = new Map(store.sheet.parcels.map(({ rings }, index) => [String(rings), fit.parcels[index]]));
   part("verdict").hidden = !fit.summary;

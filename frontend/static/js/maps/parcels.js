@@ -15,7 +15,7 @@ export class Parcels {
   active = false;
   /** @type {Place[] | null} the corners of the ring being drawn */ draft = null;
   /** @type {Place[]} */ takenBack = [];
-  /** @type {Map<string, {area: number | null, perimeter: number | null, fault: string}>} by their rings */
+  /** @type {Map<string, {area: number | null, perimeter: number | null, fault: string, beyond_hull: boolean}>} by their rings */
   measures = new Map();
 
   /**
@@ -100,13 +100,13 @@ export class Parcels {
     part("parcel-fault").textContent = this.measures.get(String(parcel?.rings))?.fault ?? "";
     this.#showAttributes();
     const rows = this.store.sheet.parcels.map(({ name, rings }, index) => {
-      const { area, perimeter, fault } = this.measures.get(String(rings)) ?? {};
+      const { area, perimeter, fault, beyond_hull } = this.measures.get(String(rings)) ?? {};
       const show = () => {
         if (!draft) this.#choose(index);
         this.view.reveal(rings[0][0]);
       };
       const className = `${index === this.chosen ? "picked" : ""} ${fault ? "blunder" : ""}`;
-      return { name, cells: [fault ? "not valid" : fixed(area, 2), fixed(perimeter, 2)], className, choose: show };
+      return { name: beyond_hull ? `${name} (beyond the hull)` : name, cells: [fault ? "not valid" : fixed(area, 2), fixed(perimeter, 2)], className, choose: show };
     });
     showRows("parcels", rows);
   }
