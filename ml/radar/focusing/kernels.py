@@ -47,7 +47,7 @@ def strongest_slopes(signal: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray
     sums = np.empty((2, traces), np.float32)
     for row in range(1, len(best)):
         for slope in slopes:
-            reach, squares = reach_of(row * STRIDE, slope), 0.0
+            reach, squares = reach_of(row * STRIDE, slope), np.float32(0)
             sums[:] = 0
             for away in range(-int(reach), int(reach) + 1):
                 weight = np.float32(1 - (away / reach) ** 2)
@@ -65,7 +65,7 @@ def strongest_slopes(signal: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray
 
 
 @_compiled
-def _add(total: np.ndarray, values: np.ndarray, weight: float) -> None:
+def _add(total: np.ndarray, values: np.ndarray, weight: np.float32) -> None:
     for i in range(len(total)):
         total[i] += weight * values[i]
 

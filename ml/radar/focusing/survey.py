@@ -159,7 +159,8 @@ def _scored(
     net: Net, views: Sequence[Seen], params: SurveyParams, focus: Focus
 ) -> tuple[float, dict[str, Metric]]:
     """The temperature, and the scores. A wire that left no hyperbola counts as missed."""
-    logits, truths, found, stretches, false = [], [], [], [], 0
+    logits, truths, found, false = [], [], [], 0
+    stretches: list[int] = []
     for number, seen in enumerate(views):
         rows = np.unique(seen.hyperbolas.apex, axis=0, return_index=True)[1]
         flat, facts = map(torch.from_numpy, seen.hyperbolas.take(rows)[2:])

@@ -96,12 +96,12 @@ def draw_scene(settings: Settings, seed: int, index: int) -> Drawn:
         objects.append(_bury(_stream(seed, index, _OBJECT), settings, scene, kind))
     patches, buried = [ground, *(patch for patch, _ in objects)], [one for _, one in objects]
 
-    place: _Place = buried[-1][1:] if kind != "none" else (None,) * 4
+    where: _Place = buried[-1][1:] if kind != "none" else (None,) * 4
     labels = Labels(
         "target" if kind == settings.target else "clutter",
         soil.name,
         kind,
-        *place,
+        *where,
         round(float(np.mean(ground.permittivity)), 6),
         round(float(np.mean(ground.conductivity)), 9),
         further,

@@ -37,7 +37,8 @@ class Answers(NamedTuple):
 
 
 def placeless(logits: np.ndarray) -> Answers:
-    return Answers(logits, *np.full((3, len(logits)), np.nan), np.full(len(logits), ""))
+    unknown = np.full(len(logits), np.nan)
+    return Answers(logits, unknown, unknown, unknown, np.full(len(logits), ""))
 
 
 class Recogniser(Protocol):
