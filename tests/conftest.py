@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,9 @@ os.environ["MERCEK_SSD_DOWNLOAD"] = "0"
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
+
+# A shell's background jobs ignore Ctrl-C, which servers would inherit. Tests stop them with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Workers take files in this order, so that none begins a long one when the others are done.
 SLOWEST_FIRST = ("tests/browser/test_installs.py", "tests/browser/", "tests/test_docs.py")

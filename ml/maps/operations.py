@@ -31,6 +31,7 @@ study = Study(
         "ml.maps.crosses.run",
         "ml.maps.fitting.run",
         "ml.maps.warping.run",
+        "ml.maps.warping.start",
     ),
     kinds=(*KINDS, PDF_KIND, SHEET_KIND),
 )
@@ -55,7 +56,7 @@ def detect(inputs: Sequence[Item], params: DetectParams, context: Context) -> Re
 @study.operation("Make a GeoTIFF", reads=f"{SCAN_KINDS} points")
 def warp(inputs: Sequence[Item], params: WarpParams, context: Context) -> Result:
     """Bend a scan to its control points, into a north-up GeoTIFF that states its accuracy."""
-    from ml.maps.warping.run import run_warp
+    from ml.maps.warping.start import run_warp
 
     return run_warp(inputs, params, context)
 

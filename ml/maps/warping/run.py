@@ -1,8 +1,7 @@
-"""maps.warp, from its files to its result."""
+"""maps.warp, from its scan and points to its result."""
 
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +10,13 @@ from ml.core.context import Context
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Metric, Result
-from ml.formats.kinds import kind_of, suffix_of
-from ml.formats.text import fold, listed
+from ml.formats.text import listed
 from ml.maps.files.reading import read_points
 from ml.maps.fitting.assessment import Assessment, assess
 from ml.maps.fitting.coordinates import share_beyond_hull
 from ml.maps.fitting.report import report
 from ml.maps.points import ControlPoints
-from ml.maps.scanparams import SCAN_KINDS
-from ml.maps.scans import read_sheet
+from ml.maps.scans import Sheet
 from ml.maps.systems import DatumStep, crs_label, crs_text, datum_step, find_crs, unit_of
 from ml.maps.transforms import Transform
 from ml.maps.transforms.frame import Frame
@@ -34,17 +31,16 @@ _TORN_OFF = 0.02  # of the scan's side: a corner that is missing can still be pl
 _LEAST_SPAN = 0.1  # points in inches, or from a thumbnail, all fall this near the scan's corner
 
 
-def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Result:
-    scan, file = _scan_and_points(items, params.points)
+def warp_scan(
+    scan: Item, read: Callable[[], Sheet], file: Item, params: WarpParams, context: Context
+) -> Result:
+    """`read` waits for the scan's pixels, which it gives once and does not keep."""
     points = read_points(file, params.crs)
     if points.y_down is None:  # they are the scan's pixels, so a mirrored fit is a mistake
         points = replace(points, y_down=True)
-    context.progress(0, "Reading the scan, and fitting")
-    with ThreadPoolExecutor(1) as beside:
-        reading = beside.submit(read_sheet, scan, params.page, params.dpi)
-        with naming(file.name):
-            fit = assess(points, params.transform, params.crs, seed=params.seed)
-        sheet = reading.result()
+    with naming(file.name):
+        fit = assess(points, params.transform, params.crs, seed=params.seed)
+    sheet = read()
     step = _datum_step(fit, params)
     transform = _followed_by(fit, step) if params.output_crs else fit.transform
     crs = crs_text(find_crs(params.output_crs)) or fit.crs
@@ -60,7 +56,7 @@ def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Res
     path, lookup = context.out / SHEET_NAME, Lookup(transform.inverse, grid, sheet.size)
     stage = context.part(0.2, 0.7 if params.overviews else 1)
     preview = warp(sheet, lookup, grid, path, params.resampling, params.compression, stage)
-    del sheet, reading  # GDAL needs the room
+    del sheet  # GDAL needs the room
     preview.save(context.out / PREVIEW_NAME, compress_level=1)
     georeference(path, grid, crs, _tags(fit, accuracy.summary, step))
     if params.overviews:
@@ -79,22 +75,6 @@ def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Res
     )
     notes += [*accuracy.notes, step.words]
     return replace(accuracy, summary=summary, metrics=metrics, notes=notes, scored=None)
-
-
-def _scan_and_points(items: Sequence[Item], given: Item | None) -> tuple[Item, Item]:
-    scans = [item for item in items if kind_of(item.name) in SCAN_KINDS.split()]
-    scans = [item for item in scans if not given or item.sha256 != given.sha256] or scans
-    if len(scans) != 1:
-        found = listed([item.name for item in scans]) or "none"
-        raise InputError(f"A set of control points fits one scan. Give one, and not {found}.")
-    scan = scans[0]
-    qgis_names = [fold(f"{name}.points") for name in (scan.name, scan.name.rpartition(".")[0])]
-    beside = (item for name in qgis_names for item in items if fold(item.name) == name)
-    if file := given or next(beside, None):
-        return scan, file
-    if suffix_of(scan.name) in (".tif", ".tiff"):
-        return scan, scan
-    raise InputError(f"{scan.name} needs control points. Give their file as points.", "points")
 
 
 def _check_on_scan(points: ControlPoints, size: tuple[int, int], scan: str) -> list[str]:
