@@ -4,17 +4,14 @@ from typing import Literal
 
 from ml.core.operation import InputFile, Params, param
 from ml.maps.choices import PlaneName, TransformName
+from ml.maps.systemparams import common_param, crs_param, output_crs_param
 
 
 class FitParams(Params):
     transform: TransformName = param(
         "auto", help="Auto takes the simplest that predicts held-out points best."
     )
-    crs: str = param(
-        "",
-        title="Coordinate system",
-        help="Of the points, such as EPSG:2322. Empty: the one in their file, or none.",
-    )
+    crs: str = crs_param()
     tolerance: float | None = param(
         None,
         gt=0,
@@ -39,19 +36,8 @@ class FitParams(Params):
         advanced=True,
         help="Fit all points, or keep one in seven as check points, like the paper's 10 of 70.",
     )
-    output_crs: str = param(
-        "",
-        title="Output system",
-        advanced=True,
-        help="Another coordinate system for the transformed list. Empty: that of the points.",
-    )
-    common: InputFile | None = param(
-        None,
-        reads="points table",
-        title="Common points",
-        advanced=True,
-        help="Known in both systems, for a Helmert step. Empty: the best published step.",
-    )
+    output_crs: str = output_crs_param("the transformed list")
+    common: InputFile | None = common_param()
     plane: PlaneName = param(
         "auto",
         advanced=True,

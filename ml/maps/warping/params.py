@@ -6,6 +6,7 @@ from ml.core.operation import InputFile, param
 from ml.maps.choices import TransformName
 from ml.maps.files.kinds import POINT_KINDS
 from ml.maps.scanparams import ScanParams
+from ml.maps.systemparams import common_param, crs_param, output_crs_param
 
 Resampling = Literal["nearest", "bilinear", "cubic", "lanczos"]
 Compression = Literal["deflate", "lzw", "zstd", "jpeg", "none"]
@@ -19,24 +20,9 @@ class WarpParams(ScanParams):
         help="In the scan's pixels. Empty: NAME.points among the inputs, or a TIFF's own GCPs.",
     )
     transform: TransformName = param("auto", help="How the scan is bent to the points.")
-    crs: str = param(
-        "",
-        title="Coordinate system",
-        help="Of the points, such as EPSG:2322. Empty: the one in their file, or none.",
-    )
-    output_crs: str = param(
-        "",
-        title="Output system",
-        advanced=True,
-        help="Another coordinate system for the GeoTIFF. Empty: that of the points.",
-    )
-    common: InputFile | None = param(
-        None,
-        reads="points table",
-        title="Common points",
-        advanced=True,
-        help="Known in both systems, for a Helmert step. Empty: the best published step.",
-    )
+    crs: str = crs_param()
+    output_crs: str = output_crs_param("the GeoTIFF")
+    common: InputFile | None = common_param()
     resolution: float | None = param(
         None, gt=0, help="A pixel's side, in the output system's unit. Empty: as fine as the scan."
     )

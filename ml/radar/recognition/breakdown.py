@@ -42,7 +42,9 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
         ("position", answers.x_m, places),
     ):
         if (error := median_error(found, true)) is not None:
-            metrics[f"{name}_error_m"] = Metric(error, f"Median {name} error", "m", "lower")
+            metrics[f"{name}_error_m"] = Metric(
+                round(error, 4), f"Median {name} error", "m", "lower"
+            )
     return Result("", metrics, notes, figures, tables=tables)
 
 
