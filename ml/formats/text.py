@@ -39,3 +39,12 @@ def listed(things: Sequence[str], most: int = 5) -> str:
     """The first few, for a message: "a, b, c and 12 more"."""
     rest = len(things) - most
     return ", ".join(things[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def rounded(value: float) -> str:
+    """Three figures, for a message."""
+    return f"{float(f'{value:.3g}'):,g}"

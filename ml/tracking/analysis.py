@@ -11,6 +11,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Cell, Figure, Metric, Result, Table
+from ml.formats.text import counted
 from ml.tracking import figures, mot
 from ml.tracking.detection import Detector
 from ml.tracking.detectors import class_indices, open_detector
@@ -68,7 +69,7 @@ def analyze(inputs: Sequence[Item], params: AnalyzeParams, context: Context) -> 
     if len(inputs) > _SHOWN_VIDEOS:
         notes.append(f"Only the first {_SHOWN_VIDEOS} videos are drawn.")
     seconds, most = sum(row[3] for row in videos), max(row[5] for row in videos)
-    summary = f"{len(tracks):,} track{'s' * (len(tracks) != 1)} in {seconds:,.1f} s of video"
+    summary = f"{counted(len(tracks), 'track')} in {seconds:,.1f} s of video"
     summary += f", with at most {most} in view at once" if tracks else ""
     summary += f". Detector: {detector.name}."
     metrics = {

@@ -70,9 +70,9 @@ def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dic
             column_values(items, params[name], name)
 
 
-def usual_label(operation: str, dataset: Dataset) -> str:
+def usual_label(operation: Operation, dataset: Dataset) -> str:
     """The column that the operation would take if none were named."""
-    preferred = studies()[operation.partition(".")[0]].label_columns
+    preferred = studies()[operation.study].label_columns
     present = labelling.column_names(dataset) if preferred else []
     return next((name for name in preferred if name in present), dataset.default_label)
 

@@ -49,7 +49,7 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
     dataset = place if on is Dataset else None
     project_id = dataset.project_id if dataset else place.pk
     values: dict[str, Any] = (
-        {"label": parameters.usual_label(operation, dataset)} if dataset else {}
+        {"label": parameters.usual_label(operations()[operation], dataset)} if dataset else {}
     )
     like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
     values |= (like.params if like else {}) | request.GET.dict()

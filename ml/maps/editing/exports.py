@@ -13,7 +13,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Metric, Result
-from ml.formats.text import listed
+from ml.formats.text import counted, listed
 from ml.maps.editing.document import SheetDocument, parse_document, read_document
 from ml.maps.editing.fits import control_points, fitted
 from ml.maps.editing.params import ExportParams
@@ -137,5 +137,5 @@ def run_export(inputs: Sequence[Item], params: ExportParams, context: Context) -
     metrics = {"parcels": Metric(count, "Parcels")}
     if fit.cv_rmse is not None:
         metrics["cv_rmse"] = Metric(fit.cv_rmse, "Cross-validated RMSE", fit.unit, "lower")
-    summary = f"{path.name} holds {count:,} parcel{'s' * (count > 1)}. {datum}"
+    summary = f"{path.name} holds {counted(count, 'parcel')}. {datum}"
     return Result(summary, metrics, [*fit.warnings, *hull_notes(sheet, fit)])

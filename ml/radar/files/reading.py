@@ -15,6 +15,7 @@ from ml.core.items import Item
 from ml.formats.images import THUMBNAIL_PX, read_image
 from ml.formats.kinds import kind_of, suffix_of
 from ml.formats.rasters import white_level
+from ml.formats.text import counted, rounded
 from ml.radar.figures import greys, levels, thinned
 from ml.radar.files.gprmax import read_gprmax
 from ml.radar.files.instruments import read_dt1, read_dzt, read_mala
@@ -129,8 +130,8 @@ def rescaled(
 
 def describe(scan: BScan) -> str:
     samples, traces = scan.data.shape
-    window = f", {float(f'{samples * scan.dt_ns:.3g}'):,g} ns" if as_line(scan).timed else ""
-    return f"{traces:,} trace{'s' * (traces > 1)} × {samples:,} samples{window}"
+    window = f", {rounded(samples * scan.dt_ns)} ns" if as_line(scan).timed else ""
+    return f"{counted(traces, 'trace')} × {samples:,} samples{window}"
 
 
 def inspect_scan(item: Item) -> tuple[dict[str, Any], bytes]:

@@ -19,14 +19,12 @@ from ml.radar.files.line import Line
 from ml.radar.focusing.hyperbolas import MOST_PERIODS, Focus, Hyperbolas, find_hyperbolas
 from ml.radar.focusing.lessons import Lessons, lesson_loss, lessons_from, taught
 from ml.radar.focusing.net import KindNames, Net, Reader
-from ml.radar.focusing.recogniser import Focusing, Settings, load
+from ml.radar.focusing.recogniser import Focusing, Settings
 from ml.radar.focusing.scenes import SCENES, course_for, known_scene
 from ml.radar.processing.pulse import direct_wave_ns, period_ns
 from ml.radar.recognition.method import Examples, Learner
 from ml.radar.recognition.validation import validation_part
 from ml.radar.scan import LIGHT_M_PER_NS
-
-__all__ = ["known_scene", "load", "prepare"]
 
 _USUAL_STEP_WAVES = 0.05
 _SAMPLED_SCANS = 15

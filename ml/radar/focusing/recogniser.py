@@ -72,7 +72,7 @@ class Focusing:
                 places = [np.where(empty, np.nan, place) for place in places]
                 remarks = np.where(empty, NO_OBJECT, self._scan_remarks(found, reading))
             parts.append(Answers(logits.detach().numpy(), places[0], places[1], places[2], remarks))
-        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+        return Answers.joined(parts)
 
     @thread_limit(1)
     def detect(self, line: Line) -> Answers | None:
@@ -99,9 +99,10 @@ class Focusing:
             remarks = np.where(self._stray_metal(reading), _METAL, "")
             parts.append(Answers(*(each[kept] for each in (logits, *places, remarks))))
             chances.append(chance[kept])
-        finds = Answers(*map(np.concatenate, zip(*parts, strict=True)))
+        finds = Answers.joined(parts)
         reach = NEAR_WAVES / focus.step_waves * step, focus.period_ns
-        return Answers(*(part[_distinct(finds, np.concatenate(chances), *reach)] for part in finds))
+        rows = _distinct(finds, np.concatenate(chances), *reach)
+        return Answers(*(part[rows] for part in finds))
 
     def explain(self, scan: Line) -> list[Figure]:
         return figures.explained(self.net, self.about.focus, scan)

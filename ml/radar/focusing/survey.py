@@ -13,6 +13,7 @@ from ml.core.items import Item
 from ml.core.result import Metric, Result
 from ml.core.runner import MODEL_NAME
 from ml.core.threads import thread_limit
+from ml.formats.text import rounded
 from ml.learning.scores import accuracy_interval
 from ml.learning.temperature import fit_temperature
 from ml.learning.threads import in_threads
@@ -29,7 +30,7 @@ from ml.radar.processing.pulse import direct_wave_ns
 from ml.radar.recognition import prediction
 from ml.radar.recognition.coverage import NO_DIRECT_WAVE, coverage_of
 from ml.radar.recognition.predict_params import PredictParams
-from ml.radar.recognition.sampling import frequency_mhz, is_blank, respaced, rounded
+from ml.radar.recognition.sampling import frequency_mhz, is_blank, respaced
 from ml.radar.recognition.stored import Trained, save
 from ml.radar.scan import LIGHT_M_PER_NS
 

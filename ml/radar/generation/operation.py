@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ml.core.context import Context
 from ml.core.result import Figure, Metric, Result, Table
+from ml.formats.text import counted
 from ml.learning.threads import in_threads
 from ml.radar.figures import bscan_figure
 from ml.radar.generation.params import GenerateParams
@@ -37,7 +38,7 @@ def generate(params: GenerateParams, context: Context) -> Result:
 
     targets = sum(row[1] == "target" for row in rows)
     return Result(
-        f"Simulated {count:,} scan{'s' * (count > 1)}, {targets:,} with a {settings.target} wire "
+        f"Simulated {counted(count, 'scan')}, {targets:,} with a {settings.target} wire "
         "as the target; labels.csv says what lies in each.",
         {"scans": Metric(count, "Scans"), "targets": Metric(targets, "Scans with a target")},
         notes=["Solvers: " + ", ".join(f"{name} for {n:,}" for name, n in solvers.items()) + "."],

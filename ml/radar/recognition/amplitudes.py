@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from ml.core import limits
+from ml.formats.text import rounded
 from ml.radar.files.line import Line
 from ml.radar.processing.pulse import some_traces
 from ml.radar.recognition.direct_waves import DirectWaves, direct_waves
-from ml.radar.recognition.sampling import is_blank, noted, rounded
+from ml.radar.recognition.sampling import is_blank, noted
 
 BLANK = "It is blank: its traces are constant."
 

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from ml.core import limits
+from ml.formats.text import rounded
 from ml.radar.files.line import Line
 from ml.radar.processing.pulse import direct_wave_ns, some_traces
 from ml.radar.recognition.amplitudes import BLANK, Amplitudes, amplitudes_of, median_trace
@@ -22,7 +23,6 @@ from ml.radar.recognition.sampling import (
     on_one_sampling,
     respaced,
     retimed,
-    rounded,
 )
 
 __all__ = ["Coverage", "OutOfRange", "conformed", "coverage_of", "on_one_sampling"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 
 import numpy as np
 
@@ -50,8 +49,11 @@ def prepare(method: str, examples: Examples, params: TrainParams, context: Conte
         if learner:
             return replace(learner, notes=notes)
         return replace(thesis_training.prepare("paper", examples, params, context), notes=notes)
-    focusing = import_module("ml.radar.focusing.method")  # slow, and pictures do not need it
-    if focusing.known_scene(examples.scans):
+    # Slow to import, and pictures need neither.
+    from ml.radar.focusing import method as focusing
+    from ml.radar.focusing.scenes import known_scene
+
+    if known_scene(examples.scans):
         # The labels may be of something that simulation does not teach.
         direct = focusing.prepare(examples, 0, context.part(0, 0.02))
         if params.simulated == 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Answers(NamedTuple):
     time_ns: np.ndarray  # (m,) of the hyperbola's apex, on the scan's own axis
     depth_m: np.ndarray  # (m,)
     remark: np.ndarray  # (m,) what the classes leave unsaid, as a sentence, or ""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def placeless(logits: np.ndarray) -> Answers:

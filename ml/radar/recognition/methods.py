@@ -20,7 +20,7 @@ _LOADERS = {
     "transfer": "ml.radar.recognition.thesis",
     "multitask": "ml.radar.recognition.thesis",
     "features": "ml.radar.recognition.features",
-    "focusing": "ml.radar.focusing.method",
+    "focusing": "ml.radar.focusing.recogniser",
 }
 
 

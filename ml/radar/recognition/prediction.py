@@ -8,7 +8,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.result import Cell, Figure, Metric, Result, Table
-from ml.formats.text import listed
+from ml.formats.text import counted, listed
 from ml.radar.files.line import UNTIMED, Line
 from ml.radar.files.reading import rescaled
 from ml.radar.files.series import group_lines, read_line
@@ -17,7 +17,7 @@ from ml.radar.recognition.marked import marked_figure, percent
 from ml.radar.recognition.predict_params import PredictParams
 from ml.radar.recognition.sampling import noted
 from ml.radar.recognition.stored import StudyName, Trained, open_model
-from ml.radar.recognition.verdicts import OUT_OF_RANGE, UNREADABLE, Verdict, counted, judge
+from ml.radar.recognition.verdicts import OUT_OF_RANGE, UNREADABLE, Verdict, judge
 
 SIMULATED_ONLY = (
     "This model was trained on simulation only, and its confidence is unchecked on real ground."

@@ -9,6 +9,7 @@ from scipy import sparse, special
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.formats.text import rounded
 from ml.radar.files.line import Line
 from ml.radar.processing.pulse import direct_wave_ns, measured_period_ns, some_traces
 
@@ -25,11 +26,6 @@ _ODD_WINDOW = 0.6
 
 class OutOfRange(Exception):
     """A scan is unlike a model's training scans. The message says how, in the user's terms."""
-
-
-def rounded(value: float) -> str:
-    """Three figures, for a message."""
-    return f"{float(f'{value:.3g}'):,g}"
 
 
 def noted(line: Line, note: str) -> Line:

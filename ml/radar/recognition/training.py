@@ -85,7 +85,7 @@ def _cross_validate(
             context.curve(
                 "Accuracy by fold", "held out", done, 100 * right.mean(), ("Fold", "% right")
             )
-        answers.append(Answers(*map(np.concatenate, zip(*parts, strict=True))))
+        answers.append(Answers.joined(parts))
     fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
     return Trials(rows, fold, answers, np.hstack(by_alpha) if by_alpha else None, kinds)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.formats.text import listed
+from ml.formats.text import counted, listed
 from ml.radar.files.line import Line
 from ml.radar.recognition import windows
 from ml.radar.recognition.coverage import faulty_stretches
@@ -57,10 +57,6 @@ class Verdict:
     detections: Sequence[Mark] = field(default_factory=list)
     candidates: Sequence[Mark] = field(default_factory=list)
     spans: Sequence[Span] = field(default_factory=list)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def judge(line: Line, trained: Trained, threshold: float, progress: windows.Progress) -> Verdict:

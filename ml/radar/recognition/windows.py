@@ -68,7 +68,7 @@ def _answers(line: Line, starts: np.ndarray, trained: Trained, progress: Progres
         progress(done / len(starts))
         windows = [window(line, int(first), width) for first in starts[done : done + batch]]
         parts.append(trained.answer(windows))
-    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+    return Answers.joined(parts)
 
 
 def search(line: Line, trained: Trained, least: float, progress: Progress) -> Search:
