@@ -32,19 +32,25 @@ def optimise(
     *,
     rate: float = 2e-3,
     weight_decay: float = 0.01,
+    muon: bool = False,
     validation_loss: Callable[[], float] | None = None,
     checks: int = 10,
     watch: Watch = lambda share, losses: None,
 ) -> None:
     """Train `module` in place, by AdamW with one cycle that peaks at `rate`.
 
+    `muon` takes Muon's orthogonal steps instead, for a module whose weights are all matrices.
     `batch_loss` draws a batch with the generator that it is given. At `checks` even intervals,
     `watch` is told the losses. With `validation_loss`, the weights kept are those for which it was
     lowest, which may be the first. The module ends on the CPU, in evaluation mode.
     """
     module.to(device())
     trained = [weights for weights in module.parameters() if weights.requires_grad]
-    optimiser = torch.optim.AdamW(trained, rate, weight_decay=weight_decay, fused=True)
+    optimiser = (
+        torch.optim.Muon(trained, rate, weight_decay=weight_decay)
+        if muon
+        else torch.optim.AdamW(trained, rate, weight_decay=weight_decay, fused=True)
+    )
     rng, stops = np.random.default_rng(seed), np.linspace(0, steps, checks + 1).round().astype(int)
     lowest, best, done = np.inf, None, 0
     with seeded(seed), torch.backends.cudnn.flags(enabled=True, deterministic=True):

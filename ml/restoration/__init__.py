@@ -1,0 +1,1 @@
+"""Diagnosing a degraded picture, restoring it, and naming its original."""

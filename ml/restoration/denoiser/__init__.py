@@ -1,0 +1,1 @@
+"""Our own neural denoiser: the network, its training and its use on whole pictures."""
