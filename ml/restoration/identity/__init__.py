@@ -1,0 +1,1 @@
+"""Finding the original of a degraded picture."""
