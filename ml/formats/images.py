@@ -88,6 +88,12 @@ def read_srgb(item: Item, longest: int | None = None) -> Image.Image:
     return _srgb(item, decode(item, longest), longest)
 
 
+def as_srgb(item: Item, picture: Picture) -> Image.Image:
+    """As `read_srgb` would show the picture, which is some or all of the item's, or made of it."""
+    planes = np.dstack([part for part in (picture.pixels, picture.alpha) if part is not None])
+    return _srgb(item, Raster(planes, (planes.shape[1], len(planes)), 1, picture.icc, 1), None)
+
+
 def inspect_image(item: Item) -> tuple[dict[str, Any], bytes]:
     """Check the whole file, and give its facts and a JPEG thumbnail. `channels` counts alpha."""
     raster = decode(item, THUMBNAIL_PX)

@@ -17,7 +17,8 @@ from webapp.jobs import processes
 class Preview:
     """Started on first use, and replaced when it dies or takes too long."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_torch: bool = False) -> None:
+        self._with_torch = with_torch
         self._turn = threading.Lock()
         self._process: BaseProcess | None = None
         self._pipe: Connection
@@ -36,7 +37,7 @@ class Preview:
         with self._turn:
             if self._process is None or not self._process.is_alive():
                 self._pipe, theirs = processes.CONTEXT.Pipe()
-                self._process = processes.start(answer, theirs)
+                self._process = processes.start(answer, theirs, with_torch=self._with_torch)
                 theirs.close()
             try:
                 self._pipe.send((function, args, kwargs))

@@ -9,8 +9,7 @@ from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.module_loading import import_string
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -19,6 +18,7 @@ from rest_framework.response import Response
 from ml.core import limits
 from ml.core.context import usable_cores
 from ml.core.errors import InputError
+from ml.formats.pyramid import pyramid_folder, read_pyramid
 from ml.maps.editing import pyramid
 from ml.maps.editing.document import SheetDocument
 from ml.maps.files.kinds import POINT_KINDS, POINTS
@@ -30,16 +30,13 @@ from webapp.datasets import intake, labelling
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import queue
 from webapp.experiments.serializers import RunSerializer
-from webapp.jobs.preview import Preview, preview
+from webapp.jobs.preview import preview
 from webapp.maps import serializers
 from webapp.maps.models import Sheet
 from webapp.rest import BYTES, JPEG, validated
+from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, scan_preview, tile_response
 
 EDITING = "ml.maps.editing"
-TILE = ("level", "column", "row")
-
-# Work on a whole scan takes seconds, which residuals and other studies' previews must not wait for.
-scan_preview = Preview()
 
 
 def scan_of(user: Any, pk: Any, role: Role = Role.VIEWER) -> Item:
@@ -59,7 +56,7 @@ def _on_scan(function: Any, item: Item, *args: Any) -> Any:
 
 
 def _tiles_of(item: Item) -> Path:
-    return pyramid.pyramid_folder(settings.FEATURE_CACHE, item.sha256)
+    return pyramid_folder(settings.FEATURE_CACHE, pyramid.RECIPE, item.sha256)
 
 
 def _attachment(name: str, content: bytes) -> HttpResponse:
@@ -103,31 +100,19 @@ class Sheets(viewsets.ViewSet):
         saved = Sheet.replace(item, **validated(serializers.SheetSerializer, request))
         return Response(serializers.SheetSerializer(saved).data)
 
-    @extend_schema(responses=serializers.PyramidSerializer)
+    @extend_schema(responses=PyramidSerializer)
     @action(detail=True)
     def tiles(self, request: Request, pk: str) -> Response:
         """The scan's size and levels. The first call builds its tiles."""
         item = scan_of(request.user, pk)
         folder = _tiles_of(item)
-        return Response(
-            pyramid.read_pyramid(folder) or _on_scan(pyramid.build_pyramid, item, folder)
-        )
+        return Response(read_pyramid(folder) or _on_scan(pyramid.build_pyramid, item, folder))
 
-    @extend_schema(
-        operation_id="sheets_tile",
-        parameters=[OpenApiParameter(n, OpenApiTypes.INT, OpenApiParameter.PATH) for n in TILE],
-        responses=JPEG,
-    )
-    @action(detail=True, url_path="/".join(["tiles", *(f"(?P<{n}>[0-9]{{1,6}})" for n in TILE)]))
+    @extend_schema(operation_id="sheets_tile", parameters=TILE_PARAMETERS, responses=JPEG)
+    @action(detail=True, url_path=TILE_PATH)
     def tile(self, request: Request, pk: str, **place: str) -> HttpResponse:
         """One tile, once they are built."""
-        folder = _tiles_of(scan_of(request.user, pk))
-        try:
-            content = pyramid.tile_path(folder, *(int(place[name]) for name in TILE)).read_bytes()
-        except FileNotFoundError as error:
-            raise Http404("There is no such tile. Ask for the scan's tiles/ first.") from error
-        headers = {"Cache-Control": "private, max-age=86400"}
-        return HttpResponse(content, "image/jpeg", headers=headers)
+        return tile_response(_tiles_of(scan_of(request.user, pk)), pyramid.FORM, place)
 
     @extend_schema(request=None, responses=serializers.FoundCrossesSerializer)
     @action(["post"], detail=True)

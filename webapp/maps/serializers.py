@@ -60,14 +60,6 @@ class GeoTiffSerializer(serializers.Serializer):
     params = serializers.DictField(default=dict, help_text="Further parameters of maps.warp.")
 
 
-class PyramidSerializer(serializers.Serializer):
-    width = serializers.IntegerField()
-    height = serializers.IntegerField()
-    levels = serializers.IntegerField(help_text="Level 0 is the scan; each next is half the size.")
-    tile = serializers.IntegerField(help_text="A tile's side.")
-    notes = _texts()
-
-
 class FoundCrossesSerializer(serializers.Serializer):
     crosses = CrossesField()
 

@@ -3,13 +3,14 @@
 import { call } from "../api.js";
 import { find, findAll, make, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
+import { L } from "../tiles.js";
 import { readNumber } from "./numbers.js";
 import { input, showValue } from "./panel.js";
 import { Parcels } from "./parcels.js";
 import { Points } from "./points.js";
 import { Store } from "./store.js";
 import { systemField } from "./systems.js";
-import { L, toLeaflet, View } from "./view.js";
+import { toLeaflet, View } from "./view.js";
 
 const page = readJson(part("editor-data"));
 const store = new Store(page);

@@ -1,8 +1,9 @@
 /** Parcels on the scan: their outlines, the chosen one's handles, and the one being drawn. */
 
 import { make } from "../dom.js";
+import { L } from "../tiles.js";
 import { edgesOf, moveCorner, removeCorner, splitEdge } from "./corners.js";
-import { L, same, toLeaflet } from "./view.js";
+import { same, toLeaflet } from "./view.js";
 
 /** @typedef {import("./store.js").Place} Place */
 

@@ -3,10 +3,11 @@
 import { call } from "../api.js";
 import { find, part } from "../dom.js";
 import { newestOnly } from "../newest.js";
+import { L } from "../tiles.js";
 import { fixed, readNumber } from "./numbers.js";
 import { input, showRows, showValue } from "./panel.js";
 import { nextName } from "./store.js";
-import { L, same, toLeaflet } from "./view.js";
+import { same, toLeaflet } from "./view.js";
 
 /**
  * @typedef {import("./store.js").Place} Place

@@ -1,14 +1,11 @@
 /** The scan in Leaflet. Zoom 0 is one pixel to a pixel, and a place is [x, y] with y down. */
 
 import { make } from "../dom.js";
+import { boundsOf, L, pixelMap, tilesOf } from "../tiles.js";
 
 /** @typedef {import("./store.js").Place} Place */
 
-/** @type {any} Leaflet, which the page loads as a classic script */
-export const L = Reflect.get(window, "L");
-
 const SNAP_PX = 14;
-const ZOOMS = { minZoom: -10, maxZoom: 4 };
 
 /** @param {Place} place */
 export const toLeaflet = ([x, y]) => [y, x];
@@ -34,10 +31,8 @@ export class View {
 
   /** @param {HTMLElement} element */
   constructor(element) {
-    const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
-    const manner = { zoomSnap: 0.25, keyboardPanDelta: 20, doubleClickZoom: false, attributionControl: false };
     this.element = element;
-    this.map = L.map(element, { crs, center: [0, 0], zoom: 0, ...ZOOMS, ...manner });
+    this.map = pixelMap(element, { zoomSnap: 0.25, keyboardPanDelta: 20, doubleClickZoom: false });
     this.map.on("click", (/** @type {any} */ event) => this.onPlace(fromLeaflet(event.latlng), event.originalEvent.altKey));
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.target !== element) return;
@@ -61,20 +56,12 @@ export class View {
 
   /**
    * @param {string} url of the sheet
-   * @param {{width: number, height: number, levels: number, tile: number}} pyramid
+   * @param {import("../tiles.js").Pyramid} pyramid
    */
-  showScan(url, { width, height, levels, tile }) {
-    const bounds = L.latLngBounds([0, 0], [height, width]);
-    const native = { minNativeZoom: 1 - levels, maxNativeZoom: 0 };
-    const layer = L.tileLayer("", { tileSize: tile, bounds, ...ZOOMS, ...native });
-    layer.getTileUrl = (/** @type {Record<string, number>} */ { x, y, z }) => `${url}tiles/${-z}/${x}/${y}/`;
-    // The last tile of a row or a column is smaller, and Leaflet would stretch it.
-    layer.on("tileload", (/** @type {{tile: HTMLImageElement}} */ { tile: image }) =>
-      Object.assign(image.style, { width: `${image.naturalWidth}px`, height: `${image.naturalHeight}px` }),
-    );
-    this.map.fitBounds(bounds, { animate: false });
+  showScan(url, pyramid) {
+    this.map.fitBounds(boundsOf(pyramid), { animate: false });
     this.map.setMinZoom(Math.min(this.map.getZoom() - 1, 0));
-    layer.addTo(this.map);
+    tilesOf(url, pyramid).addTo(this.map);
   }
 
   /**
