@@ -61,6 +61,7 @@ def train(
         steps,
         seed,
         rate=rate,
+        weight_decay=0.1,  # with no normalising layers, weights that double ruin the training
         muon=True,
         validation_loss=validation_loss,
         checks=checks,
