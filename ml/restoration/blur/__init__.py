@@ -1,0 +1,1 @@
+"""Estimating the blur of one picture, with no reference."""
