@@ -14,6 +14,7 @@ BUILT_IN = (
     "hardware.operations",
     "ml.tracking.operations",
     "ml.maps.operations",
+    "ml.restoration.operations",
 )
 
 

@@ -52,8 +52,13 @@ class Picture:
 
 def read_image(item: Item) -> Picture:
     """The first page's values, turned upright. Only CMYK and Lab are converted, to sRGB."""
+    return read_first_page(item)[0]
+
+
+def read_first_page(item: Item) -> tuple[Picture, int]:
+    """As `read_image`, with the number of pages."""
     raster = decode(item)
-    return _picture(item, raster, raster.orientation)
+    return _picture(item, raster, raster.orientation), raster.pages
 
 
 def read_stored(item: Item, page: int = 1) -> tuple[Picture, int]:

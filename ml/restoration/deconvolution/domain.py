@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft
 
 WRAP_PX = 8  # free pixels between the reaches of opposite borders
+_FLOOR = 0.01  # bounds the preconditioner, which would otherwise chase the lowest frequencies
 
 
 class Domain:
@@ -21,8 +22,8 @@ class Domain:
         )
         spare = [size - side for size, side in zip(self.shape, sides, strict=True)]
         padding = [(0, 0), *((gap // 2, gap - gap // 2) for gap in spare)]
-        self.inside = np.s_[:, spare[0] // 2 :, spare[1] // 2 :]
-        self.sides = sides
+        top, left = (gap // 2 for gap in spare)
+        self.inside = np.s_[:, top : top + sides[0], left : left + sides[1]]
         self.observed = np.pad(np.moveaxis(image, 2, 0), padding, "edge")
         self.saturated = np.pad(np.moveaxis(saturated, 2, 0), padding)
         self.trusted = np.pad(~np.moveaxis(saturated, 2, 0), padding)
@@ -35,6 +36,9 @@ class Domain:
         spectrum = fft.rfft2(planes)
         spectrum *= response
         return fft.irfft2(spectrum, self.shape, overwrite_x=True)
+
+    def blurred(self, planes: np.ndarray) -> np.ndarray:
+        return self.filtered(planes, self.transfer)
 
     def roughness(self) -> np.ndarray:
         """The spectrum of the squared gradient."""
@@ -50,7 +54,7 @@ class Domain:
         gradients on the unknown values alone, preconditioned by their covariance.
         """
         weight = (penalty / (self.power + penalty)).astype(np.float32)
-        covariance = 1 / (weight + np.float32(FLOOR) * weight.max())
+        covariance = 1 / (weight + np.float32(_FLOOR) * weight.max())
         planes = planes.copy()
         gradient = self.filtered(planes, weight) * unknown
         direction, before = np.zeros_like(planes), np.inf
@@ -71,10 +75,12 @@ class Domain:
     def inverted(self, planes: np.ndarray, penalty: np.ndarray | float) -> np.ndarray:
         return self.filtered(planes, self.transfer.conj() / (self.power + penalty))
 
+    def unexplained(self, expected: np.ndarray) -> np.ndarray:
+        """The data less a blurred guess. A clipped pixel gives only a lower bound."""
+        residual = self.observed - expected
+        residual *= self.trusted | (self.saturated & (residual > 0))
+        return residual
+
     def cropped(self, planes: np.ndarray) -> np.ndarray:
         """The image's own part, as (height, width, channels)."""
-        inside = planes[self.inside][:, : self.sides[0], : self.sides[1]]
-        return np.ascontiguousarray(np.moveaxis(inside, 0, 2))
-
-
-FLOOR = 0.003
+        return np.ascontiguousarray(np.moveaxis(planes[self.inside], 0, 2))

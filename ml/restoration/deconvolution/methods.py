@@ -1,18 +1,23 @@
-"""Three ways to a sharp picture on a domain. `sigma` is the noise of the blurred one."""
+"""Ways to a sharp picture on a domain. `sigma` is the noise of the blurred one."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy import fft
 
 from ml.restoration.deconvolution.domain import Domain
 
-GRADIENT = 0.06  # the usual step between neighbouring pixels of a sharp photo
-BORDER_ROUNDS = 8
+GRADIENT = 0.07  # the usual step between neighbouring pixels of a sharp photo
+BORDER_ROUNDS = 6
+
+VARIATION_WEIGHT = 4
+THRESHOLDS = (0.07, 0.01)  # gradients under these are flattened, in the first and the last round
+VARIATION_ROUNDS = 8
+
+PRIOR_WEIGHT = 0.27
+LEVELS = (0.06, 0.028)  # the denoiser's σ in the first and the last round, at 1% of noise
 PRIOR_ROUNDS = 5
-FIRST_SIGMA = 0.08
-LAST_SIGMA = 0.02
-PRIOR_WEIGHT = 0.3
-INNER = 0
+MOMENTUM = 0.3
 
 
 def wiener(domain: Domain, sigma: float) -> np.ndarray:
@@ -23,36 +28,55 @@ def wiener(domain: Domain, sigma: float) -> np.ndarray:
     return domain.inverted(whole, penalty)
 
 
-def richardson_lucy(domain: Domain, rounds: int) -> np.ndarray:
+def richardson_lucy(domain: Domain, sigma: float) -> np.ndarray:
+    """It sharpens noise too, so the noise decides how early it stops."""
     sharp = np.maximum(domain.observed, 1e-3)
-    for _ in range(rounds):
-        expected = np.maximum(domain.filtered(sharp, domain.transfer), 1e-4)
-        sharp *= np.maximum(
-            1 + domain.filtered(_residual(domain, expected) / expected, domain.transfer.conj()), 0
-        )
+    for _ in range(round(np.clip(0.25 / sigma, 3, 60))):
+        expected = np.maximum(domain.blurred(sharp), 1e-3)
+        pull = domain.filtered(domain.unexplained(expected) / expected, domain.transfer.conj())
+        sharp *= np.maximum(1 + pull, 0.1)
     return sharp
+
+
+def total_variation(domain: Domain, sigma: float) -> np.ndarray:
+    """Half-quadratic splitting for sparse gradients (Wang, Yang, Yin and Zhang 2008)."""
+    sharp, roughness = wiener(domain, sigma / 2), domain.roughness()
+    spectrum = fft.rfft2(sharp)
+    for threshold in np.geomspace(*THRESHOLDS, VARIATION_ROUNDS).tolist():
+        penalty = VARIATION_WEIGHT * sigma**2 / threshold
+        expected = fft.irfft2(spectrum * domain.transfer, domain.shape, overwrite_x=True)
+        change = fft.rfft2(domain.unexplained(expected))
+        change *= domain.transfer.conj()
+        change += fft.rfft2(penalty * _flattening(sharp, threshold))
+        change *= 1 / (domain.power + penalty * roughness)
+        spectrum += change
+        sharp = fft.irfft2(spectrum, domain.shape)
+    return sharp
+
+
+def _flattening(planes: np.ndarray, threshold: float) -> np.ndarray:
+    """The divergence of the gradient, once its length is cut to `threshold`."""
+    down, across = (np.roll(planes, -1, axis) - planes for axis in (1, 2))
+    share = threshold / np.sqrt(np.maximum(down * down + across * across, threshold**2))
+    down *= share
+    across *= share
+    return np.asarray(down + across - np.roll(down, 1, 1) - np.roll(across, 1, 2))
 
 
 def with_prior(
     domain: Domain, sigma: float, denoise: Callable[[np.ndarray, float], np.ndarray]
 ) -> np.ndarray:
-    """Half-quadratic splitting with a denoiser as the prior (Zhang et al. 2021, DPIR)."""
-    levels = np.geomspace(FIRST_SIGMA, LAST_SIGMA, PRIOR_ROUNDS) * (sigma / 0.01) ** 0.5
-    sharp = denoise(wiener(domain, sigma * START), float(levels[0]))
-    for level in levels[1:].tolist():
-        penalty = PRIOR_WEIGHT * (sigma / level) ** 2
-        residual = _residual(domain, domain.filtered(sharp, domain.transfer))
-        if INNER:
-            residual = domain.completed(residual, residual == 0, penalty, INNER)
-        sharp = denoise(sharp + domain.inverted(residual, penalty), level)
+    """Half-quadratic splitting with a denoiser as the prior (Zhang et al. 2021, DPIR).
+
+    A denoiser takes ringing for detail, so the start is by total variation, which leaves little.
+    Each round shows it another mirror image, so that its errors do not build up.
+    """
+    first, *levels = (np.geomspace(*LEVELS, PRIOR_ROUNDS) * (sigma / 0.01) ** 0.5).tolist()
+    sharp = before = denoise(total_variation(domain, sigma), first)
+    for turn, level in enumerate(levels, 1):
+        guess = sharp + MOMENTUM * (sharp - before)
+        residual = domain.unexplained(domain.blurred(guess))
+        guess += domain.inverted(residual, PRIOR_WEIGHT * (sigma / level) ** 2)
+        mirror = np.s_[:, :: (-1) ** turn, :: (-1) ** (turn // 2)]
+        before, sharp = sharp, denoise(guess[mirror], level)[mirror]
     return sharp
-
-
-START = 0.5
-
-
-def _residual(domain: Domain, expected: np.ndarray) -> np.ndarray:
-    """What is left to explain. A clipped pixel says only that it was at least so bright."""
-    residual = domain.observed - expected
-    residual *= domain.trusted | (domain.saturated & (residual > 0))
-    return residual

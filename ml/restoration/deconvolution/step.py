@@ -46,7 +46,7 @@ def deconvolution_step(
         elif method == "wiener":
             sharp = methods.wiener(domain, sigma)
         else:
-            sharp = methods.richardson_lucy(domain, round(np.clip(0.2 / sigma, 3, 60)))
+            sharp = methods.richardson_lucy(domain, sigma)
         return encode(domain.cropped(sharp))
 
     height, width = kernel.shape

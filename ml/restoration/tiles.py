@@ -1,0 +1,121 @@
+"""Applying steps to a picture of any size, in overlapping tiles."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ml.formats.rasters import white_level
+from ml.learning.threads import in_threads
+from ml.restoration.denoiser.network import STRIDE_PX
+from ml.restoration.steps import Step, as_image
+
+TILE_PX = 768
+WORKING_PIXELS = 3_000_000  # in all threads' tiles together, which bounds the memory
+
+Box = tuple[slice, slice]
+
+
+def restore_pixels(
+    pixels: np.ndarray,
+    steps: Sequence[Step],
+    strength: float = 1.0,
+    origin: tuple[int, int] = (0, 0),
+) -> np.ndarray:
+    """A restored copy, of the same shape and type. A crop gives its `origin`: (top, left)."""
+    restored = pixels.copy()
+    restore_in_place(restored, steps, strength, origin=origin)
+    return restored
+
+
+def restore_in_place(
+    pixels: np.ndarray,
+    steps: Sequence[Step],
+    strength: float = 1.0,
+    threads: int = 1,
+    progress: Callable[[float], None] = lambda fraction: None,
+    origin: tuple[int, int] = (0, 0),
+) -> None:
+    """The answer does not depend on `threads`. Hold torch to one, as each gets its own tile."""
+    if not steps:
+        return
+    pixels = np.atleast_3d(pixels)
+    source = without_equal_channels(pixels)
+    margin_px = sum(_aligned(step.margin_px) for step in steps)
+    cores = boxes(pixels.shape)
+    # Floats may lie beyond black and white, but the restored ones go no further than they did.
+    bounds = (min(source.min(), 0), max(source.max(), 1)) if pixels.dtype.kind == "f" else (0, 1)
+
+    def restored(core: Box) -> np.ndarray:
+        image = _through(source, core, steps, margin_px, origin).clip(*bounds)
+        if strength < 1:
+            image = strength * image + (1 - strength) * as_image(source[core])
+        return as_pixels(image, pixels)
+
+    largest = source[_grown(cores[len(cores) // 2], margin_px, source.shape)][..., 0].size
+    threads = max(1, min(threads, WORKING_PIXELS // largest))
+    waiting: deque[tuple[Box, np.ndarray]] = deque()
+    for done, tile in enumerate(in_threads(restored, cores, threads), 1):
+        waiting.append((cores[done - 1], tile))
+        # Rows are overwritten only when no unfinished tile reaches back to them.
+        needed_from = cores[done][0].start - margin_px if done < len(cores) else math.inf
+        while waiting and waiting[0][0][0].stop <= needed_from:
+            core, tile = waiting.popleft()
+            pixels[core] = tile
+        progress(done / len(cores))
+
+
+def _through(
+    pixels: np.ndarray, core: Box, steps: Sequence[Step], margin_px: int, origin: tuple[int, int]
+) -> np.ndarray:
+    """The core after all steps. Each step's margin is shed as soon as it has served."""
+    box = _grown(core, margin_px, pixels.shape)
+    image = as_image(pixels[box])
+    for step in steps:
+        top, left = box[0].start, box[1].start
+        image = step.apply(np.ascontiguousarray(image), (origin[0] + top, origin[1] + left))
+        margin_px -= _aligned(step.margin_px)
+        rows, columns = box = _grown(core, margin_px, pixels.shape)
+        image = image[
+            rows.start - top : rows.stop - top, columns.start - left : columns.stop - left
+        ]
+    return image
+
+
+def boxes(shape: Sequence[int]) -> list[Box]:
+    """Tiles of nearly one size that cover the picture, row by row."""
+    spans = []
+    for side in shape[:2]:
+        step = _aligned(side / math.ceil(side / TILE_PX))
+        spans.append([slice(*ends) for ends in pairwise([*range(0, side, step), side])])
+    return [(rows, columns) for rows in spans[0] for columns in spans[1]]
+
+
+def _aligned(length_px: float) -> int:
+    """Every tile then meets the network's grid as the whole picture would."""
+    return math.ceil(length_px / STRIDE_PX) * STRIDE_PX
+
+
+def _grown(box: Box, margin_px: int, shape: Sequence[int]) -> Box:
+    rows, columns = (
+        slice(max(span.start - margin_px, 0), min(span.stop + margin_px, side))
+        for span, side in zip(box, shape, strict=False)
+    )
+    return rows, columns
+
+
+def without_equal_channels(pixels: np.ndarray) -> np.ndarray:
+    """A view of (height, width, 1 or 3). Grey that was saved as RGB has one noise, not three."""
+    pixels = np.atleast_3d(pixels)
+    parts = (pixels[box] for box in boxes(pixels.shape))
+    grey = pixels.shape[2] == 1 or all((part == part[..., :1]).all() for part in parts)
+    return pixels[..., :1] if grey else pixels
+
+
+def as_pixels(image: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """An image as it is stored in `like`'s type."""
+    if like.dtype.kind == "f":
+        return image.astype(like.dtype, copy=False)
+    return np.asarray(np.rint(image.clip(0, 1) * white_level(like)), like.dtype)
