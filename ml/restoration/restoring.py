@@ -18,6 +18,7 @@ from ml.restoration.damage import KINDS
 from ml.restoration.denoiser.tuned import denoiser_of
 from ml.restoration.frames import Average
 from ml.restoration.kernelfile import read_kernel, write_kernel
+from ml.restoration.kernels import disc_kernel, gaussian_kernel, motion_kernel
 from ml.restoration.params import RestoreParams
 from ml.restoration.planning import Request, plan
 from ml.restoration.tiles import WORKING_PIXELS, restore_in_place
@@ -70,10 +71,15 @@ def restore(inputs: Sequence[Item], params: RestoreParams, context: Context) -> 
 
 
 def request_of(params: RestoreParams) -> Request:
+    kernel = read_kernel(params.kernel) if params.kernel else None
+    if params.blur == "motion":
+        kernel = motion_kernel(params.blur_px or 0, params.angle_deg)
+    elif params.blur:
+        kernel = (disc_kernel if params.blur == "defocus" else gaussian_kernel)(params.blur_px or 0)
     return Request(
         params.method,
         None if params.sigma is None else params.sigma / 255,
-        read_kernel(params.kernel) if params.kernel else None,
+        kernel,
         params.linear_light,
         denoiser_of(params.model),
     )
