@@ -14,6 +14,7 @@ from ml.restoration.denoiser.use import Denoiser
 from ml.restoration.noise import grain, impulses, levels, waves
 from ml.restoration.noise.sample import Sample, centre, has_palette, is_clipped, is_drawn, spread
 from ml.restoration.steps import Step
+from ml.restoration.tiles import without_equal_channels
 
 NONE = "none"
 SMALLEST_PX = 48
@@ -47,6 +48,10 @@ class Diagnosis:
     steps: list[Step] = field(default_factory=list)
 
     @property
+    def title(self) -> str:
+        return self.detail or (KINDS[self.kind].title if self.kind in KINDS else "no damage")
+
+    @property
     def unit(self) -> str:
         return KINDS[self.kind].unit if self.kind in KINDS else ""
 
@@ -62,14 +67,11 @@ class _Finding:
 
 
 def diagnose(pixels: np.ndarray, denoiser: Denoiser) -> Diagnosis:
+    """The steps are for `tiles.restore_pixels`."""
     if min(pixels.shape[:2]) < SMALLEST_PX:
         return Diagnosis(NONE, f"It is under {SMALLEST_PX} px, too small to judge.")
-    pixels = np.atleast_3d(pixels)
+    pixels = without_equal_channels(pixels)
     sample = spread(pixels)
-    if pixels.shape[2] == 3 and (sample.images[..., :2] == sample.images[..., 1:]).all():
-        grey = diagnose(pixels[..., :1], denoiser)
-        return replace(grey, steps=[_on_brightness(step) for step in grey.steps])
-
     found, lost_share = [], 0.0
     clipped = is_clipped(sample.images)
     if specks := impulses.find_impulses(sample.images):
@@ -134,11 +136,11 @@ def _noise_finding(
 ) -> _Finding | None:
     """`mended` says that the sample has been through other remedies, which leave faint traces."""
     faintest = _FAINTEST_SIGMA[1 if mended else sample.images.shape[3]]
-    if level.white and level.sigma > faintest:
+    if level.white and level.sigma > faintest * (1 if level.power == levels.CONSTANT else 1.3):
         return _white_finding(level, levels.white_step(level, clipped, denoiser))
     measured = grain.grain_of(sample.images, denoiser)
     share = grain.share_to_remove(measured, level.sigma) if measured else 0
-    if not measured or not share or (mended and share < 1):
+    if not measured or not share or (mended and measured.removed < faintest):
         return None
     step, sigma = grain.camera_step(share, denoiser), measured.removed
     if share < 1:
@@ -172,13 +174,3 @@ def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]
     if blur.step is None or (noise.detail == "camera noise" and kind != "motion"):
         return [noise, replace(found, step=None)]
     return [replace(noise, step=None), found]
-
-
-def _on_brightness(step: Step) -> Step:
-    """For a grey picture that was saved as RGB, whose three channels share one noise."""
-
-    def apply(image: np.ndarray, origin: tuple[int, int]) -> np.ndarray:
-        grey = np.ascontiguousarray(image[..., :1])
-        return np.asarray(step.apply(grey, origin) + (image - grey))
-
-    return replace(step, apply=apply)

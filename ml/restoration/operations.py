@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ml.core.context import Context
 from ml.core.items import Item
-from ml.core.operation import Example, Study
+from ml.core.operation import Example, Params, Study
 from ml.core.result import Result
 from ml.restoration.denoiser.params import TuneParams
 from ml.restoration.identity.params import IdentifyParams, MeasureParams, TrainParams
@@ -35,6 +35,14 @@ def restore(inputs: Sequence[Item], params: RestoreParams, context: Context) -> 
     from ml.restoration import restoring
 
     return restoring.restore(inputs, params, context)
+
+
+@study.operation("Diagnose pictures", reads="image")
+def diagnose(inputs: Sequence[Item], params: Params, context: Context) -> Result:
+    """Name the kind and strength of each picture's noise or blur, with no reference."""
+    from ml.restoration import diagnosing
+
+    return diagnosing.diagnose_all(inputs, context)
 
 
 @study.operation("Measure quality", reads="image")

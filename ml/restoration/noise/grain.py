@@ -51,7 +51,7 @@ def share_to_remove(grain: Grain, fine_sigma: float) -> float:
     removed, kept, overall = grain
     if removed > 6 / 255 and removed > 0.4 * kept:
         return 1.0
-    faintest, sure = (1.9, 3.0) if fine_sigma > 0.45 * removed else (1.1, 1.5)
+    faintest, sure = (1.9, 4.2) if fine_sigma > 0.45 * removed else (1.1, 1.5)
     if removed < max(faintest / 255, 0.65 * kept) or overall > 1.6 * removed:
         return 0.0
     if removed > max(sure / 255, kept) and overall < 1.4 * removed:

@@ -63,7 +63,7 @@ def _share(distance: np.ndarray, level: np.ndarray, tolerance: float) -> tuple[f
     share = hits / places
     if hits < _FEWEST or share < _LEAST_SHARE:
         return share, False
-    apart = np.count_nonzero((distance <= tolerance + _BAND) & far) < 1.6 * hits
+    apart = np.count_nonzero((distance <= tolerance + _BAND) & far) < (1.6 - tolerance) * hits
     return share, apart and _is_scattered(hit, far, share)
 
 

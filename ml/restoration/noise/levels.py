@@ -92,7 +92,7 @@ def white_step(level: Level, clipped: bool, denoiser: Denoiser) -> Step:
 
 
 def _is_even(low: float, middle: float, high: float, slack: float) -> bool:
-    return bool(middle < slack * high and low < slack**2.5 * high)
+    return bool(middle < slack * high and low < slack**4 * high)
 
 
 def _energies(spectra: np.ndarray) -> np.ndarray:

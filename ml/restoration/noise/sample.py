@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ml.restoration.steps import Step, as_image
 
 WINDOW_PX = 128
-WINDOWS = 25
+WINDOWS = 16
 
 
 class Sample(NamedTuple):

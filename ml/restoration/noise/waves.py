@@ -14,7 +14,7 @@ from ml.restoration.noise.filling import MARGIN_PX, filled, smoothed
 from ml.restoration.noise.sample import Sample, blocks, is_clipped
 from ml.restoration.steps import Step
 
-SEARCH_PX = 640
+SEARCH_PX = 512
 _MOST_WAVES, _MOST_MISSES = 8, 2
 _PEAK = 20  # times the power around it, which chance reaches about 15 times
 _FAINTEST = 1.5 / 255
@@ -61,12 +61,7 @@ def find_waves(middle: Sample, sample: Sample) -> list[Wave]:
     for index, wave in enumerate(waves if len(waves) > 1 else []):
         rest = _without(sample, waves[:index] + waves[index + 1 :])
         waves[index] = _fitted(wave, rest, seen[1], 2)
-    if not waves:
-        return []
-    rest = _without(sample, waves)
-    if rest.images.std((0, 1, 2)).max() < 0.1 * waves[0].amplitude:
-        return []  # a test chart, with no picture beneath
-    return [wave for wave in waves if _is_apart(wave, rest, seen[1])]
+    return [] if not waves or _are_the_subject(waves, sample, seen[1]) else waves
 
 
 def wave_step(waves: list[Wave], clipped: bool) -> Step:
@@ -205,15 +200,29 @@ def _retuned(wave: Wave, turn: np.ndarray, mass: np.ndarray, places: list[np.nda
     return Wave(wave.frequency + plane[1:] / (2 * np.pi), wave.phasors * np.exp(1j * plane[0]))
 
 
-def _is_apart(wave: Wave, rest: Sample, seen: np.ndarray) -> bool:
-    """Whether the picture's own detail ignores the wave. Lines of print keep step with theirs."""
+def _are_the_subject(waves: list[Wave], sample: Sample, seen: np.ndarray) -> bool:
+    """Whether stripes that fill the frame are the picture itself, as lines of print are."""
+    rest, amplitude = _without(sample, waves), max(wave.amplitude for wave in waves)
+    if rest.images.std((0, 1, 2)).max() < 0.1 * amplitude:
+        return True  # a test chart, with nothing beneath
+    if is_clipped(sample.images):
+        # Blank paper hides a wave's crests, but would show its troughs.
+        blank = np.stack([smoothed((w >= 1).astype("f4"), 1) for w in sample.images]) > 0.9
+        if np.mean(blank & (rest.images > 1 + amplitude / 2)) > 0.03:
+            return True
+    periods = np.array([wave.period_px for wave in waves])
+    ratios = periods[:, None] / periods
+    overtones = ((ratios > 1.5) & (np.abs(ratios - ratios.round()) < 0.01)).any()
+    return _beat(waves, rest, seen > 0) > (0.03 if overtones else 0.08)
+
+
+def _beat(waves: list[Wave], rest: Sample, seen: np.ndarray) -> float:
+    """How much the picture's own detail keeps step with a wave, as it would not with noise."""
     energy = _slopes(rest.images) ** 2
     busy = energy / (energy + max(np.median(energy.ravel()[::7]), (4 / 255) ** 2))
-    counted = seen > 0
-    busy = ((busy - busy[counted].mean()) * counted).sum((0, 4))
-    carrier = _carrier(wave.frequency, rest)[:, :-1, :-1]
-    beat = max(abs(np.sum(busy * carrier**harmonic)) for harmonic in (1, 2))
-    return bool(beat < 0.06 * counted.sum())
+    busy = ((busy - busy[seen].mean()) * seen).sum((0, 4)) / seen.sum()
+    carriers = (_carrier(wave.frequency, rest)[:, :-1, :-1] for wave in waves)
+    return max(float(abs(np.sum(busy * carrier**n))) for carrier in carriers for n in (1, 2))
 
 
 def _is_everywhere(wave: Wave, sample: Sample, seen: np.ndarray) -> bool:

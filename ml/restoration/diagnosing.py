@@ -1,0 +1,53 @@
+"""restoration.diagnose: a table of what is wrong with each picture."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ml.core.context import Context
+from ml.core.items import Item
+from ml.core.result import Cell, Figure, Gallery, Metric, Result, Table
+from ml.formats.images import read_image
+from ml.learning import GALLERY_PICTURES
+from ml.restoration.denoiser.use import Denoiser
+from ml.restoration.diagnosis import NONE, Diagnosis, diagnose
+
+COLUMNS = ("file", "kind", "detail", "strength", "unit", "found", "remedy")
+
+
+def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
+    found: dict[str, Diagnosis] = {}
+    for done, item in enumerate(inputs):
+        context.progress(done / len(inputs), item.name)
+        found[item.name] = diagnose(read_image(item).pixels, Denoiser())
+    damaged = {name: each for name, each in found.items() if each.kind != NONE}
+    mendable = sum(bool(each.steps) for each in damaged.values())
+    counts = Counter(each.title for each in found.values()).most_common()
+    bars = {"type": "bar", "x": [title for title, _ in counts], "y": [n for _, n in counts]}
+    shown = [(name, each.sentence) for name, each in damaged.items()][:GALLERY_PICTURES]
+    return Result(
+        _summary(found, len(damaged), mendable),
+        metrics={
+            "damaged": Metric(len(damaged), "Pictures with damage", better="lower"),
+            "mendable": Metric(mendable, "Of those, restorable"),
+        },
+        figures=[Figure("Main damage", [bars], {"yaxis": {"title": {"text": "Pictures"}}})],
+        galleries=[Gallery("Damaged pictures", shown)] if shown else [],
+        tables=[Table("diagnosis", "Diagnosis", COLUMNS, [_row(*pair) for pair in found.items()])],
+    )
+
+
+def _row(name: str, found: Diagnosis) -> list[Cell]:
+    strength = None if found.kind == NONE else round(found.strength, 4)
+    remedy = ", then ".join(step.says for step in found.steps)
+    return [name, found.kind, found.detail, strength, found.unit, found.sentence, remedy]
+
+
+def _summary(found: dict[str, Diagnosis], damaged: int, mendable: int) -> str:
+    if len(found) == 1:
+        return "".join(f"{name}: {each.sentence}" for name, each in found.items())
+    if not damaged:
+        return f"None of the {len(found)} pictures shows noise or blur."
+    return (
+        f"Found noise or blur in {damaged} of {len(found)} pictures. "
+        f"Restoring would improve {mendable} of them."
+    )
