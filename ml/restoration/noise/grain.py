@@ -33,10 +33,10 @@ def grain_of(images: np.ndarray, denoiser: Denoiser) -> Grain | None:
     """
     level = blocks(images, _SIDE_PX).mean((1, 2, 3))
     lit = (level > 0.03) & (level < 0.95)
-    if lit.sum() < 8 or np.quantile(_detail(images)[lit], 0.1) < _FAINTEST:
+    if lit.sum() < 8 or np.quantile(_detail(images, 3)[lit], 0.1) < _FAINTEST:
         return None
     clean = np.stack([denoiser.camera(window) for window in images])
-    removed, kept = _strength(images - clean)[lit], _detail(clean)[lit]
+    removed, kept = _strength(images - clean)[lit], _detail(clean, 1.8)[lit]
     flat = kept <= np.quantile(kept, 0.25)
     overall = np.sqrt(np.mean((images - clean) ** 2))
     return Grain(*map(float, (np.median(removed[flat]), np.median(kept[flat]), overall)))
@@ -51,10 +51,13 @@ def share_to_remove(grain: Grain, fine_sigma: float) -> float:
     removed, kept, overall = grain
     if removed > 6 / 255 and removed > 0.4 * kept:
         return 1.0
-    faintest, sure = (1.9, 4.2) if fine_sigma > 0.45 * removed else (1.1, 1.5)
-    if removed < max(faintest / 255, 0.65 * kept) or overall > 1.6 * removed:
+    fineness = fine_sigma / max(removed, 1e-9)
+    faintest = np.interp(fineness, (0.5, 0.9), (1.1, 1.9)) / 255
+    if removed < max(faintest, 0.65 * kept) or overall > 1.6 * removed:
         return 0.0
-    if removed > max(sure / 255, kept) and overall < 1.4 * removed:
+    sure = np.interp(fineness, (0.35, 0.65), (1.5, 3.0)) / 255
+    most_kept = np.interp(fineness, (0.35, 0.65), (1.1, 0.7)) * removed
+    if removed > sure and kept < most_kept and overall < 1.4 * removed:
         return 1.0
     return min(1.0, _GENTLE / overall)
 
@@ -67,8 +70,8 @@ def camera_step(share: float, denoiser: Denoiser) -> Step:
     return Step(says, apply, MARGIN_PX)
 
 
-def _detail(images: np.ndarray) -> np.ndarray:
-    return _strength(images - np.stack([smoothed(window, 3) for window in images]))
+def _detail(images: np.ndarray, sigma_px: float) -> np.ndarray:
+    return _strength(images - np.stack([smoothed(window, sigma_px) for window in images]))
 
 
 def _strength(images: np.ndarray) -> np.ndarray:

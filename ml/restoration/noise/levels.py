@@ -19,7 +19,7 @@ from ml.restoration.steps import Step
 _SIDE_PX = 8
 _BASIS = np.kron(*[dct(np.eye(_SIDE_PX, dtype=np.float32), norm="ortho", axis=0)] * 2)
 _ORDER = np.add.outer(*[np.arange(_SIDE_PX)] * 2).ravel()
-_BANDS = np.stack([(_ORDER >= a) & (_ORDER <= b) for a, b in ((1, 5), (6, 8), (9, 14))], 1)
+_BANDS = np.stack([(a <= _ORDER) & (b >= _ORDER) for a, b in ((1, 5), (6, 8), (9, 14))], 1)
 _MEDIAN_OF_CHI_SQUARE = 0.9685  # over its mean, for the 21 coefficients of the high band
 _OPPONENTS = np.array([[1, 0, -1], [1, -2, 1]], np.float32) / np.sqrt([[2], [6]], dtype=np.float32)
 _BINS = 40
@@ -75,7 +75,8 @@ def noise_level(images: np.ndarray) -> Level:
     if images.shape[3] == 3:
         # Texture is mostly in brightness, so the differences of channels hold nearly pure noise.
         chosen = spectra[np.unique(flat // 3)]
-        hue = np.median(_energies(_OPPONENTS @ chosen).mean(1), 0)
+        hues = _energies(_OPPONENTS @ chosen).mean(1)
+        hue = np.median(hues[hues[:, 0] <= np.median(hues[:, 0])], 0)
         share = hue[2] / max(np.median(_energies(chosen)[..., 2].mean(1)), 1e-12)
         white = share > 0.3 and _is_even(*hue, slack=1.25)
     return level.scaled(min(float(share), 1) ** 0.5 if white else 1)._replace(white=bool(white))

@@ -160,7 +160,7 @@ def test_what_is_not_noise_comes_to_no_harm(name, without_blur):
 
 
 def test_correlated_noise_is_named_as_a_cameras(without_blur):
-    clean = stored(smoothed(as_image(COLOUR), 2))
+    clean = stored(smoothed(as_image(COLOUR), 5))
     blotches = smoothed(np.random.default_rng(0).standard_normal(clean.shape, np.float32), 0.8)
     pixels = through_jpeg(stored(as_image(clean) + blotches * 0.08), 92)
     found = diagnose(pixels, Denoiser())
@@ -210,4 +210,4 @@ def test_the_operation_writes_a_row_for_each_picture(tmp_path):
     result = mercek.run("restoration.diagnose", [tmp_path / "in"], out=tmp_path / "out")
     rows = list(csv.DictReader((tmp_path / "out" / "diagnosis.csv").read_text().splitlines()))
     assert [row["kind"] for row in rows] == ["defocus", "speckle", "none"]
-    assert result.metrics["damaged"].value == 2
+    assert result["metrics"]["damaged"] == 2
