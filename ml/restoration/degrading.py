@@ -1,5 +1,6 @@
 """The seven kinds of damage, applied to an image whose white is 1."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,27 @@ class Degraded(NamedTuple):
     kernel: np.ndarray | None
 
 
-def degraded(image: np.ndarray, kind: str, level: float, rng: np.random.Generator) -> Degraded:
-    """A damaged float32 copy, not clipped. `damage.KINDS` gives each kind's unit of `level`."""
+def degraded(
+    image: np.ndarray,
+    kind: str,
+    level: float,
+    rng: np.random.Generator,
+    angle_deg: float | None = None,
+) -> Degraded:
+    """A damaged float32 copy, not clipped. `damage.KINDS` gives each kind's unit of `level`.
+
+    Motion is in any direction unless `angle_deg` gives one.
+    """
     image = np.asarray(image, np.float32)
     if kind in _NOISES:
         return Degraded(_NOISES[kind](image, float(level), rng), None)
-    kernel = _BLURS[kind](level, rng)
+    kernel = _BLURS[kind](level, rng.uniform(0, 180) if angle_deg is None else angle_deg)
     return Degraded(blurred(image, kernel), kernel)
+
+
+def item_rng(seed: int, sha256: str, *purpose: int) -> np.random.Generator:
+    """Draws that depend on a file's content, and not on its name or on the files beside it."""
+    return np.random.default_rng([seed, int(sha256, 16), *purpose])
 
 
 def _gaussian(image: np.ndarray, sigma_of_255: float, rng: np.random.Generator) -> np.ndarray:
@@ -57,8 +72,8 @@ _NOISES = {
     "salt_and_pepper": _salt_and_pepper,
     "periodic": _periodic,
 }
-_BLURS = {
-    "motion": lambda length_px, rng: motion_kernel(length_px, rng.uniform(0, 180)),
-    "defocus": lambda radius_px, rng: disc_kernel(radius_px),
-    "gaussian_blur": lambda sigma_px, rng: gaussian_kernel(sigma_px),
+_BLURS: dict[str, Callable[[float, float], np.ndarray]] = {
+    "motion": motion_kernel,
+    "defocus": lambda radius_px, _: disc_kernel(radius_px),
+    "gaussian_blur": lambda sigma_px, _: gaussian_kernel(sigma_px),
 }

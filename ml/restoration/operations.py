@@ -8,7 +8,7 @@ from ml.core.items import Item
 from ml.core.operation import Example, Params, Study
 from ml.core.result import Result
 from ml.restoration.denoiser.params import TuneParams
-from ml.restoration.identity.params import IdentifyParams, MeasureParams, TrainParams
+from ml.restoration.identity.params import DegradeParams, IdentifyParams, MeasureParams, TrainParams
 from ml.restoration.params import RestoreParams
 
 
@@ -43,6 +43,14 @@ def diagnose(inputs: Sequence[Item], params: Params, context: Context) -> Result
     from ml.restoration import diagnosing
 
     return diagnosing.diagnose_all(inputs, context)
+
+
+@study.operation("Degrade pictures", reads="image")
+def degrade(inputs: Sequence[Item], params: DegradeParams, context: Context) -> Result:
+    """Make a labelled dataset of copies with simulated noise or blur."""
+    from ml.restoration import datasets
+
+    return datasets.degrade(inputs, params, context)
 
 
 @study.operation("Measure quality", reads="image")
