@@ -15,6 +15,8 @@ from ml.formats.tables import ENCODINGS, TextTable, read_table
 from ml.formats.text import decode
 from ml.restoration.steps import as_image
 
+_NO_WEIGHTS = "holds no weights. Give a row of numbers for each row of pixels."
+
 
 def read_kernel(item: Item) -> np.ndarray:
     """Weights that sum to 1, as the blur of one bright point at (height // 2, width // 2)."""
@@ -45,13 +47,14 @@ def _of_picture(item: Item) -> np.ndarray:
 def _of_table(item: Item) -> np.ndarray:
     if item.path.stat().st_size > limits.KERNEL_BYTES:
         raise InputError(f"{item.name} is far too large for a kernel. Choose the kernel's file.")
-    table = _one_column(item) or read_table(item, numeric=True)
+    text = decode(item.path.read_bytes(), ENCODINGS) or ""
+    if text.strip() and not any(map(str.isdigit, text)):
+        raise InputError(f"{item.name} {_NO_WEIGHTS}")
+    table = _one_column(text, item.name) or read_table(item, numeric=True)
     skipped_rows, skipped_columns = _numbering(table)
     rows = [row[skipped_columns:] for row in table.rows[skipped_rows:]]
     if not rows:
-        raise InputError(
-            f"{item.name} holds no weights. Give a row of them for each row of pixels."
-        )
+        raise InputError(f"{item.name} {_NO_WEIGHTS}")
     _check_size((len(rows), len(rows[0])), item.name)
     # The decimal mark is settled once for the whole table.
     lines = [line for line in table.lines[skipped_rows:] for _ in rows[0]]
@@ -64,15 +67,14 @@ def _of_table(item: Item) -> np.ndarray:
     return np.array(flat.read_numbers(cells, "weights"), float).reshape(len(rows), -1)
 
 
-def _one_column(item: Item) -> TextTable | None:
+def _one_column(text: str, name: str) -> TextTable | None:
     """An upright kernel, which the table reader would refuse, or split at its decimal commas."""
-    lines = (decode(item.path.read_bytes(), ENCODINGS) or "").splitlines()
-    cells = {line: text.strip() for line, text in enumerate(lines, 1) if text.strip()}
+    cells = {line: row.strip() for line, row in enumerate(text.splitlines(), 1) if row.strip()}
     if cells and all(
         readings(cell) and " " not in cell and ("," not in cell or cell.startswith("0,"))
         for cell in cells.values()
     ):
-        return TextTable(item.name, [""], [[cell] for cell in cells.values()], list(cells))
+        return TextTable(name, [""], [[cell] for cell in cells.values()], list(cells))
     return None
 
 
@@ -85,8 +87,9 @@ def _numbering(table: TextTable) -> tuple[int, int]:
     if not table.rows:
         return 0, 0
     (corner, *top), left = table.rows[0], [row[0] for row in table.rows]
-    if any(table.header):
-        return 0, int(not table.header[0] and counts(left))
+    names = table.header if any(table.header) else [[], *table.above][-1]
+    if len(names) == len(top) + 1:
+        return 0, int(not names[0] and counts(left))
     if not corner and counts(top) and counts(left[1:]):
         return 1, 1
     # Whole weights such as 1, 2, 3 above others are data. Above fractions they are a header.

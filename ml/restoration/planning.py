@@ -72,7 +72,8 @@ def _at_sigma(pixels: np.ndarray, request: Request, step: Callable[[float], Step
 
 def _neural(pixels: np.ndarray, request: Request) -> Diagnosis:
     denoiser, images = request.denoiser, spread(pixels).images
-    if request.sigma is None and _is_large_enough(pixels) and not noise_level(images).white:
+    level = noise_level(images) if request.sigma is None and _is_large_enough(pixels) else None
+    if level and level.sigma and not level.white:
         sentence = "Its noise is not white, so the denoiser judged its strength."
         steps = [camera_step(1, denoiser)]
         return Diagnosis("gaussian_noise", sentence, detail="camera noise", steps=steps)

@@ -134,8 +134,14 @@ def _tiff_metadata(source: Item) -> dict[str, Any]:
         page = tiff.pages.first
         upright = page.tags.valueof("Orientation", 1) == 1
         codes = [*_CREDITS, *_GEOTIFF_TAGS * upright]
-        kept: dict[str, Any] = {"extratags": [t.astuple() for t in page.tags if t.code in codes]}
+        kept: dict[str, Any] = {"extratags": [_copy(t) for t in page.tags if t.code in codes]}
         if upright and all(0 < value < 1e9 for value in page.resolution):
             kept |= {"resolution": page.resolution, "resolutionunit": page.resolutionunit}
-        return kept if tiff.byteorder == "<" else kept | {"extratags": []}
+        return kept
     return {}
+
+
+def _copy(tag: tifffile.TiffTag) -> tuple[int, int, int, Any]:
+    """By value, since the source's byte order may differ. tifffile takes only ASCII as `str`."""
+    value = tag.value.encode() if isinstance(tag.value, str) else tag.value
+    return tag.code, tag.dtype, tag.count, value

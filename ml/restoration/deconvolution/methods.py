@@ -23,18 +23,19 @@ MOMENTUM = 0.3
 def wiener(domain: Domain, sigma: float) -> np.ndarray:
     """The Wiener filter for a spectrum that falls as the square of the frequency."""
     penalty = (sigma / GRADIENT) ** 2 * domain.roughness()
-    whole = domain.completed(domain.observed, ~domain.trusted, penalty, BORDER_ROUNDS)
-    np.maximum(whole, domain.observed, out=whole, where=domain.saturated)
+    whole = domain.completed(penalty, BORDER_ROUNDS)
     return domain.inverted(whole, penalty)
 
 
-def richardson_lucy(domain: Domain, sigma: float) -> np.ndarray:
-    """It sharpens noise too, so the noise decides how early it stops."""
+def richardson_lucy(domain: Domain, rounds: int, momentum: float = 0) -> np.ndarray:
+    """Richardson's (1972) and Lucy's (1974), with no pull from where nothing was observed."""
     sharp = np.maximum(domain.observed, 1e-3)
-    for _ in range(round(np.clip(0.25 / sigma, 3, 60))):
+    factor = np.ones_like(sharp)
+    for _ in range(rounds):
         expected = np.maximum(domain.blurred(sharp), 1e-3)
         pull = domain.filtered(domain.unexplained(expected) / expected, domain.transfer.conj())
-        sharp *= np.maximum(1 + pull, 0.1)
+        factor = (1 + pull + momentum * (factor - 1)).clip(0.3, 2)
+        sharp *= factor
     return sharp
 
 

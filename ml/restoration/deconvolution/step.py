@@ -6,12 +6,14 @@ import numpy as np
 
 from ml.restoration.deconvolution import methods
 from ml.restoration.deconvolution.domain import Domain
+from ml.restoration.deconvolution.highlights import dim_highlights
 from ml.restoration.denoiser.use import MARGIN_PX, Denoiser
 from ml.restoration.steps import Step
 
 Method = Literal["prior", "wiener", "richardson_lucy"]
 
 LEAST_SIGMA = 0.5 / 255  # rounding, and no kernel is exact
+_BRIGHT_SLOPE = 1.8  # of light against sRGB in bright parts, whose noise spreads to the dark
 _NAMES = {
     "prior": "with the neural denoiser as prior",
     "wiener": "with a Wiener filter",
@@ -32,6 +34,7 @@ def deconvolution_step(
     `linear_light` says that the blur acted before the sRGB curve did, as in a camera.
     """
     sigma = max(float(sigma), LEAST_SIGMA)
+    noise = sigma * _BRIGHT_SLOPE if linear_light else sigma
     kernel = (kernel / kernel.sum()).astype(np.float32)
     decode, encode = (to_linear, to_srgb) if linear_light else (np.asarray, np.asarray)
 
@@ -41,12 +44,16 @@ def deconvolution_step(
 
     def apply(image: np.ndarray, _: tuple[int, int]) -> np.ndarray:
         domain = Domain(decode(image), kernel, _saturated(image, sigma))
-        if method == "prior":
-            sharp = methods.with_prior(domain, sigma, denoise)
-        elif method == "wiener":
-            sharp = methods.wiener(domain, sigma)
+        if method == "richardson_lucy":  # it sharpens noise too, so noise makes it stop early
+            sharp = methods.richardson_lucy(domain, round(np.clip(0.25 / sigma, 3, 60)))
         else:
-            sharp = methods.richardson_lucy(domain, sigma)
+            dim_highlights(domain)
+            wiener = method == "wiener"
+            sharp = (
+                methods.wiener(domain, noise)
+                if wiener
+                else methods.with_prior(domain, noise, denoise)
+            )
         return encode(domain.cropped(sharp))
 
     height, width = kernel.shape
@@ -55,6 +62,7 @@ def deconvolution_step(
 
 
 def _saturated(image: np.ndarray, sigma: float) -> np.ndarray:
+    """At white, give or take the noise. A float picture may hold true values beyond it."""
     return np.abs(image - 1) < min(2 * sigma + 0.004, 0.04)
 
 
