@@ -139,11 +139,11 @@ def _noise_finding(
     if level.white and level.sigma > faintest * (1 if level.power == levels.CONSTANT else 1.3):
         return _white_finding(level, levels.white_step(level, clipped, denoiser))
     measured = grain.grain_of(sample.images, denoiser)
-    share = grain.share_to_remove(measured, level.sigma) if measured else 0
+    share = grain.share_to_remove(measured) if measured else 0
     if not measured or not share or (mended and measured.removed < faintest):
         return None
     step, sigma = grain.camera_step(share, denoiser), measured.removed
-    if share < 1:
+    if share < 1 or sigma < grain.PLAIN:
         return _Finding(NONE, "only faint grain", 0, sigma, step)
     if level.power == levels.SPECKLE and level.sigma > _FAINTEST_SIGMA[1]:
         return _white_finding(level, step)

@@ -174,8 +174,8 @@ def test_correlated_noise_is_named_as_a_cameras(without_blur):
     ids=["noise", "texture", "film grain", "unclear"],
 )
 def test_the_less_sure_the_less_is_removed(removed, kept, overall, fine, share):
-    measured = grain.Grain(removed / 255, kept / 255, overall / 255)
-    assert grain.share_to_remove(measured, fine / 255) == pytest.approx(share)
+    measured = grain.Grain(removed / 255, kept / 255, overall / 255, fine / 255)
+    assert grain.share_to_remove(measured) == pytest.approx(share)
 
 
 def test_deconvolution_replaces_the_denoising_of_light_noise(monkeypatch):
