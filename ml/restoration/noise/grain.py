@@ -88,10 +88,11 @@ def _detail(images: np.ndarray, sigma_px: float) -> np.ndarray:
 
 
 def _finest(images: np.ndarray) -> np.ndarray:
-    """Immerkær's (1996) filter, which keeps the deviation of white noise."""
+    """Brightness through Immerkær's (1996) filter, which keeps the deviation of white noise."""
     mask = np.array([1, -2, 1]) / np.sqrt(6)
-    filtered = np.stack([cv2.sepFilter2D(window, -1, mask, mask) for window in images])
-    return filtered.reshape(images.shape)
+    if images.shape[3] == 3:
+        images = np.stack([cv2.cvtColor(window, cv2.COLOR_RGB2GRAY) for window in images])
+    return np.stack([cv2.sepFilter2D(window, -1, mask, mask) for window in images])[..., None]
 
 
 def _strength(images: np.ndarray) -> np.ndarray:

@@ -76,8 +76,9 @@ def noise_level(images: np.ndarray) -> Level:
         # Texture is mostly in brightness, so the differences of channels hold nearly pure noise.
         chosen = spectra[np.unique(flat // 3)]
         hues = _energies(_OPPONENTS @ chosen).mean(1)
-        hue = np.median(hues[hues[:, 0] <= np.median(hues[:, 0])], 0)
-        share = hue[2] / max(np.median(_energies(chosen)[..., 2].mean(1)), 1e-12)
+        plainer = hues[:, 0] <= np.median(hues[:, 0])
+        hue, channel = (np.median(each[plainer], 0) for each in (hues, _energies(chosen).mean(1)))
+        share = hue[2] / max(channel[2], 1e-12)
         white = share > 0.3 and _is_even(*hue, slack=1.25)
     return level.scaled(min(float(share), 1) ** 0.5 if white else 1)._replace(white=bool(white))
 
