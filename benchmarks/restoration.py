@@ -1,6 +1,6 @@
 """restoration.restore: denoising beside BM3D, deconvolution beside scikit-image, and memory.
 
-DATA holds the folders set11, kodak, levin-kernels and ordinary-images. Noise and blur are simulated.
+DATA holds set11, kodak, levin-kernels and ordinary-images. Noise and blur are simulated.
 """
 
 import argparse

@@ -61,7 +61,7 @@ def test_a_lamp_far_brighter_than_white_does_not_ring_across_the_picture(method)
 
 
 def test_blur_in_linear_light_is_best_undone_there():
-    contrasty = np.where(SCENE > np.median(SCENE), 0.9, 0.15).astype(np.float32)
+    contrasty = np.where(np.median(SCENE) < SCENE, 0.9, 0.15).astype(np.float32)
     truth, blurred = contrasty[INSIDE], photographed(to_linear(contrasty), to_srgb)
     assert psnr(truth, restored(blurred, linear_light=True)) > psnr(truth, restored(blurred)) + 1
 
