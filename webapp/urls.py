@@ -24,6 +24,8 @@ from webapp.maps import api as maps_api
 from webapp.maps import views as maps
 from webapp.radar import api as radar_api
 from webapp.radar import views as radar
+from webapp.restoration import api as restoration_api
+from webapp.restoration import views as restoration
 from webapp.rigs import api as rigs_api
 from webapp.rigs import views as rigs
 from webapp.rigs.viewers import viewer_socket
@@ -60,6 +62,8 @@ api.register("picks", radar_api.Picks, "pick")
 api.register("scenes", radar_api.Scenes, "scene")
 api.register("sheets", maps_api.Sheets, "sheet")
 api.register("systems", maps_api.Systems, "system")
+api.register("pictures", restoration_api.Pictures, "picture")
+api.register("restorations", restoration_api.Restorations, "restoration")
 api.register("rigs", rigs_api.Rigs, "rig")
 
 urlpatterns = [
@@ -84,6 +88,7 @@ urlpatterns = [
     path("radargrams/<uuid:pk>/", radar.viewer, name="radargram-page"),
     path("sheets/<uuid:pk>/", maps.editor, name="sheet-page"),
     path("sheets/<uuid:pk>/report/", maps.report, name="sheet-report"),
+    path("pictures/<uuid:pk>/", restoration.viewer, name="picture-page"),
     path("runs/<uuid:pk>/", runs.run, name="run"),
     path("models/<uuid:pk>/", runs.model, name="model"),
     path("compare/", runs.comparison, name="compare"),

@@ -48,7 +48,14 @@ def ids(trained, ada, work, wire):
     picture = str(Item.objects.filter(kind="image").earliest("name").id)
     ada.call("put", f"sheets/{picture}/", revision=0, sheet=SHEET)
     ada.call("get", f"sheets/{picture}/tiles/")
+    restoring = {"operation": "restoration.restore", "params": {"method": "median"}}
+    restored = ada.call(
+        "post", "runs/", dataset=trained.dataset["id"], items=[picture], **restoring
+    )
+    work()
+    ada.call("get", f"pictures/{picture}/tiles/")  # which are its "before" tiles too
     return {
+        "restoration": restored["id"],
         "radargram": line,
         "scene": str(Item.objects.get(kind="scene").id),
         "pick": ada.call("post", "picks/", item=line, position=0.3, time_ns=2, note="Secret")["id"],
@@ -70,7 +77,7 @@ def ids(trained, ada, work, wire):
 def table(ids, trained):
     """For each route: its address, and whether that names something of ada's."""
     pages = {"runs": "project", "models": "project", "members": "project"}
-    pages |= {"rigs": "project", "console": "rig", "sheet": "item"}
+    pages |= {"rigs": "project", "console": "rig", "sheet": "item", "picture": "item"}
     found = {}
     for route in routes():
         kind = route.name.partition("-")[0]
@@ -79,6 +86,8 @@ def table(ids, trained):
             "id": ids["token"],
             "token": "guess",
             **dict.fromkeys(("level", "column", "row"), 0),
+            "number": 1,
+            "side": "before",
             "operation": "crops.train",
             "name": "crops.train" if kind == "operation" else "result.json",
             "sha256": Item.objects.get(id=ids["item"]).sha256,

@@ -33,6 +33,7 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
         familiar = operation.study == last_study
         return (
             not is_possible(operation),
+            not (familiar and kinds == {"image"} and operation.reads[0] == "image"),
             operation.reads[0] not in kinds and not familiar,
             not _learns(operation),
             operation.name not in applicable,

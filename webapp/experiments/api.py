@@ -23,6 +23,7 @@ from webapp.experiments import comparison, live, queue, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
 from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
+from webapp.restoration.pairs import count_pairs, dataset_files
 
 
 class Experiments(mixins.CreateModelMixin, mixins.UpdateModelMixin, GuardedViewSet):
@@ -104,9 +105,10 @@ class Runs(Deletes, GuardedViewSet):
             raise InputError(f"{run} wrote no files that a dataset can hold.")
         name = f"{run.experiment.name[:180]}, run {run.number}"
         labels = {name: file for name, file in run.outputs.items() if is_label_table(name)}
+        files = dataset_files(run) if count_pairs(run) else run.data_outputs() | labels
         with transaction.atomic():
             made = Dataset.objects.create(project=run.project, name=name, synthetic=run.synthetic)
-            uploads.receive_stored(made, request.user, run.data_outputs() | labels)
+            uploads.receive_stored(made, request.user, files)
         return Response(DatasetSerializer(made).data, 201)
 
     @extend_schema(parameters=[OpenApiParameter("sha256", str, "path")], responses=JPEG)

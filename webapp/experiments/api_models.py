@@ -40,6 +40,12 @@ class ModelUploadSerializer(serializers.Serializer):
     name = serializers.CharField(default="", allow_blank=True, max_length=200)
 
 
+class MadePictureSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    shown = serializers.CharField(help_text="A reduced sRGB PNG, in base64.")
+    content = serializers.CharField(allow_null=True, help_text="The file in base64, unless large.")
+
+
 class PredictionSerializer(serializers.Serializer):
     summary = serializers.CharField()
     notes = serializers.ListField(child=serializers.CharField())
@@ -47,6 +53,7 @@ class PredictionSerializer(serializers.Serializer):
     metrics = serializers.DictField(child=serializers.FloatField())
     figures = serializers.ListField(child=serializers.DictField())
     tables = serializers.ListField(child=serializers.DictField())
+    pictures = MadePictureSerializer(many=True)
 
 
 class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):

@@ -1,16 +1,19 @@
 """Trained models: kept from runs, uploaded again, and applied to one file at once."""
 
 import contextlib
+import io
 import shutil
 import tempfile
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
+from ml.core import limits
 from ml.core.catalogue import find_operation
 from ml.core.context import Context
 from ml.core.errors import InputError
@@ -22,6 +25,8 @@ from webapp import store
 from webapp.accounts.models import Project
 from webapp.experiments.models import Run, TrainedModel
 from webapp.jobs.preview import preview
+
+SHOWN_PX = 1200
 
 
 def describe(file: Item) -> dict[str, Any]:
@@ -86,7 +91,26 @@ def _apply(
 ) -> dict[str, Any]:
     operation = find_operation(name)
     params = operation.validate(values | dict.fromkeys(operation.params_of_kind("model"), model))
-    return execute(operation, files, params, Context(out, threads=1))
+    result = execute(operation, files, params, Context(out, threads=1))
+    return result | {"pictures": _made_pictures(result["files"], files, out)}
+
+
+def _made_pictures(names: Sequence[str], files: Sequence[Item], out: Path) -> list[dict[str, Any]]:
+    """Pictures made of the files, which keep their stems. Nothing is stored, so they are sent."""
+    from ml.formats.images import read_srgb
+
+    stems = {PurePosixPath(file.name).stem for file in files}
+    pictures = []
+    for name in names:
+        if kind_of(name) == "image" and PurePosixPath(name).stem in stems:
+            path, shown = out / name, io.BytesIO()
+            read_srgb(Item.from_path(path, name), SHOWN_PX).save(shown, "PNG", compress_level=1)
+            small = path.stat().st_size <= limits.ANSWERED_FILE_BYTES
+            content = b64encode(path.read_bytes()).decode() if small else None
+            pictures.append(
+                {"name": name, "shown": b64encode(shown.getvalue()).decode(), "content": content}
+            )
+    return pictures
 
 
 @contextlib.contextmanager

@@ -20,6 +20,7 @@ from webapp.experiments.comparison import chosen_runs, compare, newest_progress,
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
 from webapp.maps.views import scan_of_run
+from webapp.restoration.pairs import RESTORE, count_pairs
 from webapp.rigs.models import Rig
 
 ROWS_ON_A_PAGE = 50
@@ -122,6 +123,8 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         settings=shown_settings(run).items(),
         earlier=earlier if run.split else None,
         scan=scan_of_run(run),
+        restores=run.operation == RESTORE,
+        restored_pictures=count_pairs(run),
     )
 
 

@@ -5,22 +5,24 @@ import { draw } from "./plots.js";
 
 /**
  * @typedef {{name: string, title: string, columns: string[], rows: any[][], row_count: number}} Table
+ * @typedef {{name: string, shown: string, content: string | null}} Picture in base64
  * @typedef {object} Answer
  * @property {string} summary
  * @property {string[]} notes
  * @property {Record<string, number>} metrics
  * @property {({title: string} & import("./plots.js").Figure)[]} figures
  * @property {Table[]} tables
+ * @property {Picture[]} pictures
  */
 
 /**
  * @param {HTMLElement} output
  * @param {Answer} answer
  */
-export function showAnswer(output, { summary, notes, metrics, figures, tables }) {
+export function showAnswer(output, { summary, notes, metrics, figures, tables, pictures }) {
   const verdict = make("p", metrics.out_of_range ? "summary notice warn" : "summary", summary);
   if (metrics.out_of_range) verdict.prepend(make("strong", "", "Out of range. "));
-  output.replaceChildren(verdict);
+  output.replaceChildren(verdict, ...pictures.map(pictureOf));
   // Pictures of the file are worth showing. A chart that tallies one file is not.
   for (const figure of figures.filter((one) => one.data[0]?.type === "heatmap")) {
     const [card, plot] = [make("figure", "card"), make("div", "plot")];
@@ -31,6 +33,23 @@ export function showAnswer(output, { summary, notes, metrics, figures, tables })
   // The summary says what the one row of predictions does.
   output.append(...tables.filter((table) => table.name !== "predictions" && table.rows.length).flatMap(tableOf));
   output.append(...notes.filter((note) => !summary.includes(note)).map((note) => make("p", "muted", note)));
+}
+
+/**
+ * @param {Picture} picture
+ * @returns {HTMLElement}
+ */
+function pictureOf({ name, shown, content }) {
+  const download = name.split("/").at(-1);
+  const card = make("div", "stack card");
+  card.append(Object.assign(make("img", "chosen"), { src: `data:image/png;base64,${shown}`, alt: name }));
+  if (content === null) {
+    card.append(make("p", "muted", "It is too large to download here. Apply the model to a dataset instead."));
+  } else {
+    const file = new Blob([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))]);
+    card.append(Object.assign(make("a", "", `Download ${download}`), { href: URL.createObjectURL(file), download }));
+  }
+  return card;
 }
 
 /**

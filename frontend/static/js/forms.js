@@ -25,7 +25,7 @@ export async function submitToApi(event) {
   if (form.ariaBusy || (question && !confirm(question))) return;
   const [method, url] = api.split(" ");
   await reportTo(form, async () => {
-    const answer = await call(method, url, bodyOf(form));
+    const answer = await call(method, url, bodyOf(form, event.submitter));
     /** @param {string} text */
     const filled = (text) => text.replace(/\{(\w+)\}/g, (_, name) => answer[name]);
     if (then) {
@@ -61,10 +61,11 @@ export async function reportTo(form, work) {
 
 /**
  * @param {HTMLFormElement} form
- * @returns {object} its values, with `NAME[]` as a list, and `params.NAME` nested unless empty
+ * @param {HTMLElement | null} [submitter] adds its own value, if it has a name
+ * @returns {Record<string, any>} its values, with `NAME[]` as a list, and `params.NAME` nested unless empty
  */
-function bodyOf(form) {
-  const data = new FormData(form);
+export function bodyOf(form, submitter) {
+  const data = new FormData(form, submitter);
   if (form.enctype === "multipart/form-data") return data;
   /** @type {Record<string, any>} */
   const body = {};

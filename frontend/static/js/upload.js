@@ -11,8 +11,17 @@ import { inLoads, send } from "./transfer.js";
 
 const AT_ONCE = 4;
 
-/** @param {HTMLElement} zone */
+/** @param {HTMLElement} zone names its dataset in `data-upload` */
 export function acceptUploads(zone) {
+  uploadTo(zone, async () => zone.dataset.upload ?? "");
+}
+
+/**
+ * @param {HTMLElement} zone
+ * @param {(picked: Picked[]) => Promise<string>} datasetFor gives the id of the dataset
+ * @param {(dataset: string) => Promise<string>} [pageAfter] where to go once all are sent
+ */
+export function uploadTo(zone, datasetFor, pageAfter) {
   const progress = new Progress(zone);
   const failures = find(zone, ".error", HTMLElement);
   let cancel = new AbortController();
@@ -28,6 +37,7 @@ export function acceptUploads(zone) {
    * @param {AbortSignal} signal
    */
   async function sendAll(picked, signal) {
+    const dataset = await datasetFor(picked);
     const total = picked.reduce((sum, { file }) => sum + file.size, 0) || 1;
     const waiting = inLoads(picked).values();
     let bytes = 0;
@@ -40,7 +50,7 @@ export function acceptUploads(zone) {
     async function lane() {
       for (const load of waiting) {
         try {
-          await send(zone.dataset.upload ?? "", load, count, signal);
+          await send(dataset, load, count, signal);
           files += load.length;
         } catch (error) {
           if (signal.aborted) return;
@@ -56,15 +66,24 @@ export function acceptUploads(zone) {
     if (files < picked.length) {
       const advice = `${files} of ${picked.length} files were sent. Drop the same ones again to go on from there.`;
       failures.append(make("li", "", advice));
+    } else if (pageAfter) {
+      const page = await pageAfter(dataset);
+      progress.hide();
+      return location.assign(page);
     }
     // Small uploads are read within this wait, which spares a half-filled gallery.
-    await call("GET", `/api/v1/datasets/${zone.dataset.upload}/wait/?timeout=1`).then(refresh).catch(() => {});
+    await call("GET", `/api/v1/datasets/${dataset}/wait/?timeout=1`).then(refresh).catch(() => {});
     progress.hide();
     followChanges();
   }
 
   onFiles(zone, (picked) => {
     const { signal } = cancel;
-    turn = turn.then(() => sendAll(picked, signal));
+    if (!picked.length) return;
+    turn = turn.then(() => sendAll(picked, signal)).catch((error) => {
+      if (!(error instanceof ApiError)) throw error;
+      progress.hide();
+      failures.replaceChildren(make("li", "", error.message));
+    });
   });
 }

@@ -1,0 +1,144 @@
+"""REST: a picture's tiles, diagnosis and live crop, and a run's pictures before and after."""
+
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.http import Http404, HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.core import items, limits
+from ml.core.catalogue import find_operation
+from ml.core.context import usable_cores
+from ml.formats.pyramid import pyramid_folder, read_pyramid
+from webapp import store
+from webapp.accounts import access
+from webapp.datasets.models import Item
+from webapp.experiments import parameters
+from webapp.experiments.models import Run
+from webapp.jobs.preview import Preview
+from webapp.rest import validated
+from webapp.restoration import serializers
+from webapp.restoration.pairs import RESTORE, Pair, count_pairs, pair_of
+from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, scan_preview, tile_response
+
+VIEWING = "ml.restoration.viewing"
+RECIPE, FORM = "picture-tiles-1", "png"  # JPEG would hide noise, and add its own
+PNG = {(200, "image/png"): OpenApiTypes.BINARY}
+SIDES = ("before", "after", "difference")
+PICTURE_PATH = "pictures/(?P<number>[0-9]{1,9})"
+SIDE_PATH = f"{PICTURE_PATH}/(?P<side>[a-z]+)"
+NUMBER = OpenApiParameter("number", OpenApiTypes.INT, OpenApiParameter.PATH)
+SIDE = OpenApiParameter("side", OpenApiTypes.STR, OpenApiParameter.PATH, enum=SIDES)
+
+# It holds torch and a decoded picture, and a diagnosis takes seconds.
+restoring_preview = Preview(with_torch=True)
+
+
+def picture_of(user: Any, pk: Any) -> Item:
+    item = access.fetch(Item, user, pk)
+    if item.kind != "image":
+        raise Http404(f"{item.name} is not a picture.")
+    return item
+
+
+def _folder(*files: items.Item) -> Path:
+    return pyramid_folder(settings.FEATURE_CACHE, RECIPE, "-".join(f.sha256 for f in files))
+
+
+def _pyramid(*files: items.Item) -> Response:
+    """Of one picture, or of the difference of two."""
+    folder = _folder(*files)
+    builder = f"{VIEWING}.{'picture' if len(files) == 1 else 'difference'}_tiles"
+    seconds = limits.VIEWED_PICTURE_SECONDS
+    return Response(
+        read_pyramid(folder) or scan_preview.call(builder, *files, folder, FORM, timeout_s=seconds)
+    )
+
+
+def _ask(question: str, item: Item, *args: Any) -> Any:
+    return restoring_preview.call(
+        f"ml.restoration.previewing.{question}",
+        store.stored_item(**item.pinned()),
+        *args,
+        timeout_s=limits.VIEWED_PICTURE_SECONDS,
+    )
+
+
+class Pictures(viewsets.ViewSet):
+    """A picture of a dataset, by its item's id. Nothing is stored."""
+
+    queryset = Item.objects.none()  # tells the schema what an id is
+
+    def _file(self, pk: str) -> items.Item:
+        return store.stored_item(**picture_of(self.request.user, pk).pinned())
+
+    @extend_schema(responses=PyramidSerializer)
+    @action(detail=True)
+    def tiles(self, request: Request, pk: str) -> Response:
+        """Its upright size and levels. The first call builds its tiles."""
+        return _pyramid(self._file(pk))
+
+    @extend_schema(operation_id="pictures_tile", parameters=TILE_PARAMETERS, responses=PNG)
+    @action(detail=True, url_path=TILE_PATH)
+    def tile(self, request: Request, pk: str, **place: str) -> HttpResponse:
+        """One tile in 8-bit sRGB, once they are built."""
+        return tile_response(_folder(self._file(pk)), FORM, place)
+
+    @extend_schema(responses=serializers.DiagnosisSerializer)
+    @action(detail=True)
+    def diagnosis(self, request: Request, pk: str) -> Response:
+        """Its damage, judged from the picture alone."""
+        return Response(_ask("diagnosis", picture_of(request.user, pk)))
+
+    @extend_schema(request=serializers.CropSerializer, responses=serializers.RestoredCropSerializer)
+    @action(["post"], detail=True)
+    def crop(self, request: Request, pk: str) -> Response:
+        """A part of it at full resolution, as restoration.restore would make it."""
+        item, operation = picture_of(request.user, pk), find_operation(RESTORE)
+        sent = validated(serializers.CropSerializer, request)
+        values, files, _ = parameters.pin(operation, sent["params"], request.user, item.project.pk)
+        params = parameters.unpin(operation, values, files)
+        crop = tuple(sent[name] for name in ("left", "top", "width", "height"))
+        return Response(_ask("crop_preview", item, params, crop, max(usable_cores() // 2, 1)))
+
+
+class Restorations(viewsets.ViewSet):
+    """The pictures of a run of restoration.restore, by the run's id."""
+
+    queryset = Run.objects.none()
+
+    def _side(self, pk: str, number: str, side: str) -> list[items.Item]:
+        pair: Pair = pair_of(access.fetch(Run, self.request.user, pk), int(number))
+        if side not in SIDES:
+            raise Http404(f"The sides are {', '.join(SIDES)}.")
+        return [pair.before, pair.after] if side == "difference" else [getattr(pair, side)]
+
+    @extend_schema(parameters=[NUMBER], responses=serializers.RestoredPictureSerializer)
+    @action(detail=True, url_path=PICTURE_PATH)
+    def picture(self, request: Request, pk: str, number: str) -> Response:
+        """What was found in one picture, and what was done to it."""
+        run = access.fetch(Run, request.user, pk)
+        pair = pair_of(run, int(number))
+        kernel = pair.kernel and scan_preview.call(f"{VIEWING}.stored_kernel", pair.kernel)
+        names = {"file": pair.before.name, "restored": pair.after.name, "count": count_pairs(run)}
+        return Response(names | {"found": pair.found, "done": pair.done, "kernel": kernel})
+
+    @extend_schema(parameters=[NUMBER, SIDE], responses=PyramidSerializer)
+    @action(detail=True, url_path=f"{SIDE_PATH}/tiles")
+    def tiles(self, request: Request, pk: str, number: str, side: str) -> Response:
+        """That side's size and levels. The first call builds its tiles."""
+        return _pyramid(*self._side(pk, number, side))
+
+    @extend_schema(
+        operation_id="restorations_tile", parameters=[NUMBER, SIDE, *TILE_PARAMETERS], responses=PNG
+    )
+    @action(detail=True, url_path=f"{SIDE_PATH}/{TILE_PATH}")
+    def tile(self, request: Request, pk: str, number: str, side: str, **place: str) -> HttpResponse:
+        """One tile in 8-bit sRGB, once they are built."""
+        return tile_response(_folder(*self._side(pk, number, side)), FORM, place)
