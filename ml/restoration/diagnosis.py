@@ -144,7 +144,7 @@ def _noise_finding(
         return None
     step, sigma = grain.camera_step(share, denoiser), measured.removed
     if share < 1 or sigma < grain.PLAIN:
-        return _Finding(NONE, "only faint grain", 0, sigma, step)
+        return _Finding(NONE, "faint grain", 0, sigma, step)
     if level.power == levels.SPECKLE and level.sigma > _FAINTEST_SIGMA[1]:
         return _white_finding(level, step)
     words = f"camera noise of σ {255 * sigma:.1f}"
