@@ -10,14 +10,14 @@ from ml.restoration.deconvolution.domain import Domain
 GRADIENT = 0.07  # the usual step between neighbouring pixels of a sharp photo
 BORDER_ROUNDS = 6
 
-VARIATION_WEIGHT = 4
+VARIATION_WEIGHT = 3.3
 THRESHOLDS = (0.07, 0.01)  # gradients under these are flattened, in the first and the last round
-VARIATION_ROUNDS = 8
+VARIATION_ROUNDS = 10
 
-PRIOR_WEIGHT = 0.27
-LEVELS = (0.06, 0.028)  # the denoiser's σ in the first and the last round, at 1% of noise
+PRIOR_WEIGHT = 0.19
+LEVELS = (0.05, 0.014)  # the denoiser's σ in the first and the last round, at 1% of noise
 PRIOR_ROUNDS = 5
-MOMENTUM = 0.3
+MOMENTUM = 0.1
 
 
 def wiener(domain: Domain, sigma: float) -> np.ndarray:
