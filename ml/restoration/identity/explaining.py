@@ -173,7 +173,7 @@ def without_waves(query: np.ndarray) -> np.ndarray | None:
 def aligned(query: np.ndarray, candidate: np.ndarray) -> np.ndarray | None:
     """The candidate, cut as the query's borders were, or None if no slight crop would do."""
     asked, known = (_detail(picture @ LUMA) for picture in (query, candidate))
-    warp = np.eye(2, 3, dtype=np.float32)
+    warp: np.ndarray = np.eye(2, 3, dtype=np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 25, 1e-4)
     try:
         warp = cv2.findTransformECC(asked, known, warp, cv2.MOTION_AFFINE, stop)[1]

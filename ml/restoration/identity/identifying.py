@@ -82,8 +82,9 @@ def _by_network(
         )
     rows: Rows = {}
     for item, original in pairs.items():
-        pixels = (np.asarray(protocol.read_reduced(each)) for each in (original, item))
-        x = paper.features(*comparable(*pixels, original, item), item.columns["kind"], _level(item))
+        true, copy = (np.asarray(protocol.read_reduced(each)) for each in (original, item))
+        true, copy = comparable(true, copy, original, item)
+        x = paper.features(true, copy, item.columns["kind"], _level(item))
         outputs = paper.outputs(arrays, x[None], units)
         [number] = paper.decode(outputs, len(names))
         label = STRANGER if number == protocol.NOT_KNOWN else names[number]
