@@ -7,6 +7,7 @@ Both are smooth, so a kernel earns its place by the dips that it puts where the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,13 +16,9 @@ from scipy import fft
 TILE_PX = 128
 _DIRECTIONS = 16
 _SCATTER = 0.3  # of a sharp photo's log power about the model; larger misses count linearly
-_LEAST_VARIANCE = (0.1 / 255) ** 2  # so that a noiseless float picture has a floor too
+_LEAST_VARIANCE = (0.3 / 255) ** 2  # what lies under 8-bit rounding is not evidence
 _NUDGE_PX = 0.05
-
-_TAPER = np.hanning(TILE_PX + 1)[:-1].astype(np.float32)
-_OVERLAP = fft.irfft(np.abs(fft.rfft(_TAPER, 2 * TILE_PX)) ** 2) / (_TAPER @ _TAPER)
-_LAGS = np.abs(fft.fftfreq(TILE_PX, 1 / TILE_PX)).astype(int)
-_LAG_WINDOW = np.outer(_OVERLAP[_LAGS], _OVERLAP[_LAGS])
+_PARTS = (1, 0.3, 0.1)  # of a step, tried in turn
 
 # The taper ties each bin to its neighbours, so a chessboard of them holds all that there is.
 _ROW, _COLUMN = np.meshgrid(
@@ -32,7 +29,7 @@ _USED &= (_COLUMN > 0) | (_ROW > 0)
 _FY, _FX = _ROW[_USED] / TILE_PX, _COLUMN[_USED] / TILE_PX
 FREQUENCY = np.hypot(_FX, _FY)  # of each bin, in cycles per pixel
 DIRECTION = np.arctan2(_FY, _FX) % np.pi
-_WHITE = (4 * np.sin(np.pi * _FX) ** 2 + 4 * np.sin(np.pi * _FY) ** 2).astype(np.float32)
+WHITE = (4 * np.sin(np.pi * _FX) ** 2 + 4 * np.sin(np.pi * _FY) ** 2).astype(np.float32)
 _WEIGHT = np.minimum(0.1 / FREQUENCY, 2).astype(np.float32)  # high bins are many, and say little
 
 
@@ -47,7 +44,7 @@ def _terms() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         (np.ones_like(slope), 0, 100),
         (-FREQUENCY, 0, 1),
         (slope, -0.3, 0.15),
-        (np.log(_WHITE / (2 * np.pi * FREQUENCY) ** 2), 1, 0.1),
+        (np.log(WHITE / (2 * np.pi * FREQUENCY) ** 2), 1, 0.1),
         *((slope * wave(2 * DIRECTION), 0, 0.1) for wave in (np.cos, np.sin)),
         *((np.maximum(1 - distance, 0), 0, 0.5) for distance in apart),
         *((streak, 0, 0.7) for streak in axes),
@@ -81,26 +78,48 @@ class Fit:
         """The deviation of white noise as strong as the floor is at low frequencies."""
         return float(np.sqrt(np.exp(self.terms[_FLOOR:].sum())))
 
+    @property
+    def tilt(self) -> float:
+        """The log of the floor's fall towards high frequencies: 0 if white, 1 to 5 after JPEG."""
+        return float(self.terms[_FLOOR + 1 :].sum())
+
+
+def powers_of(tiles: np.ndarray) -> np.ndarray:
+    """The gradients' power in each of (n, side, side) tiles, at most TILE_PX a side."""
+    taper = _taper(tiles.shape[1])
+    power = _LEAST_VARIANCE * WHITE
+    for axis in (1, 2):
+        slopes = np.diff(tiles, axis=axis, append=tiles.take([-1], axis)) * np.outer(taper, taper)
+        power = power + np.abs(fft.rfft2(slopes, (TILE_PX, TILE_PX))[:, _USED]) ** 2
+    return power
+
 
 def power_of(grey: np.ndarray) -> np.ndarray:
     """Welch's estimate for the gradients, with little weight on flat tiles."""
     starts = [np.linspace(0, n - TILE_PX, (n - 1) // 56).astype(int) for n in grey.shape]
-    power = np.float32(0)
-    for axis in (0, 1):
-        slopes = np.diff(grey, axis=axis, append=grey.take([-1], axis))
-        tiles = sliding_window_view(slopes, (TILE_PX, TILE_PX))[np.ix_(*starts)]
-        waves = fft.rfft2(tiles * np.outer(_TAPER, _TAPER))[..., _USED]
-        power = power + np.abs(waves.reshape(-1, len(_WHITE))) ** 2
-    energy = power @ _WEIGHT**2 + 1e-20
+    tiles = sliding_window_view(grey, (TILE_PX, TILE_PX))[np.ix_(*starts)]
+    powers = powers_of(tiles.reshape(-1, TILE_PX, TILE_PX))
+    energy = powers @ _WEIGHT**2
     weights = energy / (energy + energy.mean())
-    mean = weights @ power / (weights.sum() * (_TAPER @ _TAPER) ** 2)
-    return np.asarray(mean + _LEAST_VARIANCE * _WHITE, np.float32)
+    return np.asarray(weights @ powers / weights.sum())
 
 
-def response_of(kernel: np.ndarray) -> np.ndarray:
-    """|kernel|², with its dips filled as far as the taper fills a picture's."""
+def response_of(kernel: np.ndarray, tile_px: int = TILE_PX) -> np.ndarray:
+    """|kernel|², with its dips filled as far as a tile's taper fills a picture's."""
     lags = fft.irfft2(np.abs(fft.rfft2(kernel, (TILE_PX, TILE_PX))) ** 2)
-    return np.maximum(fft.rfft2(lags * _LAG_WINDOW).real[_USED], 0) + np.float32(1e-7)
+    return np.maximum(fft.rfft2(lags * _overlap(tile_px)).real[_USED], 0) + np.float32(1e-7)
+
+
+def _taper(side_px: int) -> np.ndarray:
+    hann = np.hanning(side_px + 1)[:-1]
+    return (hann / np.linalg.norm(hann)).astype(np.float32)
+
+
+@cache
+def _overlap(side_px: int) -> np.ndarray:
+    along = fft.irfft(np.abs(fft.rfft(_taper(side_px), 2 * TILE_PX)) ** 2)
+    lags = np.abs(fft.fftfreq(TILE_PX, 1 / TILE_PX)).astype(int)
+    return np.outer(along[lags], along[lags])
 
 
 def fit(
@@ -109,47 +128,72 @@ def fit(
     start_px: Sequence[float] = (),
     *,
     soft: bool = False,
-    rounds: int = 8,
+    floor_of: Fit | None = None,
+    rounds: int = 10,
 ) -> Fit:
     """Fit the scene, the floor and the shape that `draw` makes a kernel of, by Gauss-Newton.
 
-    A `soft` scene may fall off exponentially, as steeply as it likes.
+    A `soft` scene may fall off exponentially, as steeply as it likes. The search starts from a
+    white floor, or from `floor_of` another fit.
     """
-    shape, terms, log_power = np.array(start_px, float), _MEAN.copy(), np.log(power)
     precision = _DEVIATION**-2
     precision[_SOFTNESS] *= 0.01 if soft else 1
-    kernel = draw(shape)
-    response = response_of(kernel)
-    terms[0] = np.median((log_power - np.log(response))[FREQUENCY < 0.04])
-    terms[_FLOOR] = np.log(np.quantile(power / _WHITE, 0.2))
-    fits = []
-    for done in range(rounds + 1):
+
+    @cache
+    def drawn(*shape: float) -> tuple[np.ndarray, np.ndarray]:
+        kernel = draw(np.array(shape))
+        return kernel, response_of(kernel)
+
+    def tried(terms: np.ndarray, shape: np.ndarray) -> Fit:
+        kernel, response = drawn(*shape)
         signal = np.exp(terms[:_FLOOR] @ _TERMS[:_FLOOR]) * response
-        floor = np.exp(terms[_FLOOR:] @ _TERMS[_FLOOR:]) * _WHITE
-        miss = log_power - np.log(signal + floor)
-        spread = np.sqrt(1 + (miss / _SCATTER) ** 2)
+        floor = np.exp(terms[_FLOOR:] @ _TERMS[_FLOOR:]) * WHITE
+        spread = np.hypot(1, np.log(power / (signal + floor)) / _SCATTER)
         cost = _WEIGHT @ (spread - 1) + precision @ (terms - _MEAN) ** 2 / 2
-        fits.append(Fit(float(cost), shape, kernel, signal, floor, terms))
-        if done == rounds or (done > 2 and abs(fits[-2].cost - cost) < 0.1):
-            break
-        share = signal / (signal + floor)
-        nudges = np.eye(len(shape) if done else 0) * _NUDGE_PX  # the scene settles first
-        by_shape = [np.log(response_of(draw(shape + n)) / response) / _NUDGE_PX for n in nudges]
-        slopes = np.vstack(
-            [_TERMS[:_FLOOR] * share, _TERMS[_FLOOR:] * (1 - share), *(s * share for s in by_shape)]
+        return Fit(float(cost), shape, kernel, signal, floor, terms)
+
+    terms = _MEAN.copy()
+    terms[0] = np.median(np.log(power / drawn(*start_px)[1])[FREQUENCY < 0.04])
+    terms[_FLOOR] = np.log(np.quantile(power / WHITE, 0.2))
+    if floor_of:
+        terms[_FLOOR:] = floor_of.terms[_FLOOR:]
+    best = tried(terms, np.array(start_px, float))
+    for done in range(rounds):
+        nudges = np.eye(len(start_px)) * _NUDGE_PX
+        by_shape = [  # the scene settles first
+            np.log(drawn(*best.shape + nudge)[1] / drawn(*best.shape)[1]) / _NUDGE_PX * (done > 0)
+            for nudge in nudges
+        ]
+        to_terms, to_shape = _step(power, best, by_shape, precision)
+        steps = (
+            tried(best.terms + part * to_terms, best.shape + part * to_shape) for part in _PARTS
         )
-        weighted = slopes * (_WEIGHT / (spread * _SCATTER**2))
-        curvature = weighted @ slopes.T + np.diag([*precision, *[1] * len(nudges)])
-        pull = weighted @ miss
-        pull[: len(terms)] -= precision * (terms - _MEAN)
-        step = np.linalg.solve(curvature + 0.01 * np.eye(len(pull)), pull)
-        step /= max(1, np.abs(np.delete(step[: len(terms)], _SOFTNESS)).max() / 2)
-        terms = (terms + step[: len(terms)]).astype(np.float32)
-        if len(nudges):
-            shape = shape + step[len(terms) :].clip(-1, 1)
-            kernel = draw(shape)
-            response = response_of(kernel)
-    return min(fits, key=lambda each: each.cost)
+        before, best = best, next((each for each in steps if each.cost < best.cost), best)
+        if done and before.cost - best.cost < 0.1:
+            break
+    return best
+
+
+def fit_kernel(power: np.ndarray, kernel: np.ndarray, floor_of: Fit | None = None) -> Fit:
+    return fit(power, lambda _: kernel, floor_of=floor_of)
+
+
+def _step(
+    power: np.ndarray, now: Fit, by_shape: list[np.ndarray], precision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The changes to the terms and the shape. `by_shape` are derivatives of the log response."""
+    model = now.signal + now.floor
+    miss, share = np.log(power / model), now.signal / model
+    slopes = np.vstack(
+        [_TERMS[:_FLOOR] * share, _TERMS[_FLOOR:] * (1 - share), *(s * share for s in by_shape)]
+    )
+    weighted = slopes * (_WEIGHT / (np.hypot(_SCATTER, miss) * _SCATTER))
+    curvature = weighted @ slopes.T + np.diag([*(precision + 0.01), *[1] * len(by_shape)])
+    pull = weighted @ miss
+    pull[: len(_TERMS)] -= precision * (now.terms - _MEAN)
+    to_terms, to_shape = np.split(np.linalg.solve(curvature, pull), [len(_TERMS)])
+    shortened = max(1, np.abs(np.delete(to_terms, _SOFTNESS)).max() / 2)
+    return (to_terms / shortened).astype(np.float32), (to_shape / shortened).clip(-1, 1)
 
 
 def echoes_px(power: np.ndarray, smooth: Fit, count: int) -> np.ndarray:

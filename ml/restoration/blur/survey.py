@@ -17,11 +17,11 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # JPEG's, so its chroma err
 @dataclass(frozen=True)
 class Survey:
     window: np.ndarray  # the image's most detailed part, at most WINDOW_PX a side
-    crisp: np.ndarray  # (n, 2 BLOCK_PX, 2 BLOCK_PX) grey: the finest detail, wherever it is
+    crisp: np.ndarray  # a stack of images, two blocks a side: the finest detail, wherever it is
 
 
 def grey_of(image: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(image @ _LUMA if image.shape[2] == 3 else image[..., 0])
+    return np.ascontiguousarray(image @ _LUMA if image.shape[-1] == 3 else image[..., 0])
 
 
 def survey(pixels: np.ndarray) -> Survey:
@@ -41,7 +41,7 @@ def survey(pixels: np.ndarray) -> Survey:
     side = 2 * BLOCK_PX
     corners = np.column_stack(best) * BLOCK_PX - BLOCK_PX // 2
     corners = corners.clip(0, np.subtract(pixels.shape[:2], side))
-    crisp = [grey_of(as_image(pixels[y : y + side, x : x + side])) for y, x in corners]
+    crisp = [as_image(pixels[y : y + side, x : x + side]) for y, x in corners]
     return Survey(window, np.stack(crisp))
 
 

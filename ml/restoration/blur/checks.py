@@ -1,0 +1,76 @@
+"""Signs that a picture, or a part of it, is sharp, and signs that a kernel is wrong."""
+
+import numpy as np
+
+from ml.restoration.blur.shapes import unblurred
+from ml.restoration.blur.spectrum import (
+    DIRECTION,
+    FREQUENCY,
+    TILE_PX,
+    WHITE,
+    Fit,
+    fit_kernel,
+    power_of,
+    powers_of,
+    response_of,
+)
+from ml.restoration.deconvolution import deconvolution_step
+from ml.restoration.denoiser.use import Denoiser
+
+_MOST_KEPT = 0.2
+_SECTORS = 8
+_SECTOR = np.round(DIRECTION / np.pi * _SECTORS).astype(int) % _SECTORS
+_COARSE = FREQUENCY < 0.07
+_FINE = (FREQUENCY > 0.16) & (FREQUENCY < 0.3)
+
+
+def sharpness(power: np.ndarray, sigma: float) -> float:
+    """Fine detail over coarse, in the direction that has least. Most sharp photos have 0.1 to 1."""
+    coarse, fine = (
+        np.exp(np.bincount(_SECTOR[band], np.log(power[band])) / np.bincount(_SECTOR[band]))
+        for band in (_COARSE, _FINE)
+    )
+    variance = min(sigma**2, np.median((power / WHITE)[FREQUENCY > 0.4]))
+    return float(((fine - variance * WHITE[_FINE].mean()) / coarse).min())
+
+
+def has_sharp_part(tiles: np.ndarray, kernel: np.ndarray, floor: np.ndarray) -> bool:
+    """Whether any of `tiles` keeps much of the detail that `kernel` would have removed."""
+    response = response_of(kernel, tiles.shape[1])
+    stopped = response <= max(0.01, np.quantile(response, 0.1))
+    stopped &= np.quantile(FREQUENCY[stopped], 0.25) >= FREQUENCY
+    passed = response >= min(0.2, response.max())
+    powers = powers_of(tiles)
+    noise = (floor + WHITE / 255**2)[stopped].mean()
+    scene = powers[:, passed].mean(axis=1) / response[passed].mean()
+    kept = (powers[:, stopped].mean(axis=1) - 2 * noise) / (scene + 10 * noise)
+    return bool(kept.max() > _MOST_KEPT)
+
+
+def promised_evidence(found: Fit) -> float:
+    """The evidence that there would be if the picture's spectrum were exactly the model's."""
+    return max(unblurred(found.signal + found.floor, found).cost, 1)
+
+
+def weakest_evidence(grey: np.ndarray, found: Fit) -> float:
+    """That of the picture's least convinced half. A pattern in the scene is seldom in all four."""
+    height, width = (max(side // 2, TILE_PX) for side in grey.shape)
+    halves = (grey[:height], grey[-height:], grey[:, :width], grey[:, -width:])
+    return min(
+        unblurred(power, found).cost - fit_kernel(power, found.kernel, found).cost
+        for power in map(power_of, halves)
+    )
+
+
+def effect(found: Fit) -> float:
+    """The deviation of what blurring once more would take from the picture, noise apart."""
+    lost = (1 - np.sqrt(response_of(found.kernel))) ** 2
+    return float(np.sqrt(np.mean(found.signal / WHITE * lost)))
+
+
+def overshoot(grey: np.ndarray, kernel: np.ndarray) -> float:
+    """How far deconvolution goes below black, over the contrast. A wrong kernel rings there."""
+    step = deconvolution_step(kernel, 0.015, Denoiser(), method="wiener")
+    rim = len(kernel) // 2
+    sharp = step.apply(grey[..., None], (0, 0))[rim : len(grey) - rim, rim : grey.shape[1] - rim]
+    return float(np.sqrt(np.mean(np.minimum(sharp, 0) ** 2)) / (sharp.std() + 1e-6))
