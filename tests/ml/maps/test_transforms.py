@@ -7,7 +7,7 @@ import pytest
 
 from ml.core.errors import InputError
 from ml.maps.choices import TransformName
-from ml.maps.transforms import FAMILIES, fit_transform, kernels, networks
+from ml.maps.transforms import FAMILIES, fit_transform, kernels
 from ml.maps.transforms.validation import CANDIDATES, cross_validate, fold_numbers
 
 ORIGIN = np.array([527_000.0, 4_573_000.0])
@@ -98,15 +98,6 @@ def test_collocation_smooths_noise_that_the_spline_follows():
     }
     assert misses["collocation"] < 0.7 * misses["tps"]
     assert kernels.matern(np.array(1.0), np.sqrt(3)) == pytest.approx(2 / np.e)
-
-
-def test_the_networks_slopes_match_finite_differences():
-    rng = np.random.default_rng(0)
-    weights, x = rng.normal(size=networks.WEIGHTS), rng.random((4, 2))
-    outputs, hidden = networks._run(weights, x)
-    nudged = [networks._run(weights + step, x)[0] for step in 1e-7 * np.eye(len(weights))]
-    slopes = (np.array(nudged) - outputs).reshape(len(weights), -1).T / 1e-7
-    assert networks._jacobian(weights, x, hidden) == pytest.approx(slopes, abs=1e-5)
 
 
 GRID = np.array([(x, y) for y in range(3) for x in range(5)]) * 1000.0

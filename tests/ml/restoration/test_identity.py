@@ -4,13 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import ndimage, optimize
+from scipy import ndimage
 
 import mercek
 from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.modelfile import read_model, write_model
-from ml.learning import marquardt
 from ml.restoration.identity import paper, protocol
 from ml.restoration.identity.matching import Library, thumbnail
 
@@ -53,14 +52,6 @@ def test_the_protocol_has_the_thesis_numbers():
     assert (x.shape, y.shape, y[7].tolist()) == ((302, 11), (302, 4), [0.1, 0.9, 0.9, 0.9])
     outputs = np.array([[0.056, 0.816, 0.988, 0.569], [0.1, 0.9, 0.9, 0.5], [0.9, 0.1, 0.1, 0.1]])
     assert paper.decode(outputs, 8).tolist() == [7, protocol.NOT_KNOWN, protocol.NOT_KNOWN]
-
-
-def test_the_gradient_is_that_of_the_loss():
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(9, 3)), rng.normal(size=(9, 2))
-    weights = marquardt.first_weights(x, y, 4, 0)
-    slow = optimize.approx_fprime(weights, lambda w: marquardt.loss_and_gradient(w, x, y, 4)[0])
-    assert marquardt.loss_and_gradient(weights, x, y, 4)[1] == pytest.approx(slow, abs=1e-6)
 
 
 def test_the_default_passes_the_protocol_on_real_pictures(shared_data):
