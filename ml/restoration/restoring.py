@@ -21,7 +21,7 @@ from ml.restoration.kernelfile import read_kernel, write_kernel
 from ml.restoration.kernels import disc_kernel, gaussian_kernel, motion_kernel
 from ml.restoration.params import RestoreParams
 from ml.restoration.planning import Request, plan
-from ml.restoration.tiles import WORKING_PIXELS, restore_in_place
+from ml.restoration.tiles import MEMORY_BYTES, WORKING_BYTES_PER_PX, restore_in_place
 from ml.restoration.writing import write_picture
 
 SMALL_PIXELS = 1_000_000  # such pictures get a thread each, and larger ones share out their tiles
@@ -104,14 +104,14 @@ def _restored(
         name = _written(picture, item, stem, context)
         return Row(item.name, name, found.kind, found.sentence, done, sigma, kernel)
 
-    share = max(context.threads // len(inputs), 1)
+    share = context.threads if len(inputs) == 1 else 1
     running: deque[tuple[Future[Row], int]] = deque()
     with ThreadPoolExecutor(context.threads) as pool:
         for index, item in enumerate(inputs):
             context.progress((index - len(running)) / len(inputs), item.name)
             picture = read(item)
             size = picture.pixels.shape[0] * picture.pixels.shape[1]
-            room = WORKING_PIXELS - size if size <= SMALL_PIXELS else 0
+            room = MEMORY_BYTES // WORKING_BYTES_PER_PX - size if size <= SMALL_PIXELS else 0
             while len(running) > context.threads or sum(held for _, held in running) > room:
                 yield running.popleft()[0].result()
             if room:

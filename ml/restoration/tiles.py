@@ -3,17 +3,21 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
 
+from ml.core import limits
+from ml.core.threads import thread_limit
 from ml.formats.rasters import white_level
 from ml.learning.threads import in_threads
 from ml.restoration.denoiser.network import STRIDE_PX
 from ml.restoration.steps import Step, as_image
 
-TILE_PX = 768
-WORKING_PIXELS = 3_000_000  # in all threads' tiles together, which bounds the memory
+TILE_PX = 640
+MEMORY_BYTES = 1050 * limits.MB  # for a picture and its tiles; torch takes about 650 MB more
+WORKING_BYTES_PER_PX = 450  # while a colour tile is deconvolved
 
 Box = tuple[slice, slice]
 
@@ -38,7 +42,7 @@ def restore_in_place(
     progress: Callable[[float], None] = lambda fraction: None,
     origin: tuple[int, int] = (0, 0),
 ) -> None:
-    """The answer does not depend on `threads`. Hold torch to one, as each gets its own tile."""
+    """Hold torch to one thread. Each of `threads` gets its own tile, as far as memory allows."""
     if not steps:
         return
     pixels = np.atleast_3d(pixels)
@@ -55,16 +59,18 @@ def restore_in_place(
         return as_pixels(image, pixels)
 
     largest = source[_grown(cores[len(cores) // 2], margin_px, source.shape)][..., 0].size
-    threads = max(1, min(threads, WORKING_PIXELS // largest))
+    room = max(MEMORY_BYTES - pixels.nbytes, 0.4 * MEMORY_BYTES)
+    workers = max(1, min(threads, int(room / WORKING_BYTES_PER_PX / largest)))
     waiting: deque[tuple[Box, np.ndarray]] = deque()
-    for done, tile in enumerate(in_threads(restored, cores, threads), 1):
-        waiting.append((cores[done - 1], tile))
-        # Rows are overwritten only when no unfinished tile reaches back to them.
-        needed_from = cores[done][0].start - margin_px if done < len(cores) else math.inf
-        while waiting and waiting[0][0][0].stop <= needed_from:
-            core, tile = waiting.popleft()
-            pixels[core] = tile
-        progress(done / len(cores))
+    with thread_limit(threads // workers) if threads >= 2 * workers else nullcontext():
+        for done, tile in enumerate(in_threads(restored, cores, workers), 1):
+            waiting.append((cores[done - 1], tile))
+            # Rows are overwritten only when no unfinished tile reaches back to them.
+            needed_from = cores[done][0].start - margin_px if done < len(cores) else math.inf
+            while waiting and waiting[0][0][0].stop <= needed_from:
+                core, tile = waiting.popleft()
+                pixels[core] = tile
+            progress(done / len(cores))
 
 
 def _through(
