@@ -17,7 +17,7 @@ from ml.restoration.blur.spectrum import (
 from ml.restoration.deconvolution import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
 
-_MOST_KEPT = 0.2
+_MOST_KEPT = {"defocus": 0.06, "gaussian": 0.12, "motion": 0.12, "shake": 0.22}  # by what leaks
 _SECTORS = 8
 _SECTOR = np.round(DIRECTION / np.pi * _SECTORS).astype(int) % _SECTORS
 _COARSE = FREQUENCY < 0.07
@@ -34,7 +34,7 @@ def sharpness(power: np.ndarray, sigma: float) -> float:
     return float(((fine - variance * WHITE[_FINE].mean()) / coarse).min())
 
 
-def has_sharp_part(tiles: np.ndarray, kernel: np.ndarray, floor: np.ndarray) -> bool:
+def has_sharp_part(tiles: np.ndarray, kind: str, kernel: np.ndarray, floor: np.ndarray) -> bool:
     """Whether any of `tiles` keeps much of the detail that `kernel` would have removed."""
     response = response_of(kernel, tiles.shape[1])
     stopped = response <= max(0.01, np.quantile(response, 0.1))
@@ -44,7 +44,7 @@ def has_sharp_part(tiles: np.ndarray, kernel: np.ndarray, floor: np.ndarray) -> 
     noise = (floor + WHITE / 255**2)[stopped].mean()
     scene = powers[:, passed].mean(axis=1) / response[passed].mean()
     kept = (powers[:, stopped].mean(axis=1) - 2 * noise) / (scene + 10 * noise)
-    return bool(kept.max() > _MOST_KEPT)
+    return bool(kept.max() > _MOST_KEPT[kind])
 
 
 def promised_evidence(found: Fit) -> float:

@@ -83,11 +83,12 @@ def chosen(stored: View, linear: View) -> Estimate | None:
             best = _reconciled(best, trail) if best else trail
     if best is None or checks.effect(best.fit) < _LEAST_EFFECT:
         return None
-    return None if checks.has_sharp_part(best.view.crisp, best.fit.kernel, best.fit.floor) else best
+    mixed = checks.has_sharp_part(best.view.crisp, best.kind, best.fit.kernel, best.fit.floor)
+    return None if mixed else best
 
 
 def _reconciled(shape: Estimate, trail: Estimate) -> Estimate:
-    """A trail that looks like the shape takes its name, and stands in only if the shape is unsafe."""
+    """A trail that looks like the shape takes its name, and stands in if the shape is unsafe."""
     one, other = shape.fit.kernel, trail.fit.kernel
     if correlate(one, other).max() < _ALIKE * np.linalg.norm(one) * np.linalg.norm(other):
         return trail

@@ -41,7 +41,7 @@ def find_blur(pixels: np.ndarray, sigma: float, denoiser: Denoiser) -> Blur | No
     found, zoom = chosen(*views), 1
     if not (found and found.safe) and (wide := _on_reduced_copy(pixels, sigma)):
         kernel = _at_full_size(wide, _REDUCTION)
-        if not has_sharp_part(stored.crisp, kernel, stored.plain.floor):
+        if not has_sharp_part(stored.crisp, wide.kind, kernel, stored.plain.floor):
             found, zoom = wide, _REDUCTION
     if found is None:
         return None
