@@ -53,22 +53,6 @@ def degrade(inputs: Sequence[Item], params: DegradeParams, context: Context) -> 
     return datasets.degrade(inputs, params, context)
 
 
-@study.operation("Diagnose pictures", reads="image")
-def diagnose(inputs: Sequence[Item], params: Params, context: Context) -> Result:
-    """Name the kind and strength of each picture's noise or blur, with no reference."""
-    from ml.restoration import diagnosing
-
-    return diagnosing.diagnose_all(inputs, context)
-
-
-@study.operation("Make damaged copies", reads="image")
-def degrade(inputs: Sequence[Item], params: DegradeParams, context: Context) -> Result:
-    """Make a seeded dataset with simulated noise and blur of seven kinds."""
-    from ml.restoration import datasets
-
-    return datasets.degrade(inputs, params, context)
-
-
 @study.operation("Measure quality", reads="image")
 def measure(inputs: Sequence[Item], params: MeasureParams, context: Context) -> Result:
     """Compare pictures with their references by PSNR, SSIM and seven other measures."""

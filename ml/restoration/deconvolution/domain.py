@@ -45,15 +45,15 @@ class Domain:
         rows, columns = fft.fftfreq(self.shape[0])[:, None], fft.rfftfreq(self.shape[1])
         return (4 * np.sin(np.pi * rows) ** 2 + 4 * np.sin(np.pi * columns) ** 2).astype(np.float32)
 
-    def completed(self, penalty: np.ndarray | float, rounds: int) -> np.ndarray:
-        """The data with the likeliest values where they are not trusted, for a Gaussian prior.
+    def completed(self, planes: np.ndarray, penalty: np.ndarray | float, rounds: int) -> np.ndarray:
+        """`planes` with the likeliest values where the data are not trusted, for a Gaussian prior.
 
         `penalty` is the spectrum of the noise over that of the sharp picture. This is conjugate
         gradients on the unknown values alone, preconditioned by their covariance.
         """
-        weight = (penalty / (self.power + penalty)).astype(np.float32)
+        weight = np.asarray(penalty / (self.power + penalty), np.float32)
         covariance = 1 / (weight + np.float32(_FLOOR) * weight.max())
-        planes, unknown = self.observed.copy(), ~self.trusted
+        planes, unknown = planes.copy(), ~self.trusted
         gradient = self.filtered(planes, weight) * unknown
         direction, before = np.zeros_like(planes), np.inf
         for _ in range(rounds):

@@ -8,7 +8,7 @@ from scipy import fft
 from ml.restoration.deconvolution.domain import Domain
 
 GRADIENT = 0.07  # the usual step between neighbouring pixels of a sharp photo
-BORDER_ROUNDS = 6
+BORDER_ROUNDS, MORE_BORDER_ROUNDS = 14, 2  # at the start, and in each round of the prior
 
 VARIATION_WEIGHT = 3.3
 THRESHOLDS = (0.07, 0.01)  # gradients under these are flattened, in the first and the last round
@@ -23,7 +23,7 @@ MOMENTUM = 0.1
 def wiener(domain: Domain, sigma: float) -> np.ndarray:
     """The Wiener filter for a spectrum that falls as the square of the frequency."""
     penalty = (sigma / GRADIENT) ** 2 * domain.roughness()
-    whole = domain.completed(penalty, BORDER_ROUNDS)
+    whole = domain.completed(domain.observed, penalty, BORDER_ROUNDS)
     return domain.inverted(whole, penalty)
 
 
@@ -77,7 +77,8 @@ def with_prior(
     for turn, level in enumerate(levels, 1):
         guess = sharp + MOMENTUM * (sharp - before)
         residual = domain.unexplained(domain.blurred(guess))
-        guess += domain.inverted(residual, PRIOR_WEIGHT * (sigma / level) ** 2)
+        penalty = PRIOR_WEIGHT * (sigma / level) ** 2
+        guess += domain.inverted(domain.completed(residual, penalty, MORE_BORDER_ROUNDS), penalty)
         mirror = np.s_[:, :: (-1) ** turn, :: (-1) ** (turn // 2)]
         before, sharp = sharp, denoise(guess[mirror], level)[mirror]
     return sharp
