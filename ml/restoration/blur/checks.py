@@ -17,7 +17,7 @@ from ml.restoration.blur.spectrum import (
 from ml.restoration.deconvolution import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
 
-_MOST_KEPT = {"defocus": 0.06, "gaussian": 0.12, "motion": 0.12, "shake": 0.22}  # by what leaks
+_MOST_KEPT = {"defocus": 0.06, "gaussian": 0.12, "motion": 0.2, "shake": 0.3}  # by what leaks
 _SECTORS = 8
 _SECTOR = np.round(DIRECTION / np.pi * _SECTORS).astype(int) % _SECTORS
 _COARSE = FREQUENCY < 0.07
@@ -26,12 +26,13 @@ _FINE = (FREQUENCY > 0.16) & (FREQUENCY < 0.3)
 
 def sharpness(power: np.ndarray, sigma: float) -> float:
     """Fine detail over coarse, in the direction that has least. Most sharp photos have 0.1 to 1."""
-    coarse, fine = (
-        np.exp(np.bincount(_SECTOR[band], np.log(power[band])) / np.bincount(_SECTOR[band]))
-        for band in (_COARSE, _FINE)
-    )
+    coarse, fine = _by_sector(power, _COARSE), _by_sector(power, _FINE)
     variance = min(sigma**2, np.median((power / WHITE)[FREQUENCY > 0.4]))
     return float(((fine - variance * WHITE[_FINE].mean()) / coarse).min())
+
+
+def _by_sector(power: np.ndarray, band: np.ndarray) -> np.ndarray:
+    return np.exp(np.bincount(_SECTOR[band], np.log(power[band])) / np.bincount(_SECTOR[band]))
 
 
 def has_sharp_part(tiles: np.ndarray, kind: str, kernel: np.ndarray, floor: np.ndarray) -> bool:
@@ -60,6 +61,11 @@ def weakest_evidence(grey: np.ndarray, found: Fit) -> float:
         unblurred(power, found).cost - fit_kernel(power, found.kernel, found).cost
         for power in map(power_of, halves)
     )
+
+
+def grain(found: Fit) -> float:
+    """The log of the scene's power in its strongest direction over that in its weakest."""
+    return float(np.ptp(np.log(_by_sector(found.signal / response_of(found.kernel), _COARSE))))
 
 
 def effect(found: Fit) -> float:

@@ -22,7 +22,8 @@ _DISC_HANDICAP = 12  # in noise, a disc's first lobe can pass for a Gaussian
 _WHITE_TILT = 1.2
 _LEAST_EFFECT = 0.5 / 255
 _ALIKE = 0.8  # the correlation of two kernels, where they overlap best
-_THRIFTS = (1, 2.5, 0.4)
+_MOST_GRAIN = 5  # where all edges run one way, any trail along them fits
+_SEARCHES = ((37, 1), (27, 0.4), (31, 2.5))  # the kernel's side in px, and the thrift with edges
 
 
 class View:
@@ -127,19 +128,33 @@ def _vetted_shape(shape: Estimate) -> Estimate | None:
 
 
 def _vetted_trail(stored: View, linear: View, to_beat: float) -> Estimate | None:
-    """A promising kernel that fails a check is sought again from fewer edges, then from more."""
+    """A promising kernel that fails a check is sought again in other ways."""
     named = None
-    for thrift in _THRIFTS:
-        trails = [
-            view.weighed("shake", fit_kernel(view.power, shake.trail(view.grey, thrift)))
-            for view in (stored, linear)
-        ]
+    for side_px, thrift in _SEARCHES:
+        trails = [_best_trail(view, side_px, thrift) for view in (stored, linear)]
         best = max(trails, key=lambda each: each.evidence * (1.15 if each.view is linear else 1))
-        if best.evidence < max(to_beat, 100):
+        if best.evidence < max(to_beat, 100) or checks.grain(best.fit) > _MOST_GRAIN:
             break
-        if best.evidence > 150 and checks.weakest_evidence(best.view.grey, best.fit) > 0:
-            sure = best.evidence > 200 and best.support > 0.42
-            if sure and checks.overshoot(best.view.grey, best.fit.kernel) < 0.035:
+        likely = best.evidence > 150 and best.support > 0.3
+        if likely and checks.weakest_evidence(best.view.grey, best.fit) > 0:
+            named = best
+            if _is_safe(best):
                 return replace(best, safe=True)
-            named = best if best.support > 0.3 else named
     return named
+
+
+def _is_safe(trail: Estimate) -> bool:
+    """Strong support excuses a long tail, and a little ringing in black."""
+    grey, kernel = trail.view.grey, trail.fit.kernel
+    if trail.evidence < 200 or trail.support < 0.42:
+        return False
+    if trail.support > 0.65:
+        return checks.overshoot(grey, kernel) < 0.08
+    return not shake.is_cut_off(kernel) and checks.overshoot(grey, kernel) < 0.035
+
+
+def _best_trail(view: View, side_px: int, thrift: float) -> Estimate:
+    """Faint parts of a trail may be the scene's, so the spectrum says how much to prune."""
+    trail = shake.trail(view.grey, side_px, thrift)
+    fits = [fit_kernel(view.power, shake.cleaned(trail, faint)) for faint in (0, 0.1, 0.2)]
+    return view.weighed("shake", min(fits, key=lambda each: each.cost))

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from scipy import fft, ndimage
 
-SIDE_PX = 37
 _SCALES = 2 ** (-np.arange(5, -1, -1) / 2)
 _ROUNDS = (10, 10, 10, 10, 8, 5)  # many rounds at full size let a textured picture drift to no blur
 _PRICES = np.geomspace(2, 0.6, len(_SCALES))  # of an edge, in the variance of the local contrast
@@ -18,12 +17,12 @@ _FAINT = 0.04  # of the heaviest weight
 _SPECK = 0.08  # of the heaviest connected part
 
 
-def trail(grey: np.ndarray, thrift: float = 1) -> np.ndarray:
-    """The kernel, SIDE_PX a side and centred on its mass. More `thrift` keeps fewer edges."""
+def trail(grey: np.ndarray, side_px: int, thrift: float) -> np.ndarray:
+    """The kernel, `side_px` a side and centred on its mass. More `thrift` keeps fewer edges."""
     kernel, before = np.outer(*[np.array([0.15, 0.7, 0.15], np.float32)] * 2), _SCALES[0]
     for scale, price, rounds in zip(_SCALES, _PRICES, _ROUNDS, strict=True):
         small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        kernel = enlarged(kernel, scale / before, round(SIDE_PX * scale) | 1)
+        kernel = enlarged(kernel, scale / before, round(side_px * scale) | 1)
         kernel, before = _refined(small, kernel, float(price * thrift), rounds), scale
     return kernel
 
@@ -41,6 +40,11 @@ def extent_px(kernel: np.ndarray) -> int:
     return int(np.ptp(np.argwhere(kernel > 0.1 * kernel.max()), axis=0).max()) + 1
 
 
+def is_cut_off(kernel: np.ndarray) -> bool:
+    """A trail that runs into the rim is too long to see, or follows lines of the scene."""
+    return bool(kernel[2:-2, 2:-2].sum() < 0.99)
+
+
 def _refined(grey: np.ndarray, kernel: np.ndarray, price: float, rounds: int) -> np.ndarray:
     side = len(kernel)
     contrast = np.std(cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 8))
@@ -53,7 +57,7 @@ def _refined(grey: np.ndarray, kernel: np.ndarray, price: float, rounds: int) ->
         edges = [each * inner for each in _edges(spectrum, observed.shape, kernel, price)]
         if not any(each.any() for each in edges):
             break
-        kernel = _cleaned(_kernel_between(edges, slopes, kernel))
+        kernel = cleaned(_kernel_between(edges, slopes, kernel))
         offset = np.round(side // 2 - np.array(ndimage.center_of_mass(kernel)))
         kernel = ndimage.shift(kernel, offset, order=0)
     return np.asarray(kernel / kernel.sum())
@@ -124,10 +128,10 @@ def _kernel_between(
     return kernel if kernel.any() else start
 
 
-def _cleaned(kernel: np.ndarray) -> np.ndarray:
+def cleaned(kernel: np.ndarray, faint: float = _FAINT) -> np.ndarray:
     """Without faint weights, and without specks that lie apart from the trail."""
     smooth = cv2.GaussianBlur(kernel, (0, 0), 0.7)
-    kernel = np.where(smooth > _FAINT * smooth.max(), kernel, 0)
+    kernel = np.where(smooth > faint * smooth.max(), kernel, 0)
     parts, _ = ndimage.label(kernel, np.ones((3, 3)))
     masses = np.bincount(parts.ravel(), kernel.ravel())
     kernel[masses[parts] < _SPECK * masses.max()] = 0
