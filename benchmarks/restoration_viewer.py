@@ -24,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         path, tiles = Path(name, "large.jpg"), Path(name, "tiles")
         pixels = (255 * part.clip(0, 1)).astype(np.uint8)
-        Image.fromarray(np.tile(pixels, (10, 10, 1))).save(path, quality=95)
+        Image.fromarray(np.tile(pixels, (10, 10, 1))).save(path, quality=95, subsampling=0)
         item = Item.from_path(path)
 
         def crop(left: int, **values: object) -> Callable[[], object]:
@@ -46,6 +46,7 @@ def main() -> None:
             answer()
             wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
             print(f"{title}: {wall_s:.2f} s ({cpu_s:.2f} s of CPU)")
+        print(diagnosis(item)["sentence"])
         print(f"tiles take {sum(tile.stat().st_size for tile in tiles.iterdir()) / 1e6:.0f} MB")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from ml.formats.kinds import kind_of
 from ml.restoration.degrading import degraded
 from ml.restoration.example import pebbles
 from tests.servers import picture
@@ -158,3 +159,17 @@ def test_a_library_and_a_tuned_denoiser_answer_for_one_file(ada, add, finish):
     [restored] = predict(finish(dataset, "tune", steps=1))["pictures"]
     assert (decoded(restored["shown"]) == decoded(restored["content"])).all()
     assert (decoded(restored["content"]) - scene(1, size=(160, 160))).std() < 16
+
+
+def test_a_crop_has_the_colours_of_the_tiles_under_it(ada, add, shared_data):
+    """Profiles, alpha, CMYK and orientation reach the two by different ways."""
+    folder = shared_data / "restoration/ordinary-images"
+    paths = [path for path in folder.rglob("*") if kind_of(path.name) == "image"]
+    _, items = add({path.name: path.read_bytes() for path in paths if path.stat().st_size < 5e5})
+    assert len(items) > 5
+    for name, item in items.items():
+        tile = first_tile(ada, f"pictures/{item}/")[:40, :40]
+        box = {"left": 0, "top": 0, "width": tile.shape[1], "height": len(tile)}
+        params = {"method": "adaptive_wiener", "sigma": 5, "strength": 0}
+        crop = ada.call("post", f"pictures/{item}/crop/", **box, params=params)
+        assert np.abs(decoded(crop["after"]) - tile).max() <= 1, name
