@@ -118,7 +118,7 @@ def deconvolution(arguments: argparse.Namespace) -> None:
         clean = {name: x[reach:-reach, reach:-reach] for name, x in whole.items()}
         valid = {n: fftconvolve(x, kernel[..., None], "valid", (0, 1)) for n, x in whole.items()}
         soft = with_noise(valid, 2.55)
-        peer = np.mean([tuned_wiener(clean[name], soft[name], kernel) for name in clean])
+        peer = float(np.mean([tuned_wiener(clean[name], soft[name], kernel) for name in clean]))
         ours = [
             mean_psnr(clean, restore(soft, kernel=path, method=method)[1])
             for method in ("wiener", "richardson_lucy", "auto")
@@ -178,7 +178,7 @@ def files(arguments: argparse.Namespace) -> None:
                 upright = ImageOps.exif_transpose(source).size == written.size
             score = psnr(old.pixels, new.pixels)
             kept = (old.pixels.dtype, old.icc) == (new.pixels.dtype, new.icc)
-            right += bool(upright and kept and np.array_equal(old.alpha, new.alpha) and score > 35)
+            right += bool(upright and kept and np.all(old.alpha == new.alpha) and score > 35)
             if done != "left it alone":
                 print(f"{name}: {done}; {score:.1f} dB from its source")
     print(f"{right} of {len(rows)} are upright, with their depth, alpha, profile and colours.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -128,8 +129,8 @@ def _deconvolution(pixels: np.ndarray, request: Request, method: Deconvolution) 
 _PLANNERS: dict[str, Callable[[np.ndarray, Request], Diagnosis]] = {
     "auto": lambda pixels, request: diagnose(pixels, request.denoiser),
     "median": _median,
-    "adaptive_wiener": lambda *given: _at_sigma(*given, filters.adaptive_wiener_step),
+    "adaptive_wiener": partial(_at_sigma, step=filters.adaptive_wiener_step),
     "notch": _notch,
-    "non_local_means": lambda *given: _at_sigma(*given, filters.non_local_means_step),
+    "non_local_means": partial(_at_sigma, step=filters.non_local_means_step),
     "neural": _neural,
 }

@@ -178,7 +178,7 @@ def _stems(inputs: Sequence[Item]) -> dict[str, str]:
     """Names without their endings, that differ even where letter case does not count."""
     parts = {item.name: posixpath.splitext(item.name) for item in inputs}
     natural = {fold(stem) for stem, _ in parts.values()}
-    stems, taken = {}, set()
+    stems, taken = {}, set[str]()
     for name, (stem, suffix) in parts.items():
         others = chain([f"{stem}_{suffix[1:].lower()}"], (f"{stem}_{n}" for n in count(2)))
         free = (other for other in others if not any(fold(other) in s for s in (taken, natural)))
