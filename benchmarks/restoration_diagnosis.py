@@ -71,8 +71,15 @@ def kinds(data: Path) -> None:
     """Levels span each kind's range. One copy of each blur has 1% noise, and the other none."""
     rng = np.random.default_rng(0)
     answers: dict[str, Counter[str]] = {kind: Counter() for kind in (NONE, *KINDS)}
-    for true in (pictures(data / "set11") | pictures(data / "kodak")).values():
-        answers[NONE][diagnose(true, DENOISER).kind] += 1
+
+    def judge(pixels: np.ndarray, kind: str, label: str) -> None:
+        found = diagnose(pixels, DENOISER)
+        answers[kind][found.kind] += 1
+        if found.kind != kind:
+            print(f"missed {label}: {found.sentence}")
+
+    for name, true in (pictures(data / "set11") | pictures(data / "kodak")).items():
+        judge(true, NONE, name)
         for kind, scale in KINDS.items():
             for copy in range(COPIES):
                 level = np.exp(rng.uniform(np.log(scale.mild), np.log(scale.heavy)))
@@ -80,7 +87,7 @@ def kinds(data: Path) -> None:
                 if kind in BLURS and copy % 2:
                     image = degraded(image, "gaussian_noise", 2.55, rng).image
                 if db(true, pixels := as_pixels(image, true)) < VISIBLE_DB:
-                    answers[kind][diagnose(pixels, DENOISER).kind] += 1
+                    judge(pixels, kind, f"{name}, copy {copy + 1} with {kind} {level:.2f}")
     for kind, named in answers.items():
         print(f"{kind}: {named[kind]} of {named.total()}, named {dict(named)}")
     right = sum(named[kind] for kind, named in answers.items())
