@@ -19,8 +19,8 @@ from ml.restoration.degrading import degraded
 from ml.restoration.denoiser.use import Denoiser
 from ml.restoration.diagnosis import NONE, diagnose
 from ml.restoration.measures import psnr
-from ml.restoration.steps import as_image
-from ml.restoration.tiles import as_pixels, restore_pixels
+from ml.restoration.steps import as_image, as_pixels
+from ml.restoration.tiles import restore_pixels
 
 DENOISER = Denoiser()
 VISIBLE_DB = 32

@@ -20,8 +20,7 @@ from ml.restoration.degrading import degraded, item_rng
 from ml.restoration.identity.params import DegradeParams
 from ml.restoration.kernelfile import write_kernel
 from ml.restoration.measures import psnr
-from ml.restoration.steps import as_image
-from ml.restoration.tiles import as_pixels
+from ml.restoration.steps import as_image, as_pixels
 from ml.restoration.writing import write_picture
 
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ml.formats.images import Picture
-from ml.restoration.steps import as_image
-from ml.restoration.tiles import Box, as_pixels, boxes
+from ml.restoration.steps import as_image, as_pixels
+from ml.restoration.tiles import Box, boxes
 
 ALIGNING_PX = 1024  # the longest side on which frames are compared
 _SMALLEST_PX = 32

@@ -15,8 +15,8 @@ from ml.restoration.diagnosis import Diagnosis
 from ml.restoration.params import BLUR_SHAPES, RestoreParams
 from ml.restoration.planning import plan
 from ml.restoration.restoring import LEFT_ALONE, request_of
-from ml.restoration.steps import as_image
-from ml.restoration.tiles import as_pixels, restore_pixels
+from ml.restoration.steps import as_image, as_pixels
+from ml.restoration.tiles import restore_pixels
 
 Crop = tuple[int, int, int, int]  # left, top, width, height
 

@@ -28,3 +28,10 @@ class Step:
 
 def as_image(pixels: np.ndarray) -> np.ndarray:
     return np.multiply(np.atleast_3d(pixels), 1 / white_level(pixels), dtype=np.float32)
+
+
+def as_pixels(image: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """An image as it is stored in `like`'s type."""
+    if like.dtype.kind == "f":
+        return image.astype(like.dtype, copy=False)
+    return np.asarray(np.rint(image.clip(0, 1) * white_level(like)), like.dtype)

@@ -10,10 +10,9 @@ import numpy as np
 
 from ml.core import limits
 from ml.core.threads import thread_limit
-from ml.formats.rasters import white_level
 from ml.learning.threads import in_threads
 from ml.restoration.denoiser.network import STRIDE_PX
-from ml.restoration.steps import Step, as_image
+from ml.restoration.steps import Step, as_image, as_pixels
 
 TILE_PX = 640
 MEMORY_BYTES = 1050 * limits.MB  # for a picture and its tiles; torch takes about 650 MB more
@@ -118,10 +117,3 @@ def without_equal_channels(pixels: np.ndarray) -> np.ndarray:
     parts = (pixels[box] for box in boxes(pixels.shape))
     grey = pixels.shape[2] == 1 or all((part == part[..., :1]).all() for part in parts)
     return pixels[..., :1] if grey else pixels
-
-
-def as_pixels(image: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """An image as it is stored in `like`'s type."""
-    if like.dtype.kind == "f":
-        return image.astype(like.dtype, copy=False)
-    return np.asarray(np.rint(image.clip(0, 1) * white_level(like)), like.dtype)

@@ -8,7 +8,7 @@ from PIL import Image
 from ml.core.items import Item
 from ml.formats.images import read_srgb
 from ml.restoration.degrading import degraded
-from ml.restoration.steps import as_image
+from ml.restoration.steps import as_image, as_pixels
 
 KNOWN, KNOWN_TESTS, STRANGERS = 8, 18, 2
 LONGEST_PX = 512
@@ -71,4 +71,4 @@ def copy_for(test: Test, original: np.ndarray) -> np.ndarray:
     """The damaged copy of 8-bit pixels, in 8 bits and the same shape."""
     rng = np.random.default_rng(test.seed)
     image = degraded(as_image(original), test.kind, test.level, rng, test.angle_deg).image
-    return np.rint(255 * image.clip(0, 1)).astype(np.uint8).reshape(original.shape)
+    return as_pixels(image, original).reshape(original.shape)

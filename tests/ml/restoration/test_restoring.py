@@ -20,7 +20,7 @@ from ml.restoration.example import pebbles
 from ml.restoration.kernels import blurred, shake_kernel
 from ml.restoration.measures import psnr
 from ml.restoration.params import Method
-from ml.restoration.tiles import as_pixels
+from ml.restoration.steps import as_pixels
 
 COLOUR = cv2.resize(pebbles(np.random.default_rng(0), 96, 80), (192, 160))
 GREY = pebbles(np.random.default_rng(1), 160, 160).mean(2)
