@@ -17,7 +17,7 @@ from ml.restoration.blur.spectrum import (
 from ml.restoration.deconvolution import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
 
-_MOST_KEPT = {"defocus": 0.06, "gaussian": 0.12, "motion": 0.2, "shake": 0.3}  # by what leaks
+_MOST_KEPT = {"defocus": 0.04, "gaussian": 0.12, "motion": 0.12, "shake": 0.2}  # by what leaks
 _SECTORS = 8
 _SECTOR = np.round(DIRECTION / np.pi * _SECTORS).astype(int) % _SECTORS
 _COARSE = FREQUENCY < 0.07
@@ -44,7 +44,8 @@ def has_sharp_part(tiles: np.ndarray, kind: str, kernel: np.ndarray, floor: np.n
     powers = powers_of(tiles)
     noise = (floor + WHITE / 255**2)[stopped].mean()
     scene = powers[:, passed].mean(axis=1) / response[passed].mean()
-    kept = (powers[:, stopped].mean(axis=1) - 2 * noise) / (scene + 10 * noise)
+    broad = np.quantile(powers[:, stopped], 0.7, axis=1)  # strong stripes outlive a blur, as peaks
+    kept = (broad - 2 * noise) / (scene + 10 * noise)
     return bool(kept.max() > _MOST_KEPT[kind])
 
 

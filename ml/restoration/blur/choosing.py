@@ -18,7 +18,7 @@ from ml.restoration.deconvolution.step import to_linear
 
 _LEAST_SIZE_PX = {"motion": 4.5, "defocus": 1.7, "gaussian": 0.95}  # a lens alone does as much
 _WIDEST_GAUSSIAN_PX = 7
-_DISC_HANDICAP = 12  # in noise, a disc's first lobe can pass for a Gaussian
+_DISC_HANDICAP = 5  # in noise, a disc's first lobe can pass for a Gaussian
 _WHITE_TILT = 1.2
 _LEAST_EFFECT = 0.5 / 255
 _ALIKE = 0.8  # the correlation of two kernels, where they overlap best

@@ -21,6 +21,7 @@ from ml.restoration.measures import psnr
 from ml.restoration.steps import as_image
 
 NOISE = 0.01
+ROWS, COLUMNS = np.mgrid[:160, :160]
 
 
 def scene(side_px=224, seed=0):
@@ -106,6 +107,12 @@ def test_a_blur_too_wide_for_the_window_is_found_on_a_reduced_copy(monkeypatch):
     assert likeness(blur.kernel, motion_kernel(66, 120)) > 0.8
 
 
+def test_stripes_that_outlive_a_blur_are_not_taken_for_a_sharp_subject():
+    true = scene()
+    true[20:100, 20:100, 0] = 0.5 + 0.3 * np.sin(1.2 * COLUMNS + 0.4 * ROWS)[:80, :80]
+    assert found(stored(blurred(true, disc_kernel(4)))).kind == "defocus"
+
+
 def test_a_small_sharp_subject_far_from_the_window_protects_a_blurred_background():
     true = np.hstack([scene(160, seed) for seed in range(5)])
     true[:, -200:] = 0.5 + 0.5 * (true[:, -200:] - 0.5)
@@ -115,7 +122,6 @@ def test_a_small_sharp_subject_far_from_the_window_protects_a_blurred_background
     assert found(stored(image)) is None
 
 
-ROWS, COLUMNS = np.mgrid[:160, :160]
 UNBLURRED = {
     "sharp": lambda: stored(scene(), 0),
     "noisy": lambda: stored(scene(), 0.04),
