@@ -1,7 +1,7 @@
 """What an operation gives back."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -31,14 +31,25 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """A Plotly figure as plain lists and dicts. Its strings are text, never markup."""
+    """A Plotly figure as plain lists and dicts. Its strings are text, never markup.
+
+    A trace may have "pictures": for each point, the name of an input picture or None. The run's
+    page shows that picture when the point is chosen.
+    """
 
     title: str
     data: list[dict[str, Any]]
     layout: dict[str, Any] = field(default_factory=dict)
 
-    def to_json(self) -> dict[str, Any]:
-        return {"title": self.title, "data": _as_text(self.data), "layout": _as_text(self.layout)}
+    def to_json(self, hashes: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """`hashes` are the inputs', by name."""
+        data = _as_text(self.data)
+        for shown, trace in zip(data, self.data, strict=True):
+            if hashes and "pictures" in trace:
+                shown["pictures"] = [
+                    name and {"file": name, "sha256": hashes[name]} for name in trace["pictures"]
+                ]
+        return {"title": self.title, "data": data, "layout": _as_text(self.layout)}
 
 
 def _as_text(value: Any) -> Any:

@@ -63,7 +63,7 @@ def execute(
         "files": sorted([RESULT_NAME, *(p.relative_to(context.out).as_posix() for p in written)]),
         "seconds": round(time.perf_counter() - started, 3),
         "versions": _versions(),
-        "figures": [figure.to_json() for figure in result.figures],
+        "figures": [figure.to_json(hashes) for figure in result.figures],
         "galleries": [
             {
                 "title": gallery.title,
