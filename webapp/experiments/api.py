@@ -13,8 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.core.errors import InputError
+from ml.core.items import Item
 from ml.formats.labels import is_label_table
-from webapp import downloads, store
+from webapp import downloads, pictures, store
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.datasets import uploads
 from webapp.datasets.api import DatasetSerializer
@@ -115,14 +116,25 @@ class Runs(Deletes, GuardedViewSet):
     @action(detail=True, url_path="thumbnails/(?P<sha256>[0-9a-f]{64})")
     def thumbnail(self, request: Request, pk: str, sha256: str) -> HttpResponseBase:
         """The thumbnail of one of its inputs."""
-        if sha256 not in _input_hashes(self.get_object().inputs):
-            raise Http404("The run had no such input.")
-        return downloads.thumbnail(sha256)
+        return downloads.thumbnail(_input_of(self.get_object(), sha256).sha256)
+
+    @extend_schema(parameters=[OpenApiParameter("sha256", str, "path")], responses=JPEG)
+    @action(detail=True, url_path="pictures/(?P<sha256>[0-9a-f]{64})")
+    def picture(self, request: Request, pk: str, sha256: str) -> HttpResponseBase:
+        """One of its input pictures, at the size of a screen."""
+        return pictures.shown(_input_of(self.get_object(), sha256))
+
+
+def _input_of(run: Run, sha256: str) -> Item:
+    name = _input_names(run.inputs).get(sha256)
+    if name is None:
+        raise Http404("The run had no such input.")
+    return store.stored_item(name, sha256)
 
 
 @lru_cache(maxsize=4)
-def _input_hashes(inputs: str) -> frozenset[str]:
-    return frozenset(entry["sha256"] for entry in store.read_json(inputs))
+def _input_names(inputs: str) -> dict[str, str]:
+    return {entry["sha256"]: entry["name"] for entry in store.read_json(inputs)}
 
 
 class _OneObject(AutoSchema):
