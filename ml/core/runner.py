@@ -108,3 +108,8 @@ def write_rows(table: Table, file: TextIO) -> None:
 def _inert(cell: Cell) -> Cell:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def without_guard(text: str) -> str:
+    """A cell as it was before `write_rows` put an apostrophe in front."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.runner import without_guard
 from ml.formats.dates import is_time_column
 from ml.formats.kinds import kind_of
 from ml.formats.matching import FileFinder
@@ -19,6 +20,8 @@ from ml.formats.text import fold, listed
 FOLDER = "folder"
 SUBFOLDER = "subfolder"
 SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+# A downloaded table has "stage (origin)" beside "stage". Such columns hold no labels.
+REMARKS = ("origin", "suggested", "confidence")
 _HOW_TO_LABEL = "Put each class in its own sub-folder, or add a labels.csv with file and label."
 
 # In order of preference, as `_letters` spells them.
@@ -126,9 +129,11 @@ def _rows_by_file(
 ) -> dict[str, dict[str, str]]:
     place = _file_column(table)
     keys = {i: column_key(text) for i, text in enumerate(table.header) if text and i != place}
+    remarks = {f"{key} ({remark})" for key in keys.values() for remark in REMARKS}
+    keys = {index: without_guard(key) for index, key in keys.items() if key not in remarks}
     spellings = {index: _spellings(table, index, notes) for index in keys}
     folder = posixpath.dirname(table.name)
-    matches = [finder.find(row[place], folder) for row in table.rows]
+    matches = [finder.find(without_guard(row[place]), folder) for row in table.rows]
     strongest: dict[str, float] = defaultdict(float)
     for match in matches:
         if len(match.names) == 1:
@@ -170,7 +175,7 @@ def _spellings(table: TextTable, index: int, notes: list[str]) -> dict[str, str]
         notes.append(f"{table.name}: {listed(missing)} in {table.header[index]!r} counts as empty.")
     texts -= MISSING
     numeric = all(map(readings, texts))
-    return {text: plain(text) if numeric else text for text in texts}
+    return {text: plain(text) if numeric else without_guard(text) for text in texts}
 
 
 def _value_key(value: str) -> str:
@@ -194,6 +199,14 @@ def _unify_spellings(rows: Iterable[dict[str, str]]) -> None:
             chosen[key, value] = commonest.setdefault(_dots(value) if distinct else "", value)
     for row in rows:
         row.update({key: chosen[key, value] for key, value in row.items()})
+
+
+def usual_spelling(value: str, known: Iterable[str]) -> str:
+    """The one of `known` that a label table would take `value` for, or else `value`."""
+    rows = [{"": text} for text in (*known, value) if _value_key(text) == _value_key(value)]
+    spelt = [row[""] for row in rows]
+    _unify_spellings(rows)
+    return spelt[rows.index(rows[-1])]
 
 
 def _dots(value: str) -> str:

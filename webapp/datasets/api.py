@@ -17,7 +17,7 @@ from ml.core.errors import InputError
 from webapp import downloads
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet, IdFilters
 from webapp.accounts.models import Project
-from webapp.datasets import labelling, uploads
+from webapp.datasets import columns, uploads
 from webapp.datasets.models import DESCRIBING, Dataset, Item, Rejection, Upload
 from webapp.rest import BYTES, JPEG, WaitQuery, save_changes, timeout_of, validated, wait_until
 
@@ -53,8 +53,8 @@ class DatasetDetailSerializer(DatasetSerializer):
         ]
 
     def get_columns(self, dataset: Dataset) -> dict[str, dict[str, int]]:
-        names = labelling.column_names(dataset)
-        return {name: labelling.class_counts(dataset, name) for name in names}
+        names = columns.column_names(dataset)
+        return {name: columns.class_counts(dataset, name) for name in names}
 
 
 class FilesSerializer(serializers.Serializer):

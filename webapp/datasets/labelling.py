@@ -1,13 +1,15 @@
-"""A dataset's label columns: worked out from its folders and tables, counted, and read back."""
+"""A dataset's labels: worked out from its folders, tables and people's edits, and read back."""
 
 import contextlib
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
-from ml.core import items, limits
+from ml.core import items
 from ml.core.errors import InputError
 from ml.formats.labels import FOLDER, SUBFOLDER, assign_columns, default_label
 from webapp import store
@@ -17,9 +19,13 @@ from webapp.datasets.models import (
     Dataset,
     Item,
     Label,
+    Mark,
+    Source,
     Upload,
     UploadState,
 )
+
+Place = tuple[UUID, str]  # an item and a column
 
 _BATCH = 500
 
@@ -34,8 +40,9 @@ def label_changed_datasets() -> None:
 def label(dataset: Dataset) -> None:
     """Bring the labels up to `dataset.revision`, by the same rules as the command line."""
     rows = Item.objects.filter(dataset=dataset).order_by("created")
-    ids = dict(rows.exclude(kind__in=DESCRIBING).values_list("name", "id"))
-    outcome: dict[str, Any] = {"label_error": "", "label_notes": [], "default_label": ""}
+    data = rows.exclude(kind__in=DESCRIBING)
+    ids = dict(data.values_list("name", "id"))
+    outcome: dict[str, Any] = {"label_error": "", "label_notes": []}
     columns: dict[str, dict[str, str]] = {}
     try:
         labelling = assign_columns(sorted(ids), _tables(rows))
@@ -43,28 +50,91 @@ def label(dataset: Dataset) -> None:
         columns, outcome["label_notes"] = labelling.columns, labelling.notes
     except InputError as error:
         outcome["label_error"] = str(error)
-    with contextlib.suppress(InputError):
-        files = [store.stored_item(name, "", values) for name, values in columns.items()]
-        outcome["default_label"] = default_label(files)
-
-    wanted = {(ids[name], *cell) for name, cells in columns.items() for cell in cells.items()}
-    stored = Label.objects.filter(dataset=dataset).values_list("item", "column", "value", "id")
-    have = {row[:3]: row[3] for row in stored}
-    stale = [pk for cell, pk in have.items() if cell not in wanted]
-    with transaction.atomic():
+    with transaction.atomic():  # so that no edit slips in between reading the marks and writing
         unchanged = Dataset.objects.filter(
             pk=dataset.pk, labelled_revision=dataset.labelled_revision
         )
         if not unchanged.update(labelled_revision=dataset.revision, **outcome):
             return
-        present = set(rows.values_list("id", flat=True))
-        for start in range(0, len(stale), _BATCH):
-            Label.objects.filter(id__in=stale[start : start + _BATCH]).delete()
-        Label.objects.bulk_create(
-            Label(dataset_id=dataset.pk, item_id=item, column=column, value=value)
-            for item, column, value in wanted - have.keys()
-            if item in present
-        )
+        present = dict(data.values_list("id", "name"))
+        filed = {
+            (pk, k): v for pk, name in present.items() for k, v in columns.get(name, {}).items()
+        }
+        wanted = {place: (value, Source.FILES.value) for place, value in filed.items()}
+        wanted |= _marked(dataset, filed)
+        stored = dataset.labels.values_list("item", "column", "value", "source")
+        have = {row[:2]: row[2:] for row in stored}
+        changes = {place: cell for place, cell in wanted.items() if have.get(place) != cell}
+        write_labels(dataset, dict.fromkeys(have.keys() - wanted.keys(), ("", "")) | changes)
+        files = _as_files(present, ((*place, cell[0]) for place, cell in wanted.items()))
+        choose_default(dataset, files.values())
+
+
+def _marked(dataset: Dataset, filed: Mapping[Place, str]) -> dict[Place, tuple[str, str]]:
+    """People's newest values and their sources. The marks learn what the files say by now."""
+    marks = Mark.objects.filter(edit__dataset=dataset).order_by("edit")
+    fields = ("id", "item", "edit__column", "value", "edit__source", "filed")
+    newest, outdated = {}, defaultdict(list)
+    for pk, item, column, value, source, was in marks.values_list(*fields):
+        newest[item, column] = (value, source)
+        if (now := filed.get((item, column), "")) != was:
+            outdated[now].append(pk)
+    for now, pks in outdated.items():
+        for some in batches(pks):
+            Mark.objects.filter(id__in=some).update(filed=now)
+    return newest
+
+
+def write_labels(dataset: Dataset, cells: Mapping[Place, tuple[str, str]]) -> None:
+    """Store each value with its source. An empty one removes the label."""
+    emptied = defaultdict(list)
+    for (item, column), (value, _) in cells.items():
+        if not value:
+            emptied[column].append(item)
+    for column, ids in emptied.items():
+        for some in batches(ids):
+            Label.objects.filter(item__in=some, column=column).delete()
+    Label.objects.bulk_create(
+        (
+            Label(dataset_id=dataset.pk, item_id=item, column=column, value=value, source=source)
+            for (item, column), (value, source) in cells.items()
+            if value
+        ),
+        update_conflicts=True,
+        unique_fields=["item", "column"],
+        update_fields=["value", "source"],
+    )
+
+
+def batches(keys: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """As many at a time as one query may name."""
+    return (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))
+
+
+def choose_default(dataset: Dataset, files: Iterable[items.Item] | None = None) -> None:
+    """Store the column that a run takes when it names none."""
+    if files is None:
+        names = dict(dataset.items.exclude(kind__in=DESCRIBING).values_list("id", "name"))
+        files = _as_files(names, dataset.labels.values_list("item", "column", "value")).values()
+    chosen = ""
+    with contextlib.suppress(InputError):
+        chosen = default_label(list(files))
+    Dataset.objects.filter(pk=dataset.pk).update(default_label=chosen)
+
+
+def _as_files(
+    names: Mapping[UUID, str], labels: Iterable[tuple[UUID, str, str]]
+) -> dict[UUID, items.Item]:
+    columns = _by_item(labels)
+    return {pk: store.stored_item(name, "", columns[pk]) for pk, name in names.items()}
+
+
+def _by_item(labels: Iterable[tuple[UUID, str, str]]) -> dict[UUID, dict[str, str]]:
+    columns: dict[UUID, dict[str, str]] = defaultdict(dict)
+    for item, column, value in labels:
+        if value:
+            columns[item][column] = value
+    return columns
 
 
 def _tables(rows: QuerySet[Item]) -> list[items.Item]:
@@ -87,29 +157,8 @@ def _check_namesakes(rows: QuerySet[Item], columns: dict[str, dict[str, str]]) -
             )
 
 
-def column_names(dataset: Dataset) -> list[str]:
-    labels = Label.objects.filter(dataset=dataset).order_by("column")
-    return list(labels.values_list("column", flat=True).distinct())
-
-
-def coarsest_column(dataset: Dataset) -> str:
-    """The one with the fewest values, but more than one: likelier classes than a measurement."""
-    labels = Label.objects.filter(dataset=dataset).values_list("column")
-    counts = labels.annotate(Count("value", distinct=True))
-    return min(((n < 2, n, column) for column, n in counts), default=(True, 0, ""))[2]
-
-
-def class_counts(dataset: Dataset, column: str) -> dict[str, int]:
-    """Items for each value of a column; only the first values, where it has very many."""
-    labels = Label.objects.filter(dataset=dataset, column=column).order_by("value")
-    return dict(labels.values_list("value").annotate(Count("id"))[: limits.CLASSES])
-
-
 def snapshot(dataset: Dataset, chosen: QuerySet[Item]) -> list[dict[str, Any]]:
     """The name, hash, side files and labels of some of its items, as a run pins them."""
-    columns: dict[Any, dict[str, str]] = defaultdict(dict)
-    labels = Label.objects.filter(dataset=dataset).values_list("item", "column", "value")
-    for item, column, value in labels:
-        columns[item][column] = value
+    columns = _by_item(dataset.labels.values_list("item", "column", "value"))
     rows = chosen.order_by("name").only("name", "sha256", "sides")
     return [row.pinned() | {"columns": columns[row.pk]} for row in rows.iterator()]

@@ -1,3 +1,4 @@
+import uuid
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -16,6 +17,12 @@ LABEL_TABLE = "labels"
 DESCRIBING = (LABEL_TABLE, SIDE)
 
 
+class DateOrder(models.TextChoices):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+    YEAR_FIRST = "ymd"
+
+
 class Dataset(Guarded):
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
     name = models.CharField(max_length=200)
@@ -26,6 +33,10 @@ class Dataset(Guarded):
     default_label = models.TextField(blank=True, help_text="The column used when a run names none.")
     label_notes = models.JSONField(default=list)
     label_error = models.TextField(blank=True, help_text="Why the label tables cannot be used.")
+    date_order = models.CharField(
+        max_length=3, choices=DateOrder, blank=True, help_text="How to read a date like 03/04/24."
+    )
+    date_question = models.JSONField(default=dict)  # {text, readings: {order: date}} or {error}
 
     def __str__(self) -> str:
         return self.name
@@ -66,10 +77,17 @@ class Item(InDataset):
     sha256 = models.CharField(max_length=64)
     size = models.PositiveBigIntegerField()
     info = models.JSONField(default=dict)
+    # The camera's clock has no zone. Its reading is stored as if it were UTC.
+    time = models.DateTimeField(null=True, help_text="When it was taken, by the camera's clock.")
+    site = models.TextField(blank=True, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint("dataset", "name", name="one_item_of_a_name")]
-        indexes = [models.Index(fields=["dataset", "stem"])]
+        indexes = [
+            models.Index(fields=["dataset", "stem"]),
+            models.Index(fields=["dataset", "time"]),
+            models.Index(fields=["dataset", "site", "time", "name"]),
+        ]
 
     @property
     def project(self) -> Project:
@@ -97,13 +115,21 @@ class Item(InDataset):
         return {label.column: label.value for label in self.labels.all()}
 
 
+class Source(models.TextChoices):
+    FILES = "files"  # folders and label tables
+    PERSON = "person"
+    ACCEPTED = "accepted"  # a model's, which a person took
+    MODEL = "model"  # of a `Suggestion`, and never of a `Label`
+
+
 class Label(models.Model):
-    """One item's value in one label column."""
+    """One item's value in one label column: its newest `Mark`, or else what the files say."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="labels", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="labels", db_index=False)
     column = models.TextField()
     value = models.TextField()
+    source = models.CharField(max_length=10, choices=Source, default=Source.FILES)
 
     class Meta:
         constraints = [models.UniqueConstraint("item", "column", name="one_value_in_a_column")]
@@ -111,6 +137,67 @@ class Label(models.Model):
 
     def __str__(self) -> str:
         return f"{self.column}={self.value}"
+
+
+class Edit(models.Model):
+    """One act of labelling, which its author can undo."""
+
+    public_id = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
+    created = models.DateTimeField(auto_now_add=True)
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="edits")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    column = models.TextField()
+    source = models.CharField(max_length=10, choices=Source)
+    count = models.PositiveIntegerField()
+    summary = models.TextField()
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class Mark(models.Model):
+    """What an edit said of one item. An empty value takes the label away."""
+
+    edit = models.ForeignKey(Edit, models.CASCADE, related_name="marks")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="marks")
+    value = models.TextField(blank=True)
+    filed = models.TextField(blank=True)  # what the files say, for when no mark is left
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Suggestion(models.Model):
+    """A model's label. It is kept apart from `Label`, so that no run can learn from it."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="suggestions", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="suggestions", db_index=False)
+    column = models.TextField()
+    value = models.TextField()
+    confidence = models.FloatField(null=True)
+    model = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("item", "column", name="one_suggestion_in_a_column")]
+        indexes = [models.Index(fields=["dataset", "column", "value"])]
+
+    def __str__(self) -> str:
+        return f"{self.column}={self.value}?"
+
+
+class Column(models.Model):
+    """A label column's classes as people arranged them, whether or not any item has them yet."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="arranged", db_index=False)
+    name = models.TextField()
+    classes = models.JSONField(default=list)
+    ordered = models.BooleanField(default=False)  # they are stages, which come in this order
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dataset", "name", name="one_column_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Rejection(InDataset):

@@ -10,9 +10,9 @@ from ml.formats.kinds import SIDE
 from webapp.accounts import access
 from webapp.accounts.models import Project
 from webapp.accounts.projects import project_page
-from webapp.datasets import labelling
 from webapp.datasets.actions import actions_for
 from webapp.datasets.api import ItemFilters, with_item_count
+from webapp.datasets.columns import class_counts, coarsest_column, column_names
 from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejection
 
 PICTURES_ON_A_PAGE = 48
@@ -36,9 +36,9 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     dataset.refresh_from_db()
     items = Item.objects.filter(dataset=dataset).order_by("name")
     pictures = items.exclude(kind__in=DESCRIBING)
-    columns = labelling.column_names(dataset)
+    columns = column_names(dataset)
     column = request.GET.get("column") or dataset.default_label
-    column = column or labelling.coarsest_column(dataset)
+    column = column or coarsest_column(dataset)
     value = request.GET.get("value", "")
     shown = ItemFilters({"column": column, "value": value}, pictures).qs if value else pictures
     page = Paginator(shown.prefetch_related("labels"), PICTURES_ON_A_PAGE).get_page(
@@ -61,7 +61,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         columns=columns,
         column=column,
         value=value,
-        classes=labelling.class_counts(dataset, column).items(),
+        classes=class_counts(dataset, column).items(),
         tables=[
             *items.filter(kind=LABEL_TABLE),
             *items.filter(kind=SIDE, stem__in=[item.stem for item in page]),

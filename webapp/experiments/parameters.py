@@ -13,7 +13,7 @@ from ml.core.operation import Operation, Parameter
 from ml.formats.labels import column_key, column_values
 from webapp import store
 from webapp.accounts import access
-from webapp.datasets import labelling
+from webapp.datasets import columns
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.models import TrainedModel
 
@@ -73,7 +73,7 @@ def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dic
 def usual_label(operation: Operation, dataset: Dataset) -> str:
     """The column that the operation would take if none were named."""
     preferred = studies()[operation.study].label_columns
-    present = labelling.column_names(dataset) if preferred else []
+    present = columns.column_names(dataset) if preferred else []
     return next((name for name in preferred if name in present), dataset.default_label)
 
 
@@ -103,7 +103,7 @@ def _choices(
 ) -> list[tuple[str, str]]:
     options = [True, False] if parameter.kind == "boolean" else parameter.choices
     if parameter.kind == "column" and dataset:
-        options = labelling.column_names(dataset)
+        options = columns.column_names(dataset)
     choices = [(_as_typed(option), _as_typed(option)) for option in options]
     if parameter.kind in ("model", "file"):
         rows = _usable(parameter, operation, project_id).order_by("-created")
