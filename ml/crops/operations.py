@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from ml.core.context import Context
 from ml.core.items import Item
@@ -36,6 +38,13 @@ study = Study(
 )
 
 
+# Naming one of these without a method asks for the paper's.
+PAPER_ONLY = (
+    *("features", "classifier", "glcm_levels", "glcm_angle_deg"),
+    *("hidden_units", "neighbours", "kernel"),
+)
+
+
 class TrainParams(Params):
     label: Column = param(
         "", help="The column that holds each photo's class. Empty: the usual one, or the folders."
@@ -43,14 +52,25 @@ class TrainParams(Params):
     group: Column = param(
         "", help="A column such as plot or pot, held out whole when scoring. Empty: whole days."
     )
-    features: Literal["auto", "glcm", "laws"] = param(
-        "auto", help="The texture measure: co-occurrence (GLCM) or Laws' energy. Auto tries both."
+    order: str = param(
+        "",
+        max_length=10_000,
+        title="Order of stages",
+        help="The stages as a crop passes through them, with commas between. Dated photos are "
+        "then labelled season by season. Empty: each photo by itself.",
     )
-    classifier: Literal["auto", "mlp", "knn", "svm"] = param(
-        "auto", help="Neural network, nearest neighbours or support vectors. Auto tries all three."
+    method: Literal["default", "paper"] = param(
+        "default",
+        help="The default weighs colour, texture and pretrained networks' features. Paper is "
+        "Acar and Özerdem's texture method.",
     )
-    method: Literal["paper"] = param(
-        "paper", advanced=True, help="Acar and Özerdem's texture method."
+    backbones: Literal["both", "dinov2", "resnet18", "none"] = param(
+        "both", advanced=True, help="The pretrained networks that the default may use."
+    )
+    decoding: Literal["reduced", "full"] = param(
+        "reduced",
+        advanced=True,
+        help="Reduced decodes a large JPEG at a half to an eighth of its size, which is faster.",
     )
     split: Literal["honest", "random"] = param(
         "honest",
@@ -60,6 +80,16 @@ class TrainParams(Params):
     folds: int = param(5, ge=2, le=20, advanced=True, help="The most folds of the honest split.")
     seed: int = param(
         0, ge=0, lt=2**32, advanced=True, help="Decides the folds and the MLP's first weights."
+    )
+    features: Literal["auto", "glcm", "laws"] = param(
+        "auto",
+        advanced=True,
+        help="The paper's texture measure: co-occurrence (GLCM) or Laws' energy. Auto tries both.",
+    )
+    classifier: Literal["auto", "mlp", "knn", "svm"] = param(
+        "auto",
+        advanced=True,
+        help="The paper's neural network, nearest neighbours or support vectors. Auto tries all.",
     )
     glcm_levels: int = param(
         8,
@@ -88,6 +118,11 @@ class TrainParams(Params):
         advanced=True,
         help="The SVM's kernel: Gaussian, polynomial, homogeneous polynomial or heavy-tailed RBF.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_if_its_settings_are_given(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"method": "paper", **values} if values.keys() & set(PAPER_ONLY) else values
 
 
 class PredictParams(Params):
