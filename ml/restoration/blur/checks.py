@@ -38,15 +38,16 @@ def _by_sector(power: np.ndarray, band: np.ndarray) -> np.ndarray:
 def has_sharp_part(tiles: np.ndarray, kind: str, kernel: np.ndarray, floor: np.ndarray) -> bool:
     """Whether any of `tiles` keeps much of the detail that `kernel` would have removed."""
     response = response_of(kernel, tiles.shape[1])
-    stopped = response <= max(0.01, np.quantile(response, 0.1))
-    stopped &= np.quantile(FREQUENCY[stopped], 0.25) >= FREQUENCY
+    stopped = np.flatnonzero(response <= max(0.01, np.quantile(response, 0.1)))
+    bands = np.array_split(stopped[np.argsort(FREQUENCY[stopped])], 4)
     passed = response >= min(0.2, response.max())
-    powers = powers_of(tiles)
-    noise = (floor + WHITE / 255**2)[stopped].mean()
-    scene = powers[:, passed].mean(axis=1) / response[passed].mean()
-    broad = np.quantile(powers[:, stopped], 0.7, axis=1)  # strong stripes outlive a blur, as peaks
-    kept = (broad - 2 * noise) / (scene + 10 * noise)
-    return bool(kept.max() > _MOST_KEPT[kind])
+    powers, noise = powers_of(tiles), floor + WHITE / 255**2
+    scene = powers[:, passed].mean(axis=1) / response[passed].mean() + 10 * noise[bands[0]].mean()
+    excess = powers - 2 * noise
+    # Strong stripes outlive a blur, as peaks. Sharp texture fills a band, and an edge crosses all.
+    texture = np.quantile(excess[:, bands[0]], 0.7, axis=1)
+    edge = np.min([excess[:, band].mean(axis=1) for band in bands[:3]], axis=0)
+    return bool((np.maximum(texture, edge) / scene).max() > _MOST_KEPT[kind])
 
 
 def promised_evidence(found: Fit) -> float:

@@ -16,7 +16,8 @@ from ml.restoration.blur.spectrum import Fit, fit_kernel, power_of
 from ml.restoration.blur.survey import Survey, grey_of
 from ml.restoration.deconvolution.step import to_linear
 
-_LEAST_SIZE_PX = {"motion": 4.5, "defocus": 1.7, "gaussian": 0.95}  # a lens alone does as much
+# A lens or a scanner alone does as much.
+_LEAST_SIZE_PX = {"motion": 4.5, "defocus": 1.7, "gaussian": 0.95, "shake": 6}
 _WIDEST_GAUSSIAN_PX = 7
 _DISC_HANDICAP = 5  # in noise, a disc's first lobe can pass for a Gaussian
 _WHITE_TILT = 1.2
@@ -135,7 +136,8 @@ def _vetted_trail(stored: View, linear: View, to_beat: float) -> Estimate | None
         best = max(trails, key=lambda each: each.evidence * (1.15 if each.view is linear else 1))
         if best.evidence < max(to_beat, 100) or checks.grain(best.fit) > _MOST_GRAIN:
             break
-        likely = best.evidence > 150 and best.support > 0.3
+        wide = best.size_px >= _LEAST_SIZE_PX["shake"]
+        likely = wide and best.evidence > 150 and best.support > 0.3
         if likely and checks.weakest_evidence(best.view.grey, best.fit) > 0:
             named = best
             if _is_safe(best):
