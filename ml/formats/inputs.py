@@ -47,17 +47,10 @@ def gather(
     found: dict[Path, _File] = {}
     given_tables = []
     for source in sources:
-        if source.is_dir():
-            files = [file for file in _walk(source, source) if wanted(file.name)]
-        elif not source.is_file():
-            raise InputError(f"{source}: there is no such file or folder.")
-        elif kind_of(source.name) == "archive":
-            files = list(_unpack(source, scratch, wanted, notes))
-        elif kind_of(source.name) == "table" and "table" not in kinds:
+        if source.is_file() and kind_of(source.name) == "table" and "table" not in kinds:
             given_tables.append(Item.from_path(source))
             continue
-        else:
-            files = [_File(source, clean_name(source.name), source)] if wanted(source.name) else []
+        files = _files_in(source, scratch, wanted, notes)
         found.update({file.path: file for file in files if file.path not in found})
     notes += [f"Passed over {listed(names)}. {reason}" for reason, names in passed_over.items()]
 
@@ -65,6 +58,8 @@ def gather(
     named = _distinct_names([file for file in found.values() if kind_of(file.name) != SIDE])
     data = {name: file for name, file in sorted(named.items()) if not is_label_table(name)}
     if not data:
+        if claimed := _claimed_tables(sources, kinds, scratch, notes):
+            return claimed
         where = listed([str(path) for path in paths]) or "the inputs"
         raise InputError(" ".join([f"There is no {kinds[0]} file in {where}.", *notes]))
     # A table nearer to the files comes later, and one that was named outright comes last.
@@ -78,6 +73,52 @@ def gather(
             for item in items
         ]
     return labelled, notes + labelling.notes
+
+
+def _files_in(
+    source: Path, scratch: Path, wanted: Callable[[str], bool], notes: list[str]
+) -> list[_File]:
+    if source.is_dir():
+        return [file for file in _walk(source, source) if wanted(file.name)]
+    if not source.is_file():
+        raise InputError(f"{source}: there is no such file or folder.")
+    if kind_of(source.name) == "archive":
+        return list(_unpack(source, scratch, wanted, notes))
+    return [_File(source, clean_name(source.name), source)] if wanted(source.name) else []
+
+
+def _claimed_tables(
+    sources: Sequence[Path], kinds: Sequence[str], scratch: Path, faults: list[str]
+) -> tuple[list[Item], list[str]] | None:
+    """With no files to label, the tables that one of `kinds` claims are the data themselves.
+
+    If it claims none, the reasons are added to `faults`.
+    """
+    owner = next(
+        (kind for kind in file_kinds().values() if kind.name in kinds and kind.claims), None
+    )
+    if owner is None or owner.claims is None:
+        return None
+    notes: list[str] = []
+    found = {
+        file.path: file
+        for source in sources
+        for file in _files_in(source, scratch, lambda name: kind_of(name) == "table", notes)
+    }
+    claimed = []
+    for name, file in sorted(_distinct_names(list(found.values())).items()):
+        item = Item.from_path(file.path, name)
+        try:
+            if owner.claims(item):
+                claimed.append(item)
+                continue
+            owner.inspect(item)
+            notes.append(f"Passed over {name}, which is not a table of {owner.name}.")
+        except InputError as error:
+            notes.append(f"Passed over as a table of {owner.name}: {error}")
+    if not claimed:
+        faults += notes[:3]
+    return (claimed, notes) if claimed else None
 
 
 def with_sides(path: Path) -> Item:

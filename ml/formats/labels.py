@@ -85,7 +85,7 @@ def assign_columns(
     finder = FileFinder(files if tables else [])
     without_row = dict.fromkeys(files if tables else [])
     for item in tables:
-        table = read_table(item, lambda text: _letters(text) in FILE_COLUMNS)
+        table = read_table(item, is_file_heading)
         changed = []
         for name, values in _rows_by_file(table, finder, notes).items():
             if name not in without_row and columns[name] | values != values | columns[name]:
@@ -96,7 +96,7 @@ def assign_columns(
             notes.append(f"{item.name} overrides another table's labels of {listed(changed)}.")
     if without_row:
         notes.append(f"Files with no row in a label table: {listed(list(without_row))}.")
-    _unify_spellings(columns.values())
+    unify_spellings(columns.values())
     return Labelling(columns, notes)
 
 
@@ -124,6 +124,19 @@ def _file_column(table: TextTable) -> int:
     return places[0]
 
 
+def is_file_heading(heading: str) -> bool:
+    return _letters(heading) in FILE_COLUMNS
+
+
+def names_files(table: TextTable) -> bool:
+    """Whether it has a column of file names, as a table of labels must."""
+    try:
+        _file_column(table)
+    except InputError:
+        return False
+    return True
+
+
 def _rows_by_file(
     table: TextTable, finder: FileFinder, notes: list[str]
 ) -> dict[str, dict[str, str]]:
@@ -131,7 +144,7 @@ def _rows_by_file(
     keys = {i: column_key(text) for i, text in enumerate(table.header) if text and i != place}
     remarks = {f"{key} ({remark})" for key in keys.values() for remark in REMARKS}
     keys = {index: without_guard(key) for index, key in keys.items() if key not in remarks}
-    spellings = {index: _spellings(table, index, notes) for index in keys}
+    spellings = {index: column_spellings(table, index, notes) for index in keys}
     folder = posixpath.dirname(table.name)
     matches = [finder.find(without_guard(row[place]), folder) for row in table.rows]
     strongest: dict[str, float] = defaultdict(float)
@@ -168,7 +181,7 @@ def _rows_by_file(
     return found
 
 
-def _spellings(table: TextTable, index: int, notes: list[str]) -> dict[str, str]:
+def column_spellings(table: TextTable, index: int, notes: list[str]) -> dict[str, str]:
     """How to store each value of a column. Those that mean "no value" are left out."""
     texts = {row[index] for row in table.rows} - {""}
     if missing := sorted(texts & MISSING):
@@ -183,7 +196,7 @@ def _value_key(value: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", fold(plain(value)))
 
 
-def _unify_spellings(rows: Iterable[dict[str, str]]) -> None:
+def unify_spellings(rows: Iterable[dict[str, str]]) -> None:
     """Give values that differ only in case, spacing or number format their commonest spelling."""
     rows = list(rows)
     counts = Counter(pair for row in rows for pair in row.items())
@@ -205,7 +218,7 @@ def usual_spelling(value: str, known: Iterable[str]) -> str:
     """The one of `known` that a label table would take `value` for, or else `value`."""
     rows = [{"": text} for text in (*known, value) if _value_key(text) == _value_key(value)]
     spelt = [row[""] for row in rows]
-    _unify_spellings(rows)
+    unify_spellings(rows)
     return spelt[rows.index(rows[-1])]
 
 

@@ -19,7 +19,8 @@ from ml.core.catalogue import file_kinds
 from ml.core.errors import InputError
 from ml.core.operation import FileKind
 from ml.formats import kinds
-from ml.formats.labels import assign_columns, is_label_table
+from ml.formats.labels import assign_columns, is_file_heading, is_label_table
+from ml.formats.tables import read_table
 from webapp import store
 from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection
 
@@ -108,6 +109,11 @@ def _add(dataset: Dataset, file: items.Item, on_its_own: bool) -> None:
 
 
 def _claimant(table: items.Item) -> FileKind | None:
+    """A labels.csv that names files labels them, whatever else it holds: they may come later."""
+    if is_label_table(table.name):
+        header = read_table(table, is_file_heading).header
+        if any(map(is_file_heading, header)):
+            return None
     return next((k for k in file_kinds().values() if k.claims and k.claims(table)), None)
 
 

@@ -1,0 +1,146 @@
+"""One table of dated colours or labels, as people and the PhenoCam network save them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from ml.core.errors import InputError, naming
+from ml.core.items import Item
+from ml.crops.colourtable import headings
+from ml.formats.labels import column_key, column_spellings
+from ml.formats.tables import MISSING, TextTable, read_table
+from ml.formats.text import counted, listed
+from ml.formats.times import capture_times
+
+# "curve" is the steadiest GCC that a table has, and "gcc" that of the day's one picture.
+CHANNELS = ("curve", "gcc", "rcc", "brightness")
+NO_DATA = -999  # loggers and PhenoCam write this, or -9999, for a missing value
+
+_PHENOCAM_NAME = re.compile(r"(.+)_[A-Z]{2}_\d{4}_(?:[13]day|roistats)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's n dated rows."""
+
+    name: str
+    sites: list[str] | None  # None where nothing names the site
+    days: np.ndarray  # (n,) datetime64[D]
+    colours: np.ndarray  # (n, CHANNELS), NaN where unknown
+    cells: list[dict[str, str]]  # the columns that could be labels or groups
+    notes: list[str]
+
+
+def read_sheet(item: Item) -> Sheet:
+    table = read_table(item, headings.is_expected)
+    if not table.rows:
+        raise InputError(f"{item.name} has no rows below its header.")
+    notes = list(table.notes)
+    days, colours, sites = _days(table), _colours(table), _sites(table)
+    cells: list[dict[str, str]] = [{} for _ in table.rows]
+    for heading in headings.label_columns(table.header):
+        key, place = column_key(heading), table.header.index(heading)
+        spellings = column_spellings(table, place, [])
+        for row, values in zip(table.rows, cells, strict=True):
+            if row[place] in spellings:
+                values[key] = spellings[row[place]]
+    placed = ~np.isnat(days) & (True if sites is None else np.array(sites) != "")
+    if not placed.any():
+        raise InputError(f"{item.name} has no row with both a site and a date. Fill them in.")
+    if lines := [str(table.lines[row]) for row in np.flatnonzero(~placed)]:
+        notes.append(f"Lines of {item.name} left out for having no site or date: {listed(lines)}.")
+    kept = np.flatnonzero(placed)
+    sites = None if sites is None else [sites[row] for row in kept]
+    return Sheet(item.name, sites, days[kept], colours[kept], [cells[row] for row in kept], notes)
+
+
+def describe(item: Item) -> dict[str, Any]:
+    """The facts that a dataset keeps. Forms offer its "columns"."""
+    sheet = read_sheet(item)
+    rows, sites = counted(len(sheet.days), "row"), counted(len(set(sheet.sites or [""])), "site")
+    return {
+        "summary": f"{rows} of {sites}, {sheet.days.min()} to {sheet.days.max()}",
+        "columns": sorted({key for values in sheet.cells for key in values}),
+    }
+
+
+def _sites(table: TextTable) -> list[str] | None:
+    if heading := headings.find(table.header, headings.SITE_NAMES):
+        spellings = column_spellings(table, table.header.index(heading), [])
+        return [spellings.get(text, "") for text in table.column(heading)]
+    remarks = (
+        re.fullmatch(r"#? ?site ?: ?(.+)", " ".join(row).strip(), re.I) for row in table.above
+    )
+    named = next(filter(None, remarks), _PHENOCAM_NAME.match(PurePosixPath(table.name).name))
+    return [named[1]] * len(table.rows) if named else None
+
+
+def _days(table: TextTable) -> np.ndarray:
+    names = headings.date_columns(table.header)
+    rows = list(zip(*map(table.column, names), strict=True))
+    first_lines = dict(zip(reversed(rows), reversed(table.lines), strict=False))
+    spellings = [
+        Item(f"line {line}", "", Path, _cells(names, row))
+        for row, line in reversed(first_lines.items())
+    ]
+    with naming(table.name):
+        times = dict(zip(reversed(first_lines), capture_times(spellings), strict=True))
+    if any(times.values()):
+        return np.array([times[row] for row in rows], "datetime64[s]").astype("datetime64[D]")
+    if pair := headings.year_and_day(table.header):
+        year, day = _numbers(table, pair[0], 1900, 2199), _numbers(table, pair[1], 1, 366.999)
+        known = np.isfinite(year + day)
+        starts = (np.nan_to_num(year).astype(int) - 1970).astype("datetime64[Y]")
+        days = starts.astype("datetime64[D]") + np.nan_to_num(day).astype(int) - 1
+        return np.where(known, days, np.datetime64("NaT"))
+    raise InputError(
+        f"{table.name} has no column of dates: its header reads {listed(table.header)}. "
+        "Call that column 'date', and write the dates as in 2024-03-01."
+    )
+
+
+def _cells(names: list[str], row: tuple[str, ...]) -> dict[str, str]:
+    return {column_key(n): text for n, text in zip(names, row, strict=True) if text not in MISSING}
+
+
+def _colours(table: TextTable) -> np.ndarray:
+    found = headings.colour_columns(table.header)
+    missing = np.full(len(table.rows), np.nan)
+    shares = {h: _shares(table, h) for c, h in found.items() if c in CHANNELS}
+    curve, gcc, rcc = (shares.get(found.get(channel, ""), missing) for channel in CHANNELS[:3])
+    levels = [_numbers(table, found[band], 0, 65535) for band in "rgb" if band in found]
+    total = np.sum(levels, axis=0) if levels else missing
+    total = np.where(total > 0, total, np.nan)
+    if len(levels) == 3:
+        gcc = np.where(np.isnan(gcc), levels[1] / total, gcc)
+        rcc = np.where(np.isnan(rcc), levels[0] / total, rcc)
+    return np.column_stack([curve if "curve" in found else gcc, gcc, rcc, total])
+
+
+def _shares(table: TextTable, heading: str) -> np.ndarray:
+    """A chromatic coordinate from 0 to 1, though it may be written as a percentage."""
+    values = _numbers(table, heading, 0, 100)
+    if np.count_nonzero(values > 1) > np.count_nonzero(values <= 1):
+        return values / 100
+    return _within(values, table, heading, 0, 1)
+
+
+def _numbers(table: TextTable, heading: str, lowest: float, highest: float) -> np.ndarray:
+    texts = [text.removesuffix("%").strip() for text in table.column(heading)]
+    values = np.array(table.read_numbers(texts, heading), float)
+    values[values <= NO_DATA] = np.nan
+    return _within(values, table, heading, lowest, highest)
+
+
+def _within(
+    values: np.ndarray, table: TextTable, heading: str, lowest: float, highest: float
+) -> np.ndarray:
+    for row in np.flatnonzero((values < lowest) | (values > highest)):
+        raise InputError(
+            f"{table.name}, line {table.lines[row]}: {values[row]:g} in column {heading!r} is not "
+            f"between {lowest:g} and {int(highest)}. Correct it, or leave the cell empty."
+        )
+    return values

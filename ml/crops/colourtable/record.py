@@ -1,0 +1,107 @@
+"""Several tables joined into one record, with a row for each site and day."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.crops.colourtable.reading import CHANNELS, Sheet, read_sheet
+from ml.formats.labels import unify_spellings
+from ml.formats.text import listed
+
+# Of several values in a day. Haze, rain and dusk all pull greenness down, hence its 90th centile.
+_DAILY_QUANTILES = (0.9, 0.5, 0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class Record:
+    """n days, in order of site and date."""
+
+    name: str  # of its tables, for messages
+    sites: np.ndarray  # (n,) text
+    days: np.ndarray  # (n,) datetime64[D]
+    colours: np.ndarray  # (n, CHANNELS), NaN where unknown
+    cells: list[tuple[int, dict[str, str]]]  # which day, and the label columns of a table's row
+    notes: list[str]
+
+    def values(self, key: str) -> dict[int, set[str]]:
+        """What each day has in a column. Its rows may disagree."""
+        found = defaultdict(set)
+        for day, cells in self.cells:
+            if key in cells:
+                found[day].add(cells[key])
+        return found
+
+
+def read_record(items: Sequence[Item]) -> Record:
+    sheets = [read_sheet(item) for item in items]
+    name = listed([sheet.name for sheet in sheets])
+    colours = np.concatenate([sheet.colours for sheet in sheets])
+    if np.isnan(colours).all():
+        raise InputError(
+            f"No colour values were found in {name}. Add a table with a date and columns called "
+            "gcc and rcc, or r, g and b."
+        )
+    places = [{"site": site} for sheet in sheets for site in _sites(sheet, sheets)]
+    cells = [cells for sheet in sheets for cells in sheet.cells]
+    unify_spellings(places)
+    unify_spellings(cells)
+    names, site = np.unique([place["site"] for place in places], return_inverse=True)
+    days = np.concatenate([sheet.days for sheet in sheets]).astype(int)
+    pairs, day_of = np.unique(np.column_stack([site, days]), axis=0, return_inverse=True)
+    colours[:, 0] = _one_curve(sheets, site, colours[:, 0])
+    daily = [
+        _quantiles(colours[:, channel], day_of, len(pairs), _DAILY_QUANTILES[channel])
+        for channel in range(len(CHANNELS))
+    ]
+    return Record(
+        name,
+        names[pairs[:, 0]],
+        pairs[:, 1].astype("datetime64[D]"),
+        np.column_stack(daily),
+        [(day, row) for day, row in zip(day_of.tolist(), cells, strict=True) if row],
+        [note for sheet in sheets for note in sheet.notes],
+    )
+
+
+def _sites(sheet: Sheet, sheets: Sequence[Sheet]) -> list[str]:
+    """A table that names no site is a site of its own, unless it only labels another's dates."""
+    if sheet.sites is not None:
+        return sheet.sites
+    if not np.isnan(sheet.colours).all():
+        return [str(PurePosixPath(sheet.name).with_suffix(""))] * len(sheet.days)
+    coloured = [other for other in sheets if not np.isnan(other.colours).all()]
+    sites = sorted({site for other in coloured for site in _sites(other, sheets)})
+    if len(sites) > 1:
+        raise InputError(
+            f"{sheet.name} does not say which site it labels. Give it a column called 'site', "
+            f"with names such as {listed(sites, 3)}."
+        )
+    return sites * len(sheet.days)
+
+
+def _one_curve(sheets: Sequence[Sheet], site: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """Within the span of a site's densest table, that table alone draws its curve.
+
+    Another table's GCC may be another statistic, and would put a dent at each labelled day.
+    """
+    table = np.repeat(np.arange(len(sheets)), [len(sheet.days) for sheet in sheets])
+    days, curve = np.concatenate([sheet.days for sheet in sheets]), curve.copy()
+    known = np.flatnonzero(np.isfinite(curve))
+    known = known[np.argsort(site[known], kind="stable")]
+    for rows in np.split(known, np.flatnonzero(np.diff(site[known])) + 1) if len(known) else []:
+        densest = table[rows] == np.bincount(table[rows]).argmax()
+        span = days[rows[densest]]
+        curve[rows[~densest & (days[rows] >= span.min()) & (days[rows] <= span.max())]] = np.nan
+    return curve
+
+
+def _quantiles(values: np.ndarray, day_of: np.ndarray, days: int, share: float) -> np.ndarray:
+    """The nearest-rank quantile of each day's values, (days,); NaN for a day that has none."""
+    ranked = values[np.lexsort((values, day_of))]  # NaN sorts last
+    rows, known = np.bincount(day_of), np.bincount(day_of, np.isfinite(values), days)
+    return ranked[np.cumsum(rows) - rows + np.rint(share * np.maximum(known - 1, 0)).astype(int)]
