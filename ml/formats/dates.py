@@ -6,10 +6,12 @@ day on which the picture was taken.
 
 import re
 from datetime import datetime, timedelta
+from typing import Literal
 
 from ml.formats.text import fold
 
 ORDERS = ("dmy", "mdy", "ymd")
+DateOrder = Literal["auto", "dmy", "mdy", "ymd"]
 
 # In order of preference, as `time_column_rank` spells them.
 _COLUMNS = (
@@ -32,10 +34,27 @@ _CLOCK = re.compile(
     r"(?:[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]\.?m))"
     r"(?: ?(?P<half>[ap]\.?m\.?|öö|ös))? ?(?:z|utc|gmt)? ?(?:[+-]\d\d?:?(?:\d\d)?)?$"
 )
-_STAMP = re.compile(
-    r"(?<!\d)(?P<year>(?:19[789]|20\d)\d)(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)"
+_NAMED_CLOCK = (
     r"(?:(?:[-_.t ]{0,2}| at )(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
     r"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\d{3})?)?)?(?!\d)"
+)
+_YEAR = r"(?:19[789]|20\d)\d"
+_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
+_SPELT = [
+    re.compile(rf"(?<!\d){spelling}{_NAMED_CLOCK}")
+    for spelling in (
+        rf"(?P<a>{_YEAR})(?P<gap>[-_. ])(?P<b>\d\d?)(?P=gap)(?P<c>\d\d?)(?!\d)",
+        rf"(?P<a>\d\d?)(?P<gap>[-_. ])(?P<b>\d\d?)(?P=gap)(?P<c>{_YEAR})",
+        rf"(?P<a>{_YEAR})[-_. ]?(?P<b>{_MONTH})[-_. ]?(?P<c>\d\d?)(?!\d)",
+        rf"(?P<a>\d\d?)[-_. ]?(?P<b>{_MONTH})[-_. ]?(?P<c>{_YEAR})",
+        rf"(?<![^\W_])(?P<a>{_MONTH})[-_. ]?(?P<b>\d\d?),?[-_. ](?P<c>{_YEAR})",
+        rf"(?P<a>[0-3]\d)(?P<b>[0-3]\d)(?P<c>{_YEAR})",
+    )
+]
+# A time of day or a plot's number looks the same, so this is a date only on the user's word.
+_SHORT = re.compile(rf"(?<!\d)(?P<a>\d\d)([-_.]?)(?P<b>\d\d)\2(?P<c>\d\d){_NAMED_CLOCK}")
+_STAMP = re.compile(
+    rf"(?<!\d)(?P<year>{_YEAR})(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d){_NAMED_CLOCK}"
 )
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 
@@ -59,6 +78,25 @@ def find_stamp(text: str) -> tuple[datetime, bool] | None:
         except ValueError:
             continue
     return None
+
+
+def name_readings(stem: str, short_years: bool = False) -> tuple[dict[str, datetime], bool]:
+    """A name's date under each order that it fits, and whether it is just digits, like a serial."""
+    if stamp := find_stamp(stem):
+        return dict.fromkeys(ORDERS, stamp[0]), stamp[1]
+    for spelling in (*_SPELT, *[_SHORT] * short_years):
+        for found in spelling.finditer(fold(stem)):
+            clock = ":".join(found[part] or "00" for part in _PARTS[3:])
+            if meanings := date_readings(f"{'-'.join(found.group('a', 'b', 'c'))} {clock}"):
+                return meanings, found[0].isdecimal() and len(found[0]) <= 8
+    return {}, False
+
+
+def around_date(stem: str) -> tuple[str, str]:
+    """What stands before and after the date in a name; both "" if it has none."""
+    letters = "".join(fold(letter)[:1] or " " for letter in stem)  # in the same places
+    found = next(filter(None, (spelling.search(letters) for spelling in (_STAMP, *_SPELT))), None)
+    return (stem[: found.start()], stem[found.end() :]) if found else ("", "")
 
 
 def time_of_day(text: str) -> timedelta | None:

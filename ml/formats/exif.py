@@ -1,5 +1,7 @@
-"""When a camera says that it took a picture."""
+"""When and where a camera says that it took a picture."""
 
+import contextlib
+import math
 from datetime import datetime
 
 from PIL import ExifTags, Image
@@ -22,3 +24,19 @@ def exif_time(item: Item) -> datetime | None:
         return datetime.strptime(text[:19].replace("-", ":"), "%Y:%m:%d %H:%M:%S")
     except Exception:  # Pillow raises many kinds of error on damaged tags
         return None
+
+
+def exif_place(item: Item) -> tuple[tuple[float, float] | None, str]:
+    """Latitude and longitude in degrees or None, and the camera's serial number or ""."""
+    path, position, serial = item.path, None, ""
+    with contextlib.suppress(Exception), Image.open(path, formats=PILLOW_FORMATS) as image:
+        exif = Image.Image.getexif(image)
+        serial = str(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.BodySerialNumber, ""))
+        gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
+        lat, lon = (
+            sum(float(part) / 60**place for place, part in enumerate(gps[tag]))
+            * (-1 if gps[tag - 1] in ("S", "W") else 1)
+            for tag in (ExifTags.GPS.GPSLatitude, ExifTags.GPS.GPSLongitude)
+        )
+        position = (lat, lon) if math.isfinite(lat + lon) and (lat or lon) else None
+    return position, serial.strip("\0 ")

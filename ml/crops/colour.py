@@ -1,0 +1,66 @@
+"""Colour indices of a picture, or of a region of it.
+
+Pictures are 8-bit RGB (height, width, 3). A mask is boolean (height, width), True inside.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+# Canopeo's rule (Patrignani and Ochsner 2015): a leaf's red and blue are under 95% of its green,
+# and 2G - R - B is over 20 levels, which keeps out the noise of shadows.
+LEAF_RATIO = 0.95
+LEAF_EXCESS = 20
+
+
+class Colour(NamedTuple):
+    """A region's mean levels (0 to 255), and the share of it that is green canopy."""
+
+    red: float
+    green: float
+    blue: float
+    cover: float
+
+    @property
+    def gcc(self) -> float:
+        return float(chromatic(np.array(self[:3]))[1])
+
+    @property
+    def rcc(self) -> float:
+        return float(chromatic(np.array(self[:3]))[0])
+
+    @property
+    def exg(self) -> float:
+        return float(excess_green(np.array(self[:3])))
+
+
+def chromatic(rgb: np.ndarray) -> np.ndarray:
+    """(..., 3) levels to RCC, GCC and BCC: each band's share of the sum; a third for black."""
+    rgb = np.asarray(rgb, np.result_type(rgb, np.float32))
+    total = rgb.sum(axis=-1, keepdims=True)
+    return np.divide(rgb, total, out=np.full_like(rgb, 1 / 3), where=total != 0)
+
+
+def excess_green(rgb: np.ndarray) -> np.ndarray:
+    """(..., 3) levels to ExG, 2G - R - B, in levels."""
+    rgb = np.asarray(rgb, np.result_type(rgb, np.int16))
+    return 2 * rgb[..., 1] - rgb[..., 0] - rgb[..., 2]
+
+
+def is_canopy(rgb: np.ndarray) -> np.ndarray:
+    """(..., 3) levels to whether each pixel is green leaf."""
+    others = np.maximum(rgb[..., 0], rgb[..., 2])
+    return (others < np.float32(LEAF_RATIO) * rgb[..., 1]) & (excess_green(rgb) > LEAF_EXCESS)
+
+
+def inside(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+    """The pixels under the mask, as (n, 3). Without a mask, all of them."""
+    pixels = rgb.reshape(-1, 3)
+    return pixels if mask is None else pixels.compress(mask.ravel(), axis=0)
+
+
+def measure(rgb: np.ndarray, mask: np.ndarray | None = None) -> Colour:
+    """As in PhenoCam's tables, the indices are those of the mean colour."""
+    pixels = inside(rgb, mask)
+    red, green, blue = (float(pixels[:, band].mean()) for band in range(3))
+    return Colour(red, green, blue, float(is_canopy(pixels).mean()))

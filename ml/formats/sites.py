@@ -1,0 +1,101 @@
+"""Which camera position each picture comes from."""
+
+import math
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from ml.core.items import Item
+from ml.formats.dates import around_date
+from ml.formats.exif import exif_place
+from ml.formats.kinds import kind_of
+from ml.formats.labels import column_names, column_values
+from ml.formats.text import fold
+
+# In order of preference, in lower case and without punctuation.
+SITE_COLUMNS = (
+    *("site", "sitename", "siteid", "station", "camera", "istasyon", "kamera", "saha"),
+    *("field", "tarla", "plot", "parsel"),
+)
+SAME_PLACE_M = 200  # well over a phone's error of position
+
+_CAMERA_WORDS = re.compile(
+    r"(img|image|pxl|dsc[nf]?|dji|mvimg|photo|foto|pic|picture|snap(shot)?|frame|capture"
+    r"|whatsapp (image|görsel)|screenshot|)[\W_]*(?P<counter>\d*)"
+)
+_INFRARED = re.compile(r"(?:^|[-_ ])(?:N?IR|NDVI)(?=[-_ .]|$)")
+
+
+def site_column_rank(heading: str) -> int | None:
+    """Lower for a column name that more surely holds the site; None for any other name."""
+    letters = re.sub(r"[\W_]", "", fold(heading))
+    return SITE_COLUMNS.index(letters) if letters in SITE_COLUMNS else None
+
+
+def is_infrared(name: str) -> bool:
+    """PhenoCam keeps a twin of each photo, taken without the filter: site_IR_2024_03_21.jpg."""
+    return bool(_INFRARED.search(posixpath.basename(name)))
+
+
+def sites_of(
+    items: Sequence[Item], times: Sequence[datetime | None], column: str = ""
+) -> list[str]:
+    """Each item's site, or "": from a column, else its name, its folder or its EXIF."""
+    ranked = [(r, key) for key in column_names(items) if (r := site_column_rank(key)) is not None]
+    if column or ranked:
+        given = column_values(items, column or min(ranked)[1], "site")
+        return [own or named for own, named in zip(given, _from_names(items), strict=True)]
+    if any(named := _from_names(items)) or not any(times):
+        return named
+    folders = [posixpath.dirname(item.name) for item in items]
+    if _side_by_side(folders, times):
+        return folders
+    places = [exif_place(i) if kind_of(i.name) == "image" else (None, "") for i in items]
+    if all(position for position, _ in places):
+        return _clustered([position for position, _ in places if position])
+    serials = [serial for _, serial in places]
+    return serials if _side_by_side(serials, times) else named
+
+
+def _from_names(items: Sequence[Item]) -> list[str]:
+    """The words before the date, or else after it."""
+    stems = (posixpath.splitext(posixpath.basename(item.name))[0] for item in items)
+    sides = [around_date(_INFRARED.sub("", stem)) for stem in stems]
+    before, after = ([_words(side[end]) for side in sides] for end in (0, 1))
+    names = before if any(before) or 2 * sum(map(bool, after)) <= len(after) else after
+    if 2 * len(set(names)) > len(names) > 2:  # hardly any repeats, so the digits count photos
+        names = [_words(re.sub(r"^\d+[-_ ]|\d+$", "", name)) for name in names]
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(fold(name), name) for name in names]
+
+
+def _words(text: str) -> str:
+    text = text.strip("-_. ()")
+    return "" if _CAMERA_WORDS.fullmatch(fold(text)) else text
+
+
+def _side_by_side(groups: Sequence[str], times: Sequence[datetime | None]) -> bool:
+    """Two cameras run on the same days. Months, stages and a replaced camera follow each other."""
+    by_day: dict[date, set[str]] = defaultdict(set)
+    for group, time in zip(groups, times, strict=True):
+        if time:
+            by_day[time.date()].add(group)
+    return 2 * sum(len(found) > 1 for found in by_day.values()) > len(by_day)
+
+
+def _clustered(positions: Sequence[tuple[float, float]]) -> list[str]:
+    """Positions are named after the first that is near them. One place needs no name."""
+    centres: dict[str, tuple[float, float]] = {}
+    names = []
+    for lat, lon in positions:
+        east = math.cos(math.radians(lat))
+        near = (
+            name
+            for name, (a, b) in centres.items()
+            if 111_200 * math.hypot(lat - a, (lon - b) * east) < SAME_PLACE_M
+        )
+        names.append(next(near, f"{lat:.3f}, {lon:.3f}"))
+        centres.setdefault(names[-1], (lat, lon))
+    return names if len(centres) > 1 else [""] * len(names)
