@@ -56,7 +56,7 @@ def decode(
     for rows in each_series(times, series):
         days, day_of = np.unique(day_numbers(times[rows]), return_inverse=True)
         chances = posteriors[np.ix_(rows, stages)]
-        evidence = _daily_evidence(chances, share, day_of) ** weight
+        evidence = _daily_evidence(chances, day_of) ** weight
         gaps = np.diff(days)
         daily = _forward_backward(evidence, gaps.tolist(), across, share)
         path = _best_path(daily, np.exp(-gaps / lengths.mean()))
@@ -67,12 +67,12 @@ def decode(
     return Decoded(posteriors, labels, seasons)
 
 
-def _daily_evidence(chances: np.ndarray, share: np.ndarray, day_of: np.ndarray) -> np.ndarray:
+def _daily_evidence(chances: np.ndarray, day_of: np.ndarray) -> np.ndarray:
     """Each day's likelihood of each stage, (days, k), from its rows' probabilities, (m, k)."""
-    visible = chances.sum(axis=1)
-    # The chain brings the stages' prior, so the classifier's is divided out.
-    likelihood = (1 - MISLEADING) * (chances / share + 1 - visible[:, None]) + MISLEADING
-    total = np.zeros((day_of.max() + 1, len(share)))
+    visible, k = chances.sum(axis=1), chances.shape[1]
+    # The classifier's prior stays in. Dividing it out on every day would swell the rare stages.
+    likelihood = (1 - MISLEADING) * (k * chances + 1 - visible[:, None]) + MISLEADING
+    total = np.zeros((day_of.max() + 1, k))
     np.add.at(total, day_of, np.log(likelihood))
     return softmax(total / np.maximum(np.bincount(day_of, visible), 1)[:, None], axis=1)
 
