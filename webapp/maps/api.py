@@ -97,7 +97,8 @@ class Sheets(viewsets.ViewSet):
     def update(self, request: Request, pk: str) -> Response:
         """Replace the sheet. It is refused with 409 unless `revision` is the stored one."""
         item = scan_of(request.user, pk, Role.EDITOR)
-        saved = Sheet.replace(item, **validated(serializers.SheetSerializer, request))
+        sent = validated(serializers.SheetSerializer, request)
+        saved = Sheet.replace(item, sent["revision"], sent["sheet"])
         return Response(serializers.SheetSerializer(saved).data)
 
     @extend_schema(responses=PyramidSerializer)

@@ -5,7 +5,10 @@ import { L } from "../tiles.js";
 import { edgesOf, moveCorner, removeCorner, splitEdge } from "./corners.js";
 import { same, toLeaflet } from "./view.js";
 
-/** @typedef {import("./store.js").Place} Place */
+/**
+ * @typedef {import("./store.js").Place} Place
+ * @typedef {{parcels: import("./store.js").Parcel[]}} Drawn
+ */
 
 /** @type {Record<string, Place | undefined>} */
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -15,7 +18,7 @@ export class Outlines {
   /** @type {HTMLElement[]} */ handles = [];
 
   /**
-   * @param {import("./store.js").Store} store
+   * @param {{sheet: Drawn, editable: boolean, change: (edit: (sheet: Drawn) => unknown) => void}} store
    * @param {import("./view.js").View} view
    */
   constructor(store, view) {

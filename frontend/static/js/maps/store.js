@@ -1,8 +1,6 @@
 /** The sheet's document, with undo, saved as it changes. */
 
-import { ApiError, call } from "../api.js";
-import { part } from "../dom.js";
-import { newestOnly } from "../newest.js";
+import { Saved } from "../saved.js";
 
 /**
  * @typedef {[number, number]} Place in pixels of the scan
@@ -19,90 +17,15 @@ import { newestOnly } from "../newest.js";
  * @property {string} common_points
  */
 
-const UNDO_STEPS = 100;
-
-export class Store {
-  /** @type {string[]} */ past = [];
-  /** @type {string[]} */ future = [];
-  /** @type {(() => void)[]} */ listeners = [];
-  #saving = Promise.resolve();
-
+/** @extends {Saved<Sheet>} */
+export class Store extends Saved {
   /** @param {{url: string, sheet: Sheet, revision: number, editable: boolean}} page */
-  constructor({ url, sheet, revision, editable }) {
-    this.url = url;
-    this.sheet = sheet;
-    this.revision = revision;
-    this.editable = editable;
-    this.saved = JSON.stringify(sheet);
-    this.saveSoon = newestOnly(() => this.save(), part("unsaved"));
-    addEventListener("online", this.saveSoon);
-    addEventListener("beforeunload", (event) => JSON.stringify(this.sheet) === this.saved || event.preventDefault());
+  constructor(page) {
+    super(page, "sheet");
   }
 
-  /** @param {(sheet: Sheet) => unknown} edit one step that can be undone */
-  change(edit) {
-    const before = JSON.stringify(this.sheet);
-    if (this.editable) edit(this.sheet);
-    if (JSON.stringify(this.sheet) === before) return this.show();
-    this.past = [...this.past.slice(1 - UNDO_STEPS), before];
-    this.future = [];
-    this.#changed();
-  }
-
-  undo = () => this.#travel(this.past, this.future);
-  redo = () => this.#travel(this.future, this.past);
-
-  /** Has everything drawn again. */
-  show() {
-    for (const listener of this.listeners) listener();
-  }
-
-  /** @returns {Promise<void>} once the server has the sheet as it is now */
-  save() {
-    this.#saving = this.#saving.catch(() => {}).then(() => this.#send());
-    return this.#saving;
-  }
-
-  /** @param {boolean} keepMine or else take what was saved elsewhere, as a step that can be undone */
-  async settle(keepMine) {
-    const theirs = await call("GET", this.url);
-    [this.revision, this.saved] = [theirs.revision, JSON.stringify(theirs.sheet)];
-    part("conflict").hidden = true;
-    if (!keepMine) this.change((sheet) => Object.assign(sheet, theirs.sheet));
-    await this.saveSoon();
-  }
-
-  async #send() {
-    const text = JSON.stringify(this.sheet);
-    if (text !== this.saved) {
-      part("saved").textContent = "Saving…";
-      try {
-        ({ revision: this.revision } = await call("PUT", this.url, { revision: this.revision, sheet: this.sheet }));
-      } catch (error) {
-        part("saved").textContent = "Not saved";
-        if (error instanceof ApiError && error.status === 409) part("conflict").hidden = false;
-        throw error;
-      }
-      this.saved = text;
-    }
-    if (this.editable && JSON.stringify(this.sheet) === text) part("saved").textContent = "Saved";
-  }
-
-  /**
-   * @param {string[]} from
-   * @param {string[]} to
-   */
-  #travel(from, to) {
-    const state = from.pop();
-    if (!state) return;
-    to.push(JSON.stringify(this.sheet));
-    this.sheet = JSON.parse(state);
-    this.#changed();
-  }
-
-  #changed() {
-    this.show();
-    this.saveSoon();
+  get sheet() {
+    return this.value;
   }
 }
 
