@@ -81,6 +81,7 @@ urlpatterns = [
     path("rigs/<uuid:pk>/", rigs.console, name="console"),
     path("projects/<uuid:pk>/members/", accounts.members, name="members"),
     path("datasets/<uuid:pk>/", datasets.dataset, name="dataset"),
+    path("datasets/<uuid:pk>/label/", datasets.labeller, name="dataset-labeller"),
     path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Dataset}, "dataset-run"),
     path("projects/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Project}, "project-run"),
     path("datasets/<uuid:pk>/scene/", radar.new_scene, name="dataset-scene"),

@@ -25,7 +25,7 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
 
     def is_possible(operation: Operation) -> bool:
         needs_model = any(p.kind == "model" and p.required for p in operation.parameters)
-        return (labelled or not _learns(operation)) and (
+        return (labelled or not learns(operation)) and (
             operation.name in applicable or not needs_model
         )
 
@@ -35,9 +35,9 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
             not is_possible(operation),
             not (familiar and kinds == {"image"} and operation.reads[0] == "image"),
             operation.reads[0] not in kinds and not familiar,
-            not _learns(operation),
+            not learns(operation),
             operation.name not in applicable,
-            _learns(operation) and not familiar,
+            learns(operation) and not familiar,
             len(operation.reads),
         )
 
@@ -46,11 +46,11 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
     unsure = kinds == {"image"} and not any(op.study == last_study for op in ranked)
     offered = [op for op in ranked if is_possible(op)]
     if unsure and labelled:
-        offered.sort(key=lambda operation: not _learns(operation))
+        offered.sort(key=lambda operation: not learns(operation))
     buttons = offered[:BUTTONS]
     main = None if unsure else next(iter(buttons), None)
     return Actions(buttons, [op for op in ranked if op not in buttons], main)
 
 
-def _learns(operation: Operation) -> bool:
+def learns(operation: Operation) -> bool:
     return "label" in operation.params_of_kind("column")

@@ -4,7 +4,7 @@ from typing import IO, Any
 
 import django_filters
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpResponseBase
+from django.http import Http404, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, parsers, serializers
@@ -14,11 +14,13 @@ from rest_framework.response import Response
 
 from ml.core import limits
 from ml.core.errors import InputError
-from webapp import downloads
+from webapp import downloads, pictures, store
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet, IdFilters
 from webapp.accounts.models import Project
 from webapp.datasets import columns, uploads
+from webapp.datasets.api_labels import LabelActions
 from webapp.datasets.models import DESCRIBING, Dataset, Item, Rejection, Upload
+from webapp.datasets.serializers_labels import ClockField
 from webapp.rest import BYTES, JPEG, WaitQuery, save_changes, timeout_of, validated, wait_until
 
 
@@ -31,11 +33,14 @@ class DatasetSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Dataset
-        fields = ["id", "project", "name", "synthetic", "created"]
+        fields = ["id", "project", "name", "synthetic", "created", "date_order"]
         read_only_fields = ["synthetic"]
 
     def update(self, instance: Dataset, validated_data: dict[str, Any]) -> Dataset:
-        return save_changes(instance, validated_data)
+        save_changes(instance, validated_data)
+        if "date_order" in validated_data:
+            instance.mark_changed()
+        return instance
 
 
 class DatasetDetailSerializer(DatasetSerializer):
@@ -49,7 +54,7 @@ class DatasetDetailSerializer(DatasetSerializer):
         fields = [
             *DatasetSerializer.Meta.fields,
             *("ready", "item_count", "rejection_count", "columns"),
-            *("default_label", "label_notes", "label_error"),
+            *("default_label", "label_notes", "label_error", "date_question"),
         ]
 
     def get_columns(self, dataset: Dataset) -> dict[str, dict[str, int]]:
@@ -72,7 +77,7 @@ class RejectionSerializer(serializers.ModelSerializer):
         fields = ["name", "reason"]
 
 
-class Datasets(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedViewSet):
+class Datasets(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, LabelActions):
     """Files and their labels. Runs keep their inputs when a dataset changes or goes."""
 
     model = Dataset
@@ -128,10 +133,22 @@ class Datasets(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, Guarde
 
 class ItemSerializer(serializers.ModelSerializer):
     columns = serializers.DictField(child=serializers.CharField())
+    time = ClockField()
 
     class Meta:
         model = Item
-        fields = ["id", "dataset", "name", "kind", "sha256", "size", "info", "columns"]
+        fields = [
+            "id",
+            "dataset",
+            "name",
+            "kind",
+            "sha256",
+            "size",
+            "info",
+            "columns",
+            "time",
+            "site",
+        ]
 
 
 class ItemFilters(IdFilters):
@@ -172,6 +189,15 @@ class Items(mixins.DestroyModelMixin, GuardedViewSet):
     @action(detail=True)
     def thumbnail(self, request: Request, pk: str) -> HttpResponseBase:
         return downloads.thumbnail(self.get_object().sha256)
+
+    @extend_schema(responses=JPEG)
+    @action(detail=True)
+    def large(self, request: Request, pk: str) -> HttpResponseBase:
+        """A picture at the size of a screen."""
+        item = self.get_object()
+        if item.kind != "image":
+            raise Http404(f"{item.name} is not a picture.")
+        return pictures.shown(store.stored_item(**item.pinned()))
 
 
 class UploadSerializer(serializers.ModelSerializer):

@@ -1,0 +1,83 @@
+/** The panel of a column's classes: their keys, colours, counts and order. */
+
+import { smallButton } from "../controls.js";
+import { find, make, part } from "../dom.js";
+
+/**
+ * @typedef {object} Column
+ * @property {string[]} classes
+ * @property {boolean} ordered
+ * @property {Record<string, number>} labelled
+ * @property {Record<string, number>} counts
+ */
+
+/**
+ * @typedef {object} Actions
+ * @property {(value: string) => void} give
+ * @property {(value: string) => void} list
+ * @property {(change: (classes: string[]) => string[], ordered?: boolean) => void} arrange
+ */
+
+export const KEYS = [..."1234567890"];
+
+/**
+ * @param {string[]} classes
+ * @returns {(value: string | null) => string} each class's colour
+ */
+export function palette(classes) {
+  const series = getComputedStyle(document.body).getPropertyValue("--series").trim().split(/\s+/);
+  const colours = series.slice(0, -1); // the last is grey, which means unlabelled here
+  return (value) => colours[classes.indexOf(value ?? "") % colours.length] ?? "var(--line)";
+}
+
+/**
+ * @param {Column} column
+ * @param {Actions} actions
+ * @param {boolean} editable
+ */
+export function showClasses({ classes, ordered, labelled }, actions, editable) {
+  const colourOf = palette(classes);
+  const rows = classes.map((name, index) => {
+    const give = Object.assign(make("button", "give"), { ariaLabel: `Label as ${name}`, title: name, disabled: !editable });
+    give.append(make("kbd", "", KEYS[index]), make("span", "", name));
+    give.style.setProperty("--colour", colourOf(name));
+    give.onclick = () => actions.give(name);
+    /** @param {string[]} all */
+    const without = (all) => all.filter((one) => one !== name);
+    const count = labelled[name] || !editable
+      ? Object.assign(smallButton(labelled[name].toLocaleString("en"), `Show ${name}`, () => actions.list(name)), { className: "link" })
+      : Object.assign(smallButton("×", `Remove ${name}`, () => actions.arrange(without)), { className: "link" });
+    /**
+     * @param {string} sign
+     * @param {string} word
+     * @param {number} step
+     */
+    const mover = (sign, word, step) => {
+      /** @param {string[]} all */
+      const moved = (all) => {
+        const rest = without(all);
+        rest.splice(Math.max(0, all.indexOf(name) + step), 0, name);
+        return rest;
+      };
+      const button = smallButton(sign, `Move ${name} ${word}`, () => actions.arrange(moved, true));
+      return Object.assign(button, { disabled: !(index + step in classes), hidden: !editable });
+    };
+    const row = make("li", "");
+    row.append(give, count, mover("↑", "earlier", -1), mover("↓", "later", 1));
+    return row;
+  });
+  replaceButtons(part("classes"), rows);
+  part("class-names").replaceChildren(...classes.map((name) => new Option(name)));
+  find(document, "#ordered", HTMLInputElement).checked = ordered;
+}
+
+/**
+ * The keyboard's focus passes to the new button of the same name.
+ * @param {HTMLElement} box
+ * @param {HTMLElement[]} children
+ */
+export function replaceButtons(box, children) {
+  const focused = box.contains(document.activeElement) && document.activeElement?.ariaLabel;
+  box.replaceChildren(...children);
+  [...box.querySelectorAll("button")].find((one) => one.ariaLabel === focused)?.focus();
+}
