@@ -1,13 +1,12 @@
-"""When and where a camera says that it took a picture."""
+"""When and where a camera says that it took a picture. The web process loads this module."""
 
 import contextlib
 import math
 from datetime import datetime
 
-from PIL import ExifTags, Image
-
 from ml.core.items import Item
-from ml.formats.rasters import PILLOW_FORMATS
+
+Place = tuple[tuple[float, float] | None, str]
 
 
 def exif_time(item: Item) -> datetime | None:
@@ -15,6 +14,10 @@ def exif_time(item: Item) -> datetime | None:
 
     The plain DateTime tag is passed over: editors set it to when they saved the file.
     """
+    from PIL import ExifTags, Image
+
+    from ml.formats.rasters import PILLOW_FORMATS
+
     path = item.path
     try:
         with Image.open(path, formats=PILLOW_FORMATS) as image:
@@ -26,8 +29,12 @@ def exif_time(item: Item) -> datetime | None:
         return None
 
 
-def exif_place(item: Item) -> tuple[tuple[float, float] | None, str]:
+def exif_place(item: Item) -> Place:
     """Latitude and longitude in degrees or None, and the camera's serial number or ""."""
+    from PIL import ExifTags, Image
+
+    from ml.formats.rasters import PILLOW_FORMATS
+
     path, position, serial = item.path, None, ""
     with contextlib.suppress(Exception), Image.open(path, formats=PILLOW_FORMATS) as image:
         exif = Image.Image.getexif(image)

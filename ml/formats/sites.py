@@ -4,12 +4,12 @@ import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
 from ml.core.items import Item
 from ml.formats.dates import around_date
-from ml.formats.exif import exif_place
+from ml.formats.exif import Place, exif_place
 from ml.formats.kinds import kind_of
 from ml.formats.labels import column_names, column_values
 from ml.formats.text import fold
@@ -40,7 +40,10 @@ def is_infrared(name: str) -> bool:
 
 
 def sites_of(
-    items: Sequence[Item], times: Sequence[datetime | None], column: str = ""
+    items: Sequence[Item],
+    times: Sequence[datetime | None],
+    column: str = "",
+    read_place: Callable[[Item], Place] = exif_place,
 ) -> list[str]:
     """Each item's site, or "": from a column, else its name, its folder or its EXIF."""
     ranked = [(r, key) for key in column_names(items) if (r := site_column_rank(key)) is not None]
@@ -52,7 +55,7 @@ def sites_of(
     folders = [posixpath.dirname(item.name) for item in items]
     if _side_by_side(folders, times):
         return folders
-    places = [exif_place(i) if kind_of(i.name) == "image" else (None, "") for i in items]
+    places = [read_place(i) if kind_of(i.name) == "image" else (None, "") for i in items]
     if all(position for position, _ in places):
         return _clustered([position for position, _ in places if position])
     serials = [serial for _, serial in places]

@@ -6,7 +6,7 @@ it, or else `AmbiguousDate` asks. None is for callers that have no such paramete
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time, timedelta
 
 from ml.core.errors import InputError
@@ -27,6 +27,7 @@ from ml.formats.tables import MISSING, TextTable
 _MEND = "Write the dates year first, as in 2024-03-01 or 2024-03-01 14:30."
 
 Times = list[datetime | None]
+Clock = Callable[[Item], datetime | None]
 
 
 class AmbiguousDate(InputError):
@@ -40,15 +41,21 @@ class AmbiguousDate(InputError):
         return type(self), (str(self), self.field, self.meanings)
 
 
-def capture_times(items: Sequence[Item], date_order: DateOrder | None = None) -> Times:
+def _exif(item: Item) -> datetime | None:
+    return exif_time(item) if kind_of(item.name) == "image" else None
+
+
+def capture_times(
+    items: Sequence[Item], date_order: DateOrder | None = None, read_clock: Clock = _exif
+) -> Times:
     """For each item, the local time from a label column, else its name, else its EXIF."""
     in_names = _name_readings(items, date_order in ORDERS)
     certain = [_certain(found) for found in in_names]
     labelled = _from_columns(items, certain, date_order)
     needed = [{} if known else found for known, found in zip(labelled, in_names, strict=True)]
-    named = _from_names(items, needed, date_order)
+    named = _from_names(items, needed, date_order, read_clock)
     return [
-        in_column or in_name or _exif(item)
+        in_column or in_name or read_clock(item)
         for item, in_column, in_name in zip(items, labelled, named, strict=True)
     ]
 
@@ -63,10 +70,6 @@ def table_times(
     texts = ["" if text in MISSING else text for text in texts or table.column(heading)]
     places = [f"{table.name}, line {line}" for line in table.lines]
     return _read_column(places, texts, heading, [None] * len(texts), date_order)
-
-
-def _exif(item: Item) -> datetime | None:
-    return exif_time(item) if kind_of(item.name) == "image" else None
 
 
 def _certain(found: Mapping[str, datetime]) -> datetime | None:
@@ -85,7 +88,10 @@ def _name_readings(items: Sequence[Item], short_years: bool) -> list[dict[str, d
 
 
 def _from_names(
-    items: Sequence[Item], readings: Sequence[Mapping[str, datetime]], date_order: DateOrder | None
+    items: Sequence[Item],
+    readings: Sequence[Mapping[str, datetime]],
+    date_order: DateOrder | None,
+    read_clock: Clock,
 ) -> Times:
     orders = [order for order in ORDERS if all(order in found for found in readings if found)]
     if date_order in orders or all(_certain(found) for found in readings if found):
@@ -96,7 +102,7 @@ def _from_names(
         for order in orders or ORDERS[:2]
     }
     pairs = zip(items, readings, strict=True)
-    clocks = [_exif(item) if found and not _certain(found) else None for item, found in pairs]
+    clocks = [read_clock(item) if found and not _certain(found) else None for item, found in pairs]
     try:
         return _settle(
             [f"{i.name}: the date in its name" for i in items], options, clocks, date_order
