@@ -13,6 +13,7 @@ from ml.core import items
 from ml.core.errors import InputError
 from ml.formats.labels import FOLDER, SUBFOLDER, assign_columns, default_label
 from webapp import store
+from webapp.datasets import placing
 from webapp.datasets.models import (
     DESCRIBING,
     LABEL_TABLE,
@@ -50,6 +51,8 @@ def label(dataset: Dataset) -> None:
         columns, outcome["label_notes"] = labelling.columns, labelling.notes
     except InputError as error:
         outcome["label_error"] = str(error)
+    by_id = {ids[name]: dict(cells) for name, cells in columns.items()}
+    placed = placing.place(dataset, data, _with_placing_marks(dataset, by_id))
     with transaction.atomic():  # so that no edit slips in between reading the marks and writing
         unchanged = Dataset.objects.filter(
             pk=dataset.pk, labelled_revision=dataset.labelled_revision
@@ -68,6 +71,18 @@ def label(dataset: Dataset) -> None:
         write_labels(dataset, dict.fromkeys(have.keys() - wanted.keys(), ("", "")) | changes)
         files = _as_files(present, ((*place, cell[0]) for place, cell in wanted.items()))
         choose_default(dataset, files.values())
+        placing.save(dataset, placed)
+
+
+def _with_placing_marks(
+    dataset: Dataset, columns: dict[UUID, dict[str, str]]
+) -> dict[UUID, dict[str, str]]:
+    """With the dates and sites that people gave. A later edit of those raises the revision."""
+    edited = filter(placing.depends_on, dataset.edits.values_list("column", flat=True).distinct())
+    marks = Mark.objects.filter(edit__dataset=dataset, edit__column__in=list(edited))
+    for item, column, value in marks.order_by("edit").values_list("item", "edit__column", "value"):
+        columns.setdefault(item, {})[column] = value
+    return columns
 
 
 def _marked(dataset: Dataset, filed: Mapping[Place, str]) -> dict[Place, tuple[str, str]]:
@@ -157,8 +172,15 @@ def _check_namesakes(rows: QuerySet[Item], columns: dict[str, dict[str, str]]) -
             )
 
 
-def snapshot(dataset: Dataset, chosen: QuerySet[Item]) -> list[dict[str, Any]]:
-    """The name, hash, side files and labels of some of its items, as a run pins them."""
+def snapshot(dataset: Dataset, chosen: QuerySet[Item], dated: bool = False) -> list[dict[str, Any]]:
+    """The name, hash, side files and labels of some of its items, as a run pins them.
+
+    If `dated`, each has its time in a column too, spelt so that it has one meaning.
+    """
     columns = _by_item(dataset.labels.values_list("item", "column", "value"))
+    if dated:
+        for pk, time in chosen.values_list("id", "time"):
+            if time:
+                columns[pk]["datetime"] = f"{time:%Y-%m-%d %H:%M:%S}"
     rows = chosen.order_by("name").only("name", "sha256", "sides")
     return [row.pinned() | {"columns": columns[row.pk]} for row in rows.iterator()]

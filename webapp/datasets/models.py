@@ -36,7 +36,7 @@ class Dataset(Guarded):
     date_order = models.CharField(
         max_length=3, choices=DateOrder, blank=True, help_text="How to read a date like 03/04/24."
     )
-    date_question = models.JSONField(default=dict)  # {text, readings: {order: date}} or {error}
+    date_question = models.JSONField(default=dict)  # {file, readings: {order: date}} or {error}
 
     def __str__(self) -> str:
         return self.name

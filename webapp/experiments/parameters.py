@@ -74,7 +74,32 @@ def usual_label(operation: Operation, dataset: Dataset) -> str:
     """The column that the operation would take if none were named."""
     preferred = studies()[operation.study].label_columns
     present = columns.column_names(dataset) if preferred else []
-    return next((name for name in preferred if name in present), dataset.default_label)
+    usual = dataset.default_label or columns.last_edited(dataset)
+    return next((name for name in preferred if name in present), usual)
+
+
+def has(operation: Operation, name: str) -> bool:
+    return any(parameter.name == name for parameter in operation.parameters)
+
+
+def with_date_order(
+    operation: Operation, dataset: Dataset, values: Mapping[str, Any]
+) -> Mapping[str, Any]:
+    """The dataset's answer about day and month stands in for "auto"."""
+    unanswered = has(operation, "date_order") and values.get("date_order", "auto") == "auto"
+    return (
+        {**values, "date_order": dataset.date_order}
+        if unanswered and dataset.date_order
+        else values
+    )
+
+
+def stage_orders(operation: Operation, dataset: Dataset) -> dict[str, str]:
+    """For each column of stages, the operation's `order` as it is typed."""
+    orders = (
+        columns.stage_orders(dataset) if has(operation, "order") and has(operation, "label") else {}
+    )
+    return {column: ", ".join(stages) for column, stages in orders.items() if stages}
 
 
 def form_fields(

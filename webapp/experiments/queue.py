@@ -60,6 +60,8 @@ def _submit(
         needed = "dataset" if declared.reads else "project"
         raise InputError(f"{declared.name} needs a {needed}.", needed)
     dataset = dataset if declared.reads else None
+    if dataset:
+        variants = [parameters.with_date_order(declared, dataset, params) for params in variants]
     settings = [parameters.pin(declared, params, user, project.pk) for params in variants]
     inputs = _inputs(declared, dataset, items) if dataset else []
     for values, _, _ in settings:
@@ -93,7 +95,9 @@ def _inputs(operation: Operation, dataset: Dataset, ids: Sequence[UUID]) -> list
         if is_label_table(name):  # going on would label the files by something else
             raise InputError(f"{reason} Add it again, or clear the unread files.", "dataset")
     rows = Item.objects.filter(dataset=dataset, kind__in=operation.reads)
-    inputs = labelling.snapshot(dataset, rows.filter(id__in=ids) if ids else rows)
+    # An operation that cannot be told the order of day and month is given the dates themselves.
+    dated = bool(dataset.date_order) and not parameters.has(operation, "date_order")
+    inputs = labelling.snapshot(dataset, rows.filter(id__in=ids) if ids else rows, dated)
     if ids and len(inputs) < len(set(ids)):
         raise InputError(f"Not all are {operation.reads[0]} files of {dataset.name}.", "items")
     if not inputs:

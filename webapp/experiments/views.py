@@ -54,6 +54,9 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
     )
     like = access.fetch(Run, request.user, request.GET["like"]) if "like" in request.GET else None
     values |= (like.params if like else {}) | request.GET.dict()
+    orders = parameters.stage_orders(operations()[operation], dataset) if dataset else {}
+    if values.get("label") in orders:
+        values.setdefault("order", orders[values["label"]])
     fields = parameters.form_fields(operations()[operation], project_id, dataset, values)
     items = [access.fetch(Item, request.user, pk) for pk in request.GET.getlist("item")]
     advanced = [field for field in fields if field["parameter"].advanced]
@@ -67,6 +70,7 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
         main=[field for field in fields if field not in advanced],
         advanced=advanced,
         like=like,
+        orders=orders,
         items=items,
         item_ids=[item.pk for item in items] or (like.chosen_items if like else []),
         experiment=like.experiment.name if like else getattr(dataset, "name", ""),
