@@ -21,9 +21,12 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray, strength: float) -
     if rng.random() < 0.4:  # sharpened
         luma = luma + rng.random() * (luma - cv2.GaussianBlur(luma, (0, 0), 1.5)[..., None])
     noise = luma + chroma if clean.shape[2] == 3 else luma
+    if rng.random() < 0.5:  # that reduction spares edges, and so leaves their noise
+        edges = cv2.GaussianBlur(np.abs(cv2.Laplacian(colour @ _LUMA, -1, ksize=3)), (0, 0), 2)
+        noise = noise * (rng.uniform(0.2, 0.7) + np.tanh(edges / rng.uniform(0.03, 0.2)))[..., None]
     noisy = clean + noise * (strength / max(float(noise.std()), 1e-9))
     stored = (noisy.clip(0, 1) * 255).round().astype(np.uint8)
-    for chance, lowest in ((0.7, 65), (0.15, 55)):  # by the camera, and again by an editor
+    for chance, lowest in ((0.75, 70), (0.35, 60)):  # by the camera, and again by an editor
         if rng.random() < chance:
             stored = _compressed(rng, stored, int(rng.integers(lowest, 99)))
     return stored.astype(np.float32) / 255

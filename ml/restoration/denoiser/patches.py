@@ -11,6 +11,7 @@ from ml.restoration.denoiser.network import CAMERA, CLIPPED, FLAG, WHITE
 
 PATCH_PX = 80
 BATCH = 8
+OVERSTATED_SHARE = 0.4  # of the batches
 
 
 class Batch(NamedTuple):
@@ -18,6 +19,7 @@ class Batch(NamedTuple):
     noise: np.ndarray
     clean: np.ndarray
     weight: np.ndarray  # evens out the errors of weak and strong noise
+    overstated: bool  # the last patch is the one before it, with less noise than it is said to have
 
 
 def draw_batch(
@@ -27,22 +29,32 @@ def draw_batch(
     camera_share: float,
 ) -> Batch:
     """Each of `sources`, a list of uint8 RGB pictures, gives an equal part of the patches."""
-    drawn = []
-    for index in range(BATCH):
+    drawn, overstated = [], rng.random() < OVERSTATED_SHARE
+    for index in rng.permutation(BATCH)[overstated:]:
         pictures = sources[index % len(sources)]
-        from_camera = rng.random() < camera_share
-        clean = _patch(rng, pictures, channels, soft=rng.random() < (0.6 if from_camera else 0.1))
+        from_camera = rng.random() < camera_share and len(drawn) < BATCH - 2 * overstated
+        clean = _patch(rng, pictures, channels, soft=rng.random() < (0.85 if from_camera else 0.1))
         noisy, noise = (_camera if from_camera else _white)(rng, clean)
         strength = 255 * np.sqrt(np.mean((noisy - clean) ** 2))
         drawn.append((noisy, noise, clean, 255**2 / (strength + 3) ** 1.3))
-    return Batch(*(np.array(part, np.float32) for part in zip(*drawn, strict=True)))
+    if overstated:
+        drawn.append((_with_less_noise(rng, noisy, clean), *drawn[-1][1:]))
+    parts = [np.array(part, np.float32) for part in zip(*drawn, strict=True)]
+    return Batch(parts[0], parts[1], parts[2], parts[3], overstated)
+
+
+def _with_less_noise(rng: np.random.Generator, noisy: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    share = 0.9 * rng.random()
+    if rng.random() < 0.5:
+        return clean + share * (noisy - clean)
+    return camera_noise(rng, clean, 0.6 * share * float((noisy - clean).std()))
 
 
 def _patch(
     rng: np.random.Generator, pictures: Sequence[np.ndarray], channels: int, soft: bool
 ) -> np.ndarray:
     """The busier of two tries, since empty sky teaches little. `soft` is as a full-size photo."""
-    side = int(PATCH_PX / rng.uniform(1.1, 2.5)) if soft else PATCH_PX
+    side = int(PATCH_PX / rng.uniform(1.2, 4)) if soft else PATCH_PX
     tries = []
     for _ in range(2):
         picture = pictures[rng.integers(len(pictures))]
@@ -57,7 +69,7 @@ def _patch(
         patch = patch @ rng.dirichlet((2, 4, 1)).astype(np.float32)[:, None]
     elif rng.random() < 0.3:
         patch = patch[..., rng.permutation(3)]
-    gain = rng.uniform(0.7, 1.4)
+    gain = rng.uniform(0.4 if soft else 0.7, 1.4)
     patch = (patch - patch.mean()) * gain + patch.mean() + rng.normal(0, 0.06)
     return np.asarray(patch.clip(0, 1), np.float32)
 
@@ -80,7 +92,7 @@ def _white(rng: np.random.Generator, clean: np.ndarray) -> tuple[np.ndarray, np.
 def _camera(rng: np.random.Generator, clean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     noise = np.zeros((PATCH_PX // 2, PATCH_PX // 2, 3), np.float32)
     noise[..., [CAMERA, CLIPPED]] = FLAG
-    if rng.random() < 0.1:  # it must also learn to leave a clean picture alone
+    if rng.random() < 0.05:  # it must also learn to leave a clean picture alone
         return clean, noise
-    strength = rng.uniform(1.5, 8) if rng.random() < 0.6 else np.exp(rng.uniform(0, 3.6))
+    strength = rng.uniform(2, 9) if rng.random() < 0.6 else np.exp(rng.uniform(0, 3.6))
     return camera_noise(rng, clean, float(strength) / 255), noise

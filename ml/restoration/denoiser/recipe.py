@@ -1,6 +1,7 @@
 """How the shipped weights were trained: `python -m ml.restoration.denoiser.recipe PHOTOS OUT`.
 
-docs/restoration-denoiser.md lists the photos. Colour is trained first, and grey starts from it.
+docs/restoration-denoiser.md lists the photos. Each stage starts from the one before. The second
+gives the colour weights, and the third the grey.
 """
 
 import argparse
@@ -13,13 +14,13 @@ from safetensors.numpy import load_file, save_file
 
 from ml.learning.loop import seeded
 from ml.restoration.denoiser.network import Network
-from ml.restoration.denoiser.stored import packed, shipped_path, unpacked
+from ml.restoration.denoiser.stored import packed, unpacked
 from ml.restoration.denoiser.training import at_sizes, train, with_leaves
 
 LONGEST_PX = (1600, 1100, 750, 500)
 LEAVES = 2000
-# For each number of channels: steps, peak rate, and the share of patches with a camera's noise.
-STAGES = {3: (26_000, 0.004, 0.5), 1: (40_000, 0.003, 0.12)}
+# The channels, the steps, the peak rate, and the share of patches with a camera's noise.
+STAGES = ((3, 26_000, 0.004, 0.5), (3, 8_000, 0.002, 0.55), (1, 33_000, 0.003, 0.12))
 
 
 def grey_from(colour: Network) -> Network:
@@ -43,23 +44,24 @@ def main() -> None:
         for path in sorted(args.photos.iterdir())
         for reduced in at_sizes(np.asarray(Image.open(path).convert("RGB")), LONGEST_PX)
     ]
-    paths = {channels: args.out / shipped_path(channels).name for channels in STAGES}
-    for channels, (steps, rate, camera_share) in STAGES.items():
-        if paths[channels].exists():
-            continue
-        with seeded(0):
-            network = Network(3) if channels == 3 else grey_from(unpacked(load_file(paths[3]), 3))
-        train(
-            network,
-            with_leaves(photos, LEAVES, seed=channels),
-            steps,
-            seed=channels,
-            rate=rate,
-            camera_share=camera_share,
-            checks=40,
-            watch=lambda share, losses: print(f"{share:.1%}", losses, flush=True),
-        )
-        save_file(packed(network), paths[channels])
+    with seeded(0):
+        network = Network(3)
+    for number, (channels, steps, rate, camera_share) in enumerate(STAGES, 1):
+        path = args.out / f"stage-{number}.safetensors"
+        if not path.exists():
+            network = network if channels == network.channels else grey_from(network)
+            train(
+                network,
+                with_leaves(photos, LEAVES, seed=number),
+                steps,
+                seed=number,
+                rate=rate,
+                camera_share=camera_share,
+                checks=40,
+                watch=lambda share, losses: print(f"{share:.1%}", losses, flush=True),
+            )
+            save_file(packed(network), path)
+        network = unpacked(load_file(path), channels)
 
 
 if __name__ == "__main__":

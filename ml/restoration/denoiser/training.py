@@ -33,8 +33,15 @@ def with_leaves(photos: Sequence[np.ndarray], count: int, seed: int) -> Sources:
 
 
 def batch_error(network: Network, batch: Batch) -> torch.Tensor:
-    noisy, noise, clean, weight = (torch.from_numpy(part).to(device()) for part in batch)
-    error: torch.Tensor = ((network(noisy, noise) - clean).square().mean((1, 2, 3)) * weight).mean()
+    """Told of more noise than there is, the network should smooth as if that noise were there.
+
+    Users overstate σ, and so does deconvolution. Untaught, the network then shifts the brightness.
+    """
+    noisy, noise, wanted, weight = (torch.from_numpy(part).to(device()) for part in batch[:4])
+    answers = network(noisy, noise)
+    if batch.overstated:
+        wanted = torch.cat([wanted[:-1], answers[-2:-1].detach()])
+    error: torch.Tensor = ((answers - wanted).square().mean((1, 2, 3)) * weight).mean()
     return error
 
 
