@@ -36,20 +36,20 @@ def report(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:
     return answer
 
 
-def journey(server: Server, folder: Path, scratch: Path) -> None:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    photo = next(folder.rglob("*.jpg"))
+def upload(server: Server, folder: Path) -> dict[str, Any]:
+    """A new dataset of the folder's files, once they are read."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    dataset = server.new_dataset()
+    for start in range(0, len(paths), 100):  # as the page sends small files
+        load = {path.relative_to(folder).as_posix(): path for path in paths[start : start + 100]}
+        sent = [("file", (path.name, path.read_bytes())) for path in load.values()]
+        url = f"datasets/{dataset['id']}/files/?timeout=0"
+        server.api.post(url, data={"name": list(load)}, files=sent).raise_for_status()
+    return server.api.get(f"datasets/{dataset['id']}/wait/?timeout=600", timeout=600).json()
 
-    def upload(paths: list[Path]) -> dict[str, Any]:
-        dataset = server.new_dataset()
-        for start in range(0, len(paths), 100):  # as the page sends small files
-            load = {
-                path.relative_to(folder).as_posix(): path for path in paths[start : start + 100]
-            }
-            sent = [("file", (path.name, path.read_bytes())) for path in load.values()]
-            url = f"datasets/{dataset['id']}/files/?timeout=0"
-            server.api.post(url, data={"name": list(load)}, files=sent).raise_for_status()
-        return server.api.get(f"datasets/{dataset['id']}/wait/?timeout=600", timeout=600).json()
+
+def journey(server: Server, folder: Path, scratch: Path) -> None:
+    photo = next(folder.rglob("*.jpg"))
 
     def run(operation: str, **params: Any) -> dict[str, Any]:
         new = server.post("runs/", operation=operation, dataset=dataset["id"], params=params)
@@ -60,7 +60,7 @@ def journey(server: Server, folder: Path, scratch: Path) -> None:
     def command(*words: Any) -> None:
         subprocess.run([*MERCEK, *words], check=True, capture_output=True)
 
-    dataset = report("upload and read", lambda: upload(files))
+    dataset = report("upload and read", lambda: upload(server, folder))
     out = scratch / "trained"
     mercek.run("crops.train", folder, **SETTINGS, split="random")  # loads the libraries
     report("train, Python", lambda: mercek.run("crops.train", folder, out=out, **SETTINGS))

@@ -243,6 +243,7 @@ class Upload(InDataset, Claimable):
         indexes = [
             models.Index(fields=["state", "created"]),
             models.Index(fields=["dataset", "name"]),
+            models.Index(fields=["dataset", "state"]),
         ]
 
 

@@ -27,6 +27,7 @@ export function watchFilters(narrow) {
 export function showFilters(filter, counts, sites, narrow) {
   const { show = "all", having } = filter;
   const views = Object.entries(VIEWS).filter(([name]) => counts[name] || name === show || name === "unlabelled");
+  /** @type {HTMLElement[]} */
   const chips = views.map(([name, title]) => {
     const chip = Object.assign(make("button", "chip", `${title} `), { ariaLabel: title, ariaCurrent: name === show && !having ? "true" : null });
     chip.append(make("b", "", counts[name]?.toLocaleString("en")));
