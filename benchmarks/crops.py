@@ -1,4 +1,4 @@
-"""Crops beside a plain Pillow, scikit-image and scikit-learn script.
+"""The paper's method for crops beside a plain Pillow, scikit-image and scikit-learn script.
 
     python -m benchmarks.crops speed [FOLDER --label stage --group pot] [--photos N]
     python -m benchmarks.crops leakage FOLDER
@@ -43,8 +43,9 @@ from ml.learning.labelled import labelled
 
 
 def mercek(name: str, items: Sequence[Item], scratch: Path, **values: Any) -> tuple[Any, Path]:
-    """Run an operation with no cache. Returns its result and its folder."""
+    """Run an operation with no cache, by the paper's method. Returns its result and its folder."""
     operation, out = find_operation(name), Path(tempfile.mkdtemp(dir=scratch))
+    values |= {"method": "paper"} if operation.methods else {}
     return execute(operation, items, operation.validate(values), Context(out)), out
 
 

@@ -26,7 +26,7 @@ from ml.core.limits import GB, MB
 from ml.crops import example
 from tests.servers import MERCEK, Server, eventually, is_alive, picture
 
-SETTINGS: dict[str, Any] = {"label": "stage", "group": "plot"}
+SETTINGS: dict[str, Any] = {"label": "stage", "group": "plot", "method": "paper"}
 
 
 def report(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:

@@ -48,7 +48,8 @@ def test_the_rest_journey_gives_the_numbers_of_a_local_run(server, labelled_phot
     photos, group = labelled_photos
     variables = {"SERVER": server.url, "TOKEN": server.token, "PHOTOS": str(photos), "GROUP": group}
     printed = run("python", example("api.md", "python"), tmp_path, **variables)
-    local = mercek.run("crops.train", photos, label="stage", group=group, out=tmp_path / "local")
+    settings = {"label": "stage", "group": group, "method": "paper"}
+    local = mercek.run("crops.train", photos, **settings, out=tmp_path / "local")
     assert re.search(r"\d+% Trying settings", printed) and "% confidence" in printed
     assert f"in the same folds. [{local['metrics']['accuracy']}, " in printed
     assert (tmp_path / "model.mercek").read_bytes() == (

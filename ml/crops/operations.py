@@ -8,8 +8,10 @@ from pydantic import model_validator
 
 from ml.core.context import Context
 from ml.core.items import Item
-from ml.core.operation import Column, Example, ModelFile, Params, Study, param
+from ml.core.operation import Column, Example, InputFile, ModelFile, Params, Study, param
 from ml.core.result import Result
+from ml.crops.regions.params import REGIONS_KIND, date_order_param, regions_param
+from ml.formats.dates import DateOrder
 
 
 def _generate_example(folder: Path) -> None:
@@ -26,11 +28,15 @@ study = Study(
         "A synthetic season of field photos",
         _generate_example,
         "crops.train",
-        {"label": "stage", "group": "plot"},
+        # With no network, so that a first run takes seconds and downloads nothing.
+        {"label": "stage", "group": "plot", "backbones": "none"},
     ),
+    kinds=[REGIONS_KIND],
+    # Not torch: a job that needs it imports it, and the study's quick jobs do not wait for that.
     preload=(
         "ml.crops.training",
         "ml.crops.prediction",
+        "ml.crops.default.prediction",
         "ml.learning.backprop",
         "ml.learning.interior_point",
         "scipy.optimize",
@@ -43,6 +49,7 @@ PAPER_ONLY = (
     *("features", "classifier", "glcm_levels", "glcm_angle_deg"),
     *("hidden_units", "neighbours", "kernel"),
 )
+DEFAULT_ONLY = ("order", "backbones")
 
 
 class TrainParams(Params):
@@ -64,6 +71,7 @@ class TrainParams(Params):
         help="The default weighs colour, texture and pretrained networks' features. Paper is "
         "Acar and Özerdem's texture method.",
     )
+    regions: InputFile | None = regions_param()
     backbones: Literal["both", "dinov2", "resnet18", "none"] = param(
         "both", advanced=True, help="The pretrained networks that the default may use."
     )
@@ -72,6 +80,7 @@ class TrainParams(Params):
         advanced=True,
         help="Reduced decodes a large JPEG at a half to an eighth of its size, which is faster.",
     )
+    date_order: DateOrder = date_order_param()
     split: Literal["honest", "random"] = param(
         "honest",
         advanced=True,
@@ -127,9 +136,21 @@ class TrainParams(Params):
 
 class PredictParams(Params):
     model: ModelFile = param(help="A model that crops.train made.")
+    regions: InputFile | None = regions_param()
+    in_order: bool = param(
+        True,
+        advanced=True,
+        help="Label dated photos together, season by season, if the model has an order of stages.",
+    )
+    group: Column = param(
+        "",
+        advanced=True,
+        help="A column such as pot, where one site shows several crops. Empty: as in training.",
+    )
+    date_order: DateOrder = date_order_param()
 
 
-@study.operation("Train a stage classifier", reads="image")
+@study.operation("Train a stage classifier", reads="image regions")
 def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Result:
     """Learn growth stages from labelled photos, and score the model on photos it has not seen."""
     from ml.crops import training
@@ -137,9 +158,9 @@ def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Resu
     return training.train(inputs, params, context)
 
 
-@study.operation("Predict stages", reads="image")
+@study.operation("Predict stages", reads="image regions")
 def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> Result:
     """Give each photo a stage and a confidence, with a trained model."""
     from ml.crops import prediction
 
-    return prediction.predict(inputs, params.model, context)
+    return prediction.predict(inputs, params, context)

@@ -93,6 +93,12 @@ def read_srgb(item: Item, longest: int | None = None) -> Image.Image:
     return _srgb(item, decode(item, longest), longest)
 
 
+def read_reduced(item: Item, at_least: int | None) -> Image.Image:
+    """As `read_srgb`, but a JPEG is decoded at the least of its scales, from an eighth up, whose
+    longer side is still `at_least`. Nothing is resampled."""
+    return _srgb(item, decode(item, at_least), None)
+
+
 def as_srgb(item: Item, picture: Picture) -> Image.Image:
     """As `read_srgb` would show the picture, which is some or all of the item's, or made of it."""
     planes = np.dstack([part for part in (picture.pixels, picture.alpha) if part is not None])

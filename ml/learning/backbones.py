@@ -1,5 +1,6 @@
 """Pretrained image networks, from the Hugging Face hub or from the folder MERCEK_WEIGHTS."""
 
+import copy
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -153,6 +154,23 @@ def backbone(name: str) -> nn.Module:
         network = timm.create_model(wanted.architecture, **dict(wanted.options))  # type: ignore[arg-type]
     network.load_state_dict(wanted.convert(load_file(path)), assign=True)
     return network.eval().requires_grad_(False)
+
+
+def fast_dtype() -> torch.dtype:
+    """bfloat16 doubles the speed where the processor has it, and is far slower elsewhere."""
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+@cache
+def backbone_in(name: str, dtype: torch.dtype) -> nn.Module:
+    """To run under autocast. Only products lose precision, and their weights are cast once."""
+    if dtype == torch.float32:
+        return backbone(name)
+    network = copy.deepcopy(backbone(name))
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            layer.to(dtype)
+    return network
 
 
 def normalised(pictures: torch.Tensor) -> torch.Tensor:

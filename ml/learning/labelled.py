@@ -10,6 +10,7 @@ import numpy as np
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.formats.dates import DateOrder
 from ml.formats.labels import column_key, column_values, default_label
 from ml.formats.text import listed
 from ml.formats.times import capture_times
@@ -30,7 +31,9 @@ class Labelled:
     notes: list[str]
 
 
-def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
+def labelled(
+    items: Sequence[Item], label: str, group: str, date_order: DateOrder | None = None
+) -> Labelled:
     """Read the columns named `label` ("" for the usual one) and `group` ("" for none)."""
     notes = []
     if not label:
@@ -44,7 +47,7 @@ def labelled(items: Sequence[Item], label: str, group: str) -> Labelled:
         )
     labels = column_values(items, label, "label")
     groups = column_values(items, group, "group") if group else [""] * len(items)
-    times = [time and time.replace(tzinfo=None) for time in capture_times(items)]
+    times = [time and time.replace(tzinfo=None) for time in capture_times(items, date_order)]
     kept = [i for i in range(len(items)) if labels[i]]
     kept.sort(key=lambda i: (items[i].sha256, groups[i], times[i] or datetime.min))
     _check([items[i] for i in kept], [labels[i] for i in kept], label)

@@ -21,8 +21,7 @@ def fit(x: np.ndarray, y: np.ndarray, classes: int, penalty: float) -> np.ndarra
 
     It minimises the summed cross-entropy plus penalty × ½‖w‖², on standardised features.
     """
-    mean, deviation = x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)
-    deviation[deviation < 1e-6] = np.inf
+    mean, deviation = standardising(x)
     design = np.column_stack([(x - mean) / deviation, np.ones(len(x))])
     wanted = np.eye(classes)[y]
     # A trace of penalty keeps the intercept of a class that has no rows finite.
@@ -36,7 +35,17 @@ def fit(x: np.ndarray, y: np.ndarray, classes: int, penalty: float) -> np.ndarra
 
     start, options = np.zeros(len(ridge) * classes), {"maxiter": 300}
     weights = minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
-    weights = weights.reshape(-1, classes)
+    return unstandardised(weights.reshape(-1, classes), mean, deviation)
+
+
+def standardising(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and deviation, each (d,), of `x`, (n, d). A constant feature is scaled to zero."""
+    mean, deviation = x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)
+    return mean, np.where(deviation < 1e-6, np.inf, deviation)
+
+
+def unstandardised(weights: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Weights, (d + 1, classes), for standardised features, as weights for the features."""
     slopes = weights[:-1] / deviation[:, None]
     return np.vstack([slopes, weights[-1] - mean @ slopes])
 

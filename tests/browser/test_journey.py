@@ -33,6 +33,7 @@ def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
     follow(page, "Train a stage classifier")
     page.get_by_label("Label", exact=True).select_option("stage")
     page.get_by_label("Group", exact=True).select_option(group)
+    page.get_by_label("Method", exact=True).select_option("paper")
     press(page, "Start")
     expect(page.locator(".summary")).to_contain_text("95% interval")
     percentages = {text.partition("%")[0] for text in page.evaluate("[...shown]") if text}
@@ -63,12 +64,12 @@ def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
     predictions = list(csv.DictReader(downloaded(page, "predictions.csv").read_text().splitlines()))
     assert len(predictions) == len(photos) and predictions[-1]["label"] in at_once
 
-    settings = ["--set", "label=stage", "--set", f"group={group}", "--out", tmp_path / "cli"]
+    settings = ["--set", "label=stage", f"group={group}", "method=paper", "--out", tmp_path / "cli"]
     subprocess.run(
         [*MERCEK, "run", "crops.train", folder, *settings], env=user_environment(), check=True
     )
     in_a_terminal = json.loads((tmp_path / "cli" / "result.json").read_text())
-    in_python = mercek.run("crops.train", folder, label="stage", group=group)
+    in_python = mercek.run("crops.train", folder, label="stage", group=group, method="paper")
     for key in ("metrics", "metric_details", "split"):
         assert on_the_page[key] == in_a_terminal[key] == in_python[key]
     assert model.read_bytes() == (tmp_path / "cli" / "model.mercek").read_bytes()

@@ -36,7 +36,7 @@ def test_each_method_gets_a_run_and_a_failure_leaves_the_others_compared(dataset
 
 def test_a_refused_comparison_queues_nothing(dataset, ada, sign_in):
     assert "seconds" in compare(ada, dataset, 400, seconds=-1)["fields"]
-    assert "no methods" in compare(ada, dataset, 400, "crops.train")["detail"]
+    assert "no methods" in compare(ada, dataset, 400, "crops.predict")["detail"]
     viewer = sign_in("eve").joins(dataset["project"], "viewer")
     compare(viewer, dataset, 403)
     assert not Run.objects.exists()

@@ -8,12 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import BaseModel, Field
-from scipy.spatial.distance import cdist
 
 from ml.core import limits
 from ml.core.context import Context
 from ml.core.result import Figure
-from ml.learning import Watch, logistic
+from ml.learning import Watch, logistic, novelty
 from ml.learning.backbones import BACKBONES, backbone, check_pin, feature_map, first_filters
 from ml.learning.classifiers import check_shapes
 from ml.radar.files.line import Line
@@ -26,8 +25,6 @@ from ml.radar.recognition.validation import validation_folds
 SIDE_PX = 224
 _MEAN_TRACE = 64  # samples
 _PEAKS = 4
-_MOST_KNOWN = 500  # training scans whose features a model keeps
-_STRANGER = 1.2  # times the furthest that a training scan is from its nearest other
 
 
 class Settings(BaseModel, extra="forbid"):
@@ -63,11 +60,6 @@ def measure(name: str, scan: Line) -> np.ndarray:
     return np.concatenate(features, dtype=np.float32)
 
 
-def _distances(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Between the directions of the backbone's features, (len(x), len(known)), from 0 to 2."""
-    return np.sqrt(2 * np.nan_to_num(cdist(x[:, : known.shape[1]], known, "cosine"), nan=1).clip(0))
-
-
 @dataclass(frozen=True)
 class Features:
     about: Settings
@@ -92,7 +84,8 @@ class Features:
 
     def answer(self, scans: Sequence[Line]) -> Answers:
         x = np.array([self.measure(scan) for scan in scans]).reshape(-1, len(self.weights) - 1)
-        strange = _distances(x, self.known).min(axis=1) > self.about.reach
+        apart = novelty.distances(x[:, : self.known.shape[1]], self.known)
+        strange = apart.min(axis=1) > self.about.reach
         answers = placeless(logistic.logits(self.weights, x))
         return answers._replace(remark=np.where(strange, UNFAMILIAR, ""))
 
@@ -125,16 +118,15 @@ class FeatureLearner:
             losses[penalty] = logistic.held_out_loss(self.x, truth, classes, penalty, folds)
             watch(done / len(logistic.PENALTIES), {"validation": losses[penalty]})
         penalty = min(losses, key=losses.__getitem__, default=10.0)
-        kept = rows[:: -(-len(rows) // _MOST_KNOWN)]
-        known, units = self.x[kept, : BACKBONES[self.name].channels], self.examples.units
-        apart = np.where(units[rows, None] == units[kept], 2, _distances(self.x[rows], known))
+        looks = self.x[rows, : BACKBONES[self.name].channels]
+        known = looks[novelty.kept_rows(len(rows))]
         about = Settings(
             backbone=self.name,
             backbone_sha256=BACKBONES[self.name].sha256,
             timed=self.examples.scans[0].timed,
             classes=classes,
             scans=len(rows),
-            reach=_STRANGER * float(apart.min(axis=1).max()),
+            reach=novelty.reach(looks, self.examples.units[rows]),
         )
         weights = logistic.fit(self.x[rows], truth[rows], classes, penalty)
         return Features(about, weights, known.astype(float), self.measure)
@@ -153,6 +145,6 @@ def load(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Features:
     check_pin(about.backbone, about.backbone_sha256)
     channels = BACKBONES[about.backbone].channels
     count = channels + about.timed * (_MEAN_TRACE + _PEAKS)
-    kept = -(-about.scans // -(-about.scans // _MOST_KNOWN))
+    kept = len(novelty.kept_rows(about.scans))
     check_shapes(arrays, {"weights": (count + 1, about.classes), "known": (kept, channels)})
     return Features(about, arrays["weights"], arrays["known"], partial(measure, about.backbone))

@@ -11,6 +11,7 @@ from ml.crops.example import STAGES, generate
 from ml.crops.operations import study
 from ml.learning import svm
 
+PAPER = {"label": "stage", "method": "paper"}
 QUICK = {"label": "stage", "features": "laws", "classifier": "knn"}
 
 
@@ -38,7 +39,7 @@ def folds_by(result, key):
 def example(run, season):
     events = []
     context = {"threads": 2, "listener": lambda kind, data: events.append((kind, data))}
-    return run("train", season, context, **study.example.params) | {"events": events}
+    return run("train", season, context, **PAPER, group="plot") | {"events": events}
 
 
 def test_the_example_is_the_same_each_time_and_says_that_it_is_synthetic(
@@ -138,7 +139,7 @@ def test_a_class_in_one_or_two_groups_is_called_out(run, season):
 
 def test_a_class_for_each_of_two_groups_still_gives_a_result(run, season):
     items = with_columns(season[:32], stage=lambda i: i // 16)
-    result = run("train", items, label="stage", group="plot")
+    result = run("train", items, **PAPER, group="plot")
     assert result["metrics"]["accuracy"] == 0
     assert "honest score of 0, 1" in result["summary"]
 
@@ -188,7 +189,7 @@ def test_unusable_input_is_explained(run, season, change, values, message, field
 
 def test_the_real_tray_is_learned_across_pots(run, photos_in, shared_data):
     items = photos_in(shared_data / "crops/arabidopsis_tray031")
-    result = run("train", items, label="stage", group="pot")
+    result = run("train", items, **PAPER, group="pot")
     assert result["metric_details"]["accuracy"]["interval"][0] > result["metrics"]["majority_rate"]
     assert any("0_bare (2)" in note for note in result["notes"])
 
@@ -198,7 +199,7 @@ def mean_score_of_meaningless_labels(run, frames, cache, **values):
     for seed in range(20):
         blocks = np.random.default_rng(seed).permutation(np.arange(len(frames) // 6) % 4)
         items = with_columns(frames, label=np.repeat(blocks, 6).__getitem__)
-        result = run("train", items, {"cache": cache}, label="label", **values)
+        result = run("train", items, {"cache": cache}, label="label", method="paper", **values)
         scores.append(result["metrics"]["accuracy"])
     return np.mean(scores)
 

@@ -29,9 +29,9 @@ class Cell(NamedTuple):
 
 
 def recipes(params: TrainParams) -> list[Recipe]:
-    glcm = params.model_dump(include={"glcm_levels", "glcm_angle_deg"})
+    shared = params.model_dump(include={"decoding", "glcm_levels", "glcm_angle_deg"})
     return [
-        Recipe.model_validate({"features": name, **glcm})
+        Recipe.model_validate({"features": name, **shared})
         for name in ("glcm", "laws")
         if params.features in ("auto", name)
     ]

@@ -1,0 +1,116 @@
+"""The sets of features that the default weighs, measured once for each photo and region."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ml.core.context import Context
+from ml.core.items import Item
+from ml.core.threads import thread_limit
+from ml.crops import colour, texture
+from ml.crops.default.views import View, balanced, exposed, read_view
+from ml.crops.features import Decoding
+from ml.crops.regions.photos import Photos
+from ml.learning.threads import in_threads
+
+# Part of the cache's keys and of a model's settings. Raise it whenever a feature changes.
+VERSION = 1
+
+# Gains on red, green and blue: as taken, then warmer, cooler, greener and more magenta.
+CASTS = np.array([(1, 1, 1), (1.15, 1, 0.87), (0.87, 1, 1.15), (1, 1.05, 1), (1, 0.95, 1)], "f4")
+_QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
+_NOISE_LEVELS = 4  # added to each band, so that a shadow's noise has no strong colour
+_LEAST_COVER = 1e-3
+
+
+def _cover(pixels: np.ndarray) -> list[float]:
+    """Canopy cover on two scales. The logarithm tells a seedling from bare soil."""
+    cover = colour.is_canopy(pixels).mean()
+    return [np.log(cover + _LEAST_COVER), np.sqrt(cover)]
+
+
+def colour_features(view: View) -> np.ndarray:
+    """(casts, 21). A green field cannot be told from a green light by itself, so the indices as
+    taken are learned under several casts, beside those of the balanced picture."""
+    even = balanced(view).rgb[view.inside][::3]
+    excess = np.quantile(colour.excess_green(even), _QUANTILES) / 255
+    rows = []
+    for cast in CASTS:
+        pixels = exposed(view.rgb[view.inside][::3] * cast)
+        of_mean = colour.chromatic(pixels.mean(axis=0, dtype=float))[:2]
+        spread = np.quantile(colour.chromatic(pixels + _NOISE_LEVELS)[:, :2], _QUANTILES, axis=0)
+        rows.append([*of_mean, *spread.ravel(), *_cover(pixels), *_cover(even), *excess])
+    return np.array(rows)
+
+
+def texture_features(view: View) -> np.ndarray:
+    """(1, 16): the paper's GLCM and Laws features, of the balanced region."""
+    picture = Image.fromarray(np.rint(balanced(view).rgb).astype(np.uint8))
+    grey = texture.equalise(texture.thumbnail(picture))
+    return np.concatenate([texture.glcm(grey), np.log1p(texture.laws(grey))])[None]
+
+
+class Cue(NamedTuple):
+    title: str
+    size: int
+    measure: Callable[[View], np.ndarray] | None = None  # None for a backbone
+
+
+# The first that a model has also tells it which photos are unfamiliar.
+CUES = {
+    "dinov2": Cue("DINOv2-small", 768),
+    "resnet18": Cue("ResNet-18", 1024),
+    "colour": Cue("colour indices", 21, colour_features),
+    "texture": Cue("texture", 16, texture_features),
+}
+
+
+def measure_all(
+    names: Sequence[str],
+    items: Sequence[Item],
+    photos: Photos,
+    decoding: Decoding,
+    context: Context,
+) -> dict[str, np.ndarray]:
+    """By name, (n, views, size) float32, with progress from 0 to 1.
+
+    Each photo is worked on alone and on one thread, so its features depend on nothing else.
+    """
+    measures = {name: _measure_of(name) for name in names}
+
+    def measure(item: Item) -> list[np.ndarray]:
+        view = cache(partial(read_view, item, partial(photos.mask_for, item), decoding))
+        key = hashlib.sha256(f"{item.sha256} {photos.key_for(item)}".encode()).hexdigest()
+        return [
+            context.remembered(
+                f"crop-cues-{VERSION}-{recipe}-{decoding}", key, partial(_of_view, function, view)
+            )
+            for recipe, function in measures.values()
+        ]
+
+    features: dict[str, np.ndarray] = {}
+    with thread_limit(1):
+        for i, found in enumerate(in_threads(measure, items, context.threads)):
+            for name, rows in zip(names, found, strict=True):
+                if name not in features:
+                    features[name] = np.empty((len(items), *rows.shape), np.float32)
+                features[name][i] = rows
+            context.progress((i + 1) / len(items), f"Measuring photo {i + 1:,} of {len(items):,}")
+    return features
+
+
+def _of_view(measure: Callable[[View], np.ndarray], view: Callable[[], View]) -> np.ndarray:
+    return measure(view()).astype(np.float32)
+
+
+def _measure_of(name: str) -> tuple[str, Callable[[View], np.ndarray]]:
+    """Its name in the cache, and its function."""
+    if plain := CUES[name].measure:
+        return name, plain
+    from ml.crops.default import networks  # torch is slow to import
+
+    return networks.recipe(name), partial(networks.features, name)
