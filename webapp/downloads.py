@@ -97,6 +97,12 @@ async def _zipped(hashes: Mapping[str, str]) -> AsyncIterator[bytes]:
     yield outbox.take()
 
 
+def attachment(name: str, content: bytes) -> HttpResponse:
+    """A small file that was made for this request."""
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, "application/octet-stream", headers=headers)
+
+
 def thumbnail(sha256: str) -> HttpResponse:
     """A small JPEG of our own making, so it may be shown inline."""
     try:

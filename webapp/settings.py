@@ -30,6 +30,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MERCEK_HOSTS", de
 INSTALLED_APPS = [
     "webapp.jobs",  # first, so that its `runserver` wins
     "webapp.accounts",
+    "webapp.crops",
     "webapp.datasets",
     "webapp.experiments",
     "webapp.maps",
@@ -165,6 +166,7 @@ SPECTACULAR_SETTINGS = {
         "drf_spectacular.hooks.postprocess_schema_enums",
         "webapp.rest.document_errors",
         "webapp.experiments.parameters.document_parameters",
+        "webapp.crops.api_regions.document_regions",
         "webapp.maps.serializers.document_sheet",
         "webapp.radar.serializers.document_scene",
         "webapp.rigs.serializers.document_messages",

@@ -13,6 +13,8 @@ from webapp.accounts import api as accounts_api
 from webapp.accounts import views as accounts
 from webapp.accounts.models import Project
 from webapp.accounts.sockets import refuse
+from webapp.crops import api_regions, api_stations
+from webapp.crops import views as crops
 from webapp.datasets import api as datasets_api
 from webapp.datasets import views as datasets
 from webapp.datasets.models import Dataset
@@ -57,6 +59,8 @@ api.register("experiments", runs_api.Experiments, "experiment")
 api.register("runs", runs_api.Runs, "run")
 api.register("comparisons", runs_api.Comparisons, "comparison")
 api.register("models", api_models.Models, "model")
+api.register("regions", api_regions.Drawings, "drawing")
+api.register("stations", api_stations.Stations, "station")
 api.register("radargrams", radar_api.Radargrams, "radargram")
 api.register("picks", radar_api.Picks, "pick")
 api.register("scenes", radar_api.Scenes, "scene")
@@ -84,6 +88,7 @@ urlpatterns = [
     path("datasets/<uuid:pk>/label/", datasets.labeller, name="dataset-labeller"),
     path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Dataset}, "dataset-run"),
     path("projects/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Project}, "project-run"),
+    path("datasets/<uuid:pk>/regions/", crops.editor, name="drawing-page"),
     path("datasets/<uuid:pk>/scene/", radar.new_scene, name="dataset-scene"),
     path("scenes/<uuid:pk>/", radar.editor, name="scene-page"),
     path("radargrams/<uuid:pk>/", radar.viewer, name="radargram-page"),

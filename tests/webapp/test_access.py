@@ -78,6 +78,7 @@ def table(ids, trained):
     """For each route: its address, and whether that names something of ada's."""
     pages = {"runs": "project", "models": "project", "members": "project"}
     pages |= {"rigs": "project", "console": "rig", "sheet": "item", "picture": "item"}
+    pages |= {"drawing": "dataset", "station": "dataset"}
     found = {}
     for route in routes():
         kind = route.name.partition("-")[0]
@@ -108,7 +109,7 @@ def attempts(client, url, ids):
     body |= {"item": ids["radargram"], "position": 0.3, "time_ns": 2, "steps": "dewow"}
     body |= {"scene": FIRST_SCENE.model_dump(), "traces": 1, "note": "changed"}
     body |= {"operation": "lab.guess", "type": "stop", "pan_deg": 1, "tilt_deg": 1}
-    body |= {"sheet": {}, "revision": 1, "file": ids["item"]}
+    body |= {"sheet": {}, "revision": 1, "file": ids["item"], "document": {}}
     for method in METHODS:
         if method in ("get", "head", "options"):
             yield method, getattr(client, method)(url)

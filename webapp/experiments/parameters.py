@@ -13,6 +13,7 @@ from ml.core.operation import Operation, Parameter
 from ml.formats.labels import column_key, column_values
 from webapp import store
 from webapp.accounts import access
+from webapp.crops.models import Drawing
 from webapp.datasets import columns
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.models import TrainedModel
@@ -134,7 +135,9 @@ def _choices(
         rows = _usable(parameter, operation, project_id).order_by("-created")
         choices = [(str(row.id), row.name) for row in rows[:OFFERED_FILES]]
     optional = not parameter.required and parameter.default in ("", None)
-    return [("", "(not set)"), *choices] if optional and (choices or parameter.reads) else choices
+    drawn = dataset and parameter.name in Drawing.of(dataset).taken_by(operation)
+    unset = "Those drawn for the dataset" if drawn else "(not set)"
+    return [("", unset), *choices] if optional and (choices or parameter.reads) else choices
 
 
 def document_parameters(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:

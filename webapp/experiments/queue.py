@@ -15,6 +15,7 @@ from ml.formats.labels import is_label_table
 from ml.formats.text import listed
 from webapp import store
 from webapp.accounts.models import Project
+from webapp.crops.models import Drawing
 from webapp.datasets import labelling
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters
@@ -63,6 +64,8 @@ def _submit(
     if dataset:
         variants = [parameters.with_date_order(declared, dataset, params) for params in variants]
     settings = [parameters.pin(declared, params, user, project.pk) for params in variants]
+    drawn = Drawing.of(dataset).pinned_for(declared) if dataset else {}
+    settings = [(values, drawn | files, made) for values, files, made in settings]
     inputs = _inputs(declared, dataset, items) if dataset else []
     for values, _, _ in settings:
         parameters.check_columns(declared, values, inputs)

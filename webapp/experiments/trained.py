@@ -48,7 +48,7 @@ def from_run(run: Run, outputs: dict[str, dict[str, Any]]) -> TrainedModel | Non
 
 
 def from_upload(project: Project, upload: UploadedFile, name: str = "") -> TrainedModel:
-    with _on_disk(upload) as file:
+    with on_disk(upload) as file:
         facts = preview.call(describe, file)
         find_operation(facts["applied_by"])
         facts |= {"sha256": store.keep_file(file.path, file.sha256), "size": upload.size}
@@ -58,7 +58,7 @@ def from_upload(project: Project, upload: UploadedFile, name: str = "") -> Train
 def predict(model: TrainedModel, uploads: Sequence[UploadedFile]) -> dict[str, Any]:
     """Apply the model to one file, which may come with its side files. Nothing is stored."""
     with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(_on_disk(upload)) for upload in uploads]
+        files = [stack.enter_context(on_disk(upload)) for upload in uploads]
         return apply_to(model.applied_by, model.pinned(), [_with_sides(files)])
 
 
@@ -114,7 +114,7 @@ def _made_pictures(names: Sequence[str], files: Sequence[Item], out: Path) -> li
 
 
 @contextlib.contextmanager
-def _on_disk(upload: UploadedFile) -> Iterator[Item]:
+def on_disk(upload: UploadedFile) -> Iterator[Item]:
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH) as folder:
         path = Path(folder, "upload")
         with path.open("wb") as file:

@@ -19,6 +19,7 @@ from webapp.experiments import parameters
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
+from webapp.experiments.pictured import is_pictured, overlays
 from webapp.maps.views import scan_of_run
 from webapp.restoration.pairs import RESTORE, count_pairs
 from webapp.rigs.models import Rig
@@ -112,6 +113,7 @@ def _changed_settings(run: Run) -> dict[str, Any]:
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = access.fetch(Run, request.user, pk)
     result = run.result()
+    figures = result.get("figures", [])
     others = Run.objects.filter(experiment=run.experiment_id, operation=run.operation)
     earlier = others.filter(number__lt=run.number).exclude(split="").order_by("-number").first()
     return project_page(
@@ -122,6 +124,8 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         run=run,
         operation=run.declared,
         result=result,
+        pictured=overlays((run, figure) for figure in figures),
+        figures=[figure for figure in figures if not is_pictured(figure)],
         galleries=_galleries(run, result),
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
         settings=shown_settings(run).items(),
@@ -160,6 +164,9 @@ def comparison(request: HttpRequest) -> HttpResponse:
     compared = compare(chosen)
     named = list(zip(compared["names"], chosen, strict=True))
     ended = named if compared["finished"] else []
+    firsts = [
+        (name, run, one) for name, run in ended for one in run.result().get("figures", [])[:1]
+    ]
     return project_page(
         request,
         "runs/compare.html",
@@ -173,7 +180,8 @@ def comparison(request: HttpRequest) -> HttpResponse:
             for name, run in named
             if run.state != RunState.SUCCEEDED
         ],
-        firsts=[(name, one) for name, run in ended for one in run.result().get("figures", [])[:1]],
+        pictured=overlays((run, one) for _, run, one in firsts),
+        firsts=[(name, one) for name, _, one in firsts if not is_pictured(one)],
     )
 
 

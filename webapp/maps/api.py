@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.conf import settings
 from django.http import Http404, HttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema
 from rest_framework import viewsets
@@ -28,6 +27,7 @@ from webapp.accounts import access
 from webapp.accounts.models import Role
 from webapp.datasets import intake, labelling
 from webapp.datasets.models import Dataset, Item
+from webapp.downloads import attachment
 from webapp.experiments import queue
 from webapp.experiments.serializers import RunSerializer
 from webapp.jobs.preview import preview
@@ -59,16 +59,11 @@ def _tiles_of(item: Item) -> Path:
     return pyramid_folder(settings.FEATURE_CACHE, pyramid.RECIPE, item.sha256)
 
 
-def _attachment(name: str, content: bytes) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content, "application/octet-stream", headers=headers)
-
-
 def _exported(writer: str, item: Item, form: str) -> HttpResponse:
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH) as folder:
         sheet = Sheet.of(item).sheet
         path = preview.call(f"{EDITING}.exports.{writer}", sheet, form, Path(folder))
-        return _attachment(f"{_stem(item)}-{path.name}", path.read_bytes())
+        return attachment(f"{_stem(item)}-{path.name}", path.read_bytes())
 
 
 def _keep_points(dataset_id: UUID, stem: str, sheet: SheetDocument) -> UUID:
@@ -176,7 +171,7 @@ class Sheets(viewsets.ViewSet):
     def document(self, request: Request, pk: str) -> HttpResponse:
         """The stored sheet as a file, which maps.export reads."""
         item = scan_of(request.user, pk)
-        return _attachment(f"{_stem(item)}.sheet", Sheet.of(item).sheet.model_dump_json().encode())
+        return attachment(f"{_stem(item)}.sheet", Sheet.of(item).sheet.model_dump_json().encode())
 
     @extend_schema(request=serializers.GeoTiffSerializer, responses={201: RunSerializer})
     @action(["post"], detail=True)

@@ -1,6 +1,7 @@
 /** Keeps the parts of a page that are marked `data-fresh` up to date, without leaving it. */
 
 import { findAll, pause } from "./dom.js";
+import { showPictured } from "./pictured.js";
 import { drawPlots, keepPlots } from "./plots.js";
 
 const EVERY_MS = 700;
@@ -16,6 +17,7 @@ export function enliven(root) {
     time.textContent = when.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   }
   drawPlots(root);
+  showPictured(root);
 }
 
 export async function refresh() {

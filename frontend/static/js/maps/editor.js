@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { find, findAll, make, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { L } from "../tiles.js";
+import { bindKeys } from "./keys.js";
 import { readNumber } from "./numbers.js";
 import { input, showValue } from "./panel.js";
 import { Parcels } from "./parcels.js";
@@ -135,15 +136,12 @@ view.onPlace = (/** @type {import("./store.js").Place} */ place, /** @type {bool
 view.onRelease = () => store.show();
 
 addEventListener("hashchange", showTab);
-addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || (event.target instanceof Element && event.target.matches("input, textarea, select"))) return;
-  const key = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}${event.key.toLowerCase()}`;
-  if (key === "ctrl+z") steps().undo();
-  else if (key === "ctrl+y" || key === "ctrl+shift+z") steps().redo();
-  else if (key === "delete" || (key === "backspace" && parcels.steps)) tool().remove();
-  else if (key === "escape") tool().cancel();
-  else return;
-  event.preventDefault();
+bindKeys({
+  undo: () => steps().undo(),
+  redo: () => steps().redo(),
+  remove: () => tool().remove(),
+  cancel: () => tool().cancel(),
+  isDrawing: () => Boolean(parcels.steps),
 });
 
 if (!store.editable) for (const field of findAll(document, ".side :is(input, textarea, #transform)")) field.toggleAttribute("disabled", true);
