@@ -19,7 +19,9 @@ _SHARP = 0.1
 _LEAST_RANGE = 0.02  # of the grey levels; a blank picture has no blur to find
 _REDUCTION = 3  # for blurs too wide to find at full size
 _LEAST_REDUCED_PX = 320
-_GAUSSIAN_SHARE = 0.85  # the scene's own softness is in the estimate, and too much rings
+# The scene's own softness is in a Gaussian's estimate, and undoing too much rings. In linear
+# light the blur came from a lens, and so is only roughly Gaussian.
+_GAUSSIAN_SHARE, _LINEAR_GAUSSIAN_SHARE = 0.85, 0.75
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def find_blur(pixels: np.ndarray, sigma: float, denoiser: Denoiser) -> Blur | No
     step = None
     if found.safe:
         sigma = math.hypot(sigma, _doubt(found, zoom))
-        undone = _at_full_size(found, zoom, _GAUSSIAN_SHARE if found.kind == "gaussian" else 1)
+        share = _LINEAR_GAUSSIAN_SHARE if linear_light else _GAUSSIAN_SHARE
+        undone = _at_full_size(found, zoom, share if found.kind == "gaussian" else 1)
         step = deconvolution_step(undone, sigma, denoiser, linear_light=linear_light)
     return Blur(found.kind, found.size_px * zoom, kernel, step, found.angle_deg, linear_light)
 
