@@ -10,6 +10,8 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.operation import Column, Example, InputFile, ModelFile, Params, Study, param
 from ml.core.result import Result
+from ml.crops.colourtable import routing
+from ml.crops.colourtable.kinds import COLOURS
 from ml.crops.regions.params import REGIONS_KIND, date_order_param, regions_param
 from ml.formats.dates import DateOrder
 
@@ -31,7 +33,7 @@ study = Study(
         # With no network, so that a first run takes seconds and downloads nothing.
         {"label": "stage", "group": "plot", "backbones": "none"},
     ),
-    kinds=[REGIONS_KIND],
+    kinds=[REGIONS_KIND, COLOURS],
     # Not torch: a job that needs it imports it, and the study's quick jobs do not wait for that.
     preload=(
         "ml.crops.training",
@@ -150,17 +152,28 @@ class PredictParams(Params):
     date_order: DateOrder = date_order_param()
 
 
-@study.operation("Train a stage classifier", reads="image regions")
+@study.operation("Train a stage classifier", reads="image regions colours")
 def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Result:
-    """Learn growth stages from labelled photos, and score the model on photos it has not seen."""
+    """Learn growth stages from labelled photos or a table of dated colours, and score the model
+    on those it has not seen."""
+    tables, inputs = routing.for_training(inputs)
+    if tables:
+        from ml.crops.colourtable import training as from_tables
+
+        return from_tables.train(inputs, params, context)
     from ml.crops import training
 
     return training.train(inputs, params, context)
 
 
-@study.operation("Predict stages", reads="image regions")
+@study.operation("Predict stages", reads="image regions colours")
 def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> Result:
-    """Give each photo a stage and a confidence, with a trained model."""
+    """Give each photo, or each day of a colour table, a stage and a confidence."""
+    tables, inputs = routing.for_prediction(inputs, params.model)
+    if tables:
+        from ml.crops.colourtable import prediction as from_tables
+
+        return from_tables.predict(inputs, params, context)
     from ml.crops import prediction
 
     return prediction.predict(inputs, params, context)

@@ -90,13 +90,11 @@ def _files_in(
 def _claimed_tables(
     sources: Sequence[Path], kinds: Sequence[str], scratch: Path, faults: list[str]
 ) -> tuple[list[Item], list[str]] | None:
-    """With no files to label, the tables that one of `kinds` claims are the data themselves.
+    """With no files to label, tables are the data themselves, if one of `kinds` is a kind of table.
 
-    If it claims none, the reasons are added to `faults`.
+    If it claims none of them, the reasons are added to `faults`.
     """
-    owner = next(
-        (kind for kind in file_kinds().values() if kind.name in kinds and kind.claims), None
-    )
+    owner = next((k for k in file_kinds().values() if k.name in kinds and not k.suffixes), None)
     if owner is None or owner.claims is None:
         return None
     notes: list[str] = []

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ml.formats.dates import is_time_column
+from ml.formats.dates import is_time_column, time_column_rank, time_of_day
+from ml.formats.sites import SITE_COLUMNS
+from ml.formats.tables import TextTable
 from ml.formats.text import bare
 
-SITE_NAMES = (
-    *("site", "sitename", "siteid", "camera", "cameraid", "station", "field", "fieldid", "plot"),
-    *("plotid", "pot", "location", "saha", "istasyon", "kamera", "tarla", "parsel", "farm"),
-)
+SITE_NAMES = (*SITE_COLUMNS, "cameraid", "fieldid", "plotid", "pot", "location", "farm")
 _NAMES = {
     "gcc": ("gcc", "greenness", "greenchromaticcoordinate", "yesillik"),
     "rcc": ("rcc", "redness", "redchromaticcoordinate"),
@@ -52,8 +51,15 @@ def colour_columns(header: Sequence[str]) -> dict[str, str]:
     return {colour: heading for colour, heading in found.items() if heading}
 
 
-def date_columns(header: Sequence[str]) -> list[str]:
-    return [heading for heading in header if is_time_column(heading)]
+def date_column(table: TextTable) -> str | None:
+    """A column called "time" may hold no more than the time of day."""
+    ranked = [
+        (rank, heading)
+        for place, heading in enumerate(table.header)
+        if (rank := time_column_rank(heading)) is not None
+        and any(":" not in row[place] or time_of_day(row[place]) is None for row in table.rows[:1])
+    ]
+    return min(ranked)[1] if ranked else None
 
 
 def year_and_day(header: Sequence[str]) -> tuple[str, str] | None:

@@ -16,13 +16,13 @@ def _inspect(item: Item) -> tuple[dict[str, Any], bytes | None]:
     return describe(item), None
 
 
-def _claims(item: Item) -> bool:
+def holds_colours(item: Item) -> bool:
     """A table of colours, or one that labels dates rather than files."""
     try:
         table = read_table(item, headings.is_expected)
     except InputError:
         return False
-    if not (headings.date_columns(table.header) or headings.year_and_day(table.header)):
+    if not (headings.date_column(table) or headings.year_and_day(table.header)):
         return False
     if headings.colour_columns(table.header):
         return True
@@ -31,4 +31,4 @@ def _claims(item: Item) -> bool:
     return bool(is_label_table(item.name) or (stages and not predicted)) and not names_files(table)
 
 
-COLOURS = FileKind("colours", (), _inspect, claims=_claims)
+COLOURS = FileKind("colours", (), _inspect, claims=holds_colours)

@@ -2,18 +2,19 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from ml.core.errors import InputError, naming
+from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.crops.colourtable import headings
+from ml.formats.dates import DateOrder
 from ml.formats.labels import column_key, column_spellings
-from ml.formats.tables import MISSING, TextTable, read_table
+from ml.formats.tables import TextTable, read_table
 from ml.formats.text import counted, listed
-from ml.formats.times import capture_times
+from ml.formats.times import AmbiguousDate, table_times
 
 # "curve" is the steadiest GCC that a table has, and "gcc" that of the day's one picture.
 CHANNELS = ("curve", "gcc", "rcc", "brightness")
@@ -34,12 +35,12 @@ class Sheet:
     notes: list[str]
 
 
-def read_sheet(item: Item) -> Sheet:
+def read_sheet(item: Item, date_order: DateOrder = "auto") -> Sheet:
     table = read_table(item, headings.is_expected)
     if not table.rows:
         raise InputError(f"{item.name} has no rows below its header.")
     notes = list(table.notes)
-    days, colours, sites = _days(table), _colours(table), _sites(table)
+    days, colours, sites = _days(table, date_order), _colours(table), _sites(table)
     cells: list[dict[str, str]] = [{} for _ in table.rows]
     for heading in headings.label_columns(table.header):
         key, place = column_key(heading), table.header.index(heading)
@@ -59,10 +60,14 @@ def read_sheet(item: Item) -> Sheet:
 
 def describe(item: Item) -> dict[str, Any]:
     """The facts that a dataset keeps. Forms offer its "columns"."""
-    sheet = read_sheet(item)
+    try:
+        sheet = read_sheet(item)
+        dates = f"{sheet.days.min()} to {sheet.days.max()}"
+    except AmbiguousDate:  # a run asks, and its date_order answers
+        sheet, dates = read_sheet(item, "dmy"), "with day and month in doubt"
     rows, sites = counted(len(sheet.days), "row"), counted(len(set(sheet.sites or [""])), "site")
     return {
-        "summary": f"{rows} of {sites}, {sheet.days.min()} to {sheet.days.max()}",
+        "summary": f"{rows} of {sites}, {dates}",
         "columns": sorted({key for values in sheet.cells for key in values}),
     }
 
@@ -78,32 +83,20 @@ def _sites(table: TextTable) -> list[str] | None:
     return [named[1]] * len(table.rows) if named else None
 
 
-def _days(table: TextTable) -> np.ndarray:
-    names = headings.date_columns(table.header)
-    rows = list(zip(*map(table.column, names), strict=True))
-    first_lines = dict(zip(reversed(rows), reversed(table.lines), strict=False))
-    spellings = [
-        Item(f"line {line}", "", Path, _cells(names, row))
-        for row, line in reversed(first_lines.items())
-    ]
-    with naming(table.name):
-        times = dict(zip(reversed(first_lines), capture_times(spellings), strict=True))
-    if any(times.values()):
-        return np.array([times[row] for row in rows], "datetime64[s]").astype("datetime64[D]")
-    if pair := headings.year_and_day(table.header):
-        year, day = _numbers(table, pair[0], 1900, 2199), _numbers(table, pair[1], 1, 366.999)
-        known = np.isfinite(year + day)
-        starts = (np.nan_to_num(year).astype(int) - 1970).astype("datetime64[Y]")
-        days = starts.astype("datetime64[D]") + np.nan_to_num(day).astype(int) - 1
-        return np.where(known, days, np.datetime64("NaT"))
-    raise InputError(
-        f"{table.name} has no column of dates: its header reads {listed(table.header)}. "
-        "Call that column 'date', and write the dates as in 2024-03-01."
-    )
-
-
-def _cells(names: list[str], row: tuple[str, ...]) -> dict[str, str]:
-    return {column_key(n): text for n, text in zip(names, row, strict=True) if text not in MISSING}
+def _days(table: TextTable, date_order: DateOrder) -> np.ndarray:
+    heading, pair = headings.date_column(table), headings.year_and_day(table.header)
+    if heading:
+        times = table_times(table, heading, date_order)
+        return np.array([time and time.date() for time in times], "datetime64[D]")
+    if pair is None:
+        raise InputError(
+            f"{table.name} has no column of dates: its header reads {listed(table.header)}. "
+            "Call that column 'date', and write the dates as in 2024-03-01."
+        )
+    year, day = _numbers(table, pair[0], 1900, 2199), _numbers(table, pair[1], 1, 366.999)
+    starts = (np.nan_to_num(year).astype(int) - 1970).astype("datetime64[Y]")
+    days = starts.astype("datetime64[D]") + np.nan_to_num(day).astype(int) - 1
+    return np.where(np.isfinite(year + day), days, np.datetime64("NaT"))
 
 
 def _colours(table: TextTable) -> np.ndarray:
@@ -117,7 +110,8 @@ def _colours(table: TextTable) -> np.ndarray:
     if len(levels) == 3:
         gcc = np.where(np.isnan(gcc), levels[1] / total, gcc)
         rcc = np.where(np.isnan(rcc), levels[0] / total, rcc)
-    return np.column_stack([curve if "curve" in found else gcc, gcc, rcc, total])
+    colours = np.column_stack([curve if "curve" in found else gcc, gcc, rcc, total])
+    return np.where(colours > 0, colours, np.nan)  # a black frame has no colour
 
 
 def _shares(table: TextTable, heading: str) -> np.ndarray:

@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.crops.colourtable.reading import CHANNELS, Sheet, read_sheet
+from ml.formats.dates import DateOrder
 from ml.formats.labels import unify_spellings
 from ml.formats.text import listed
 
@@ -36,9 +38,21 @@ class Record:
                 found[day].add(cells[key])
         return found
 
+    def day_name(self, day: int) -> str:
+        return f"{self.sites[day]} {self.days[day]}"
 
-def read_record(items: Sequence[Item]) -> Record:
-    sheets = [read_sheet(item) for item in items]
+    def listed(self, days: Sequence[int]) -> str:
+        return listed([self.day_name(day) for day in days])
+
+    def usual_gap_days(self, curve: np.ndarray) -> float:
+        """The mean time from one of a site's values to the next."""
+        sites, days = self.sites[np.isfinite(curve)], self.days[np.isfinite(curve)]
+        gaps = np.diff(days).astype(int)[sites[1:] == sites[:-1]]
+        return float(gaps.mean()) if len(gaps) else 0.0
+
+
+def read_record(items: Sequence[Item], date_order: DateOrder = "auto") -> Record:
+    sheets = [read_sheet(item, date_order) for item in items]
     name = listed([sheet.name for sheet in sheets])
     colours = np.concatenate([sheet.colours for sheet in sheets])
     if np.isnan(colours).all():
@@ -53,6 +67,12 @@ def read_record(items: Sequence[Item]) -> Record:
     names, site = np.unique([place["site"] for place in places], return_inverse=True)
     days = np.concatenate([sheet.days for sheet in sheets]).astype(int)
     pairs, day_of = np.unique(np.column_stack([site, days]), axis=0, return_inverse=True)
+    spanned = np.diff(pairs[:, 1])[np.diff(pairs[:, 0]) == 0].sum()
+    if spanned > limits.SEASON_SITE_DAYS:
+        raise InputError(
+            f"The sites of {name} span over {limits.SEASON_SITE_DAYS:,} days between them. "
+            "Look for a mistyped year, or take fewer sites at a time."
+        )
     colours[:, 0] = _one_curve(sheets, site, colours[:, 0])
     daily = [
         _quantiles(colours[:, channel], day_of, len(pairs), _DAILY_QUANTILES[channel])

@@ -1,11 +1,19 @@
-"""The order of stages, as the user writes it."""
+"""The order of stages, as the user writes it or as the labels show it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise, permutations
+
+import numpy as np
 
 from ml.core.errors import InputError
 from ml.core.operation import suggestion
+from ml.crops.sequence.chain import each_series
 from ml.formats.text import fold
+
+MOST_INFERRED = 8  # classes, since every ring of them is tried
+ORDERLY_SHARE = 0.6  # of the changes of label, that must lead to the very next stage
 
 # Tried in turn, so that a class whose name holds a comma can be set off by semicolons or arrows.
 _SEPARATORS = (r"\n", "-?>|→", ";", ",", r"-?>|[→;,\n]", r"\s")
@@ -35,3 +43,34 @@ def read_order(text: str, classes: Sequence[str], field: str = "order") -> list[
             field,
         )
     return order
+
+
+def infer_order(truth: np.ndarray, times: np.ndarray, series: np.ndarray | None) -> list[int]:
+    """The ring of stages that dated labels, (n,), mostly follow; none if they follow no ring.
+
+    A class that usually gives way to the one that it interrupted, as snow does, is left out.
+    """
+    stages = np.unique(truth).tolist()
+    if len(stages) > MOST_INFERRED:
+        return []
+    while True:
+        kept = np.where(np.isin(truth, stages), times, np.datetime64("NaT"))
+        runs = [_runs(truth[rows]) for rows in each_series(kept, series)]
+        trios = [trio for run in runs for trio in zip(run, run[1:], run[2:], strict=False)]
+        returns = {s: [a == c for a, b, c in trios if b == s] for s in stages}
+        passing = max(stages, key=lambda s: sum(returns[s]) / (len(returns[s]) + 1))
+        if len(stages) <= 3 or sum(returns[passing]) <= (len(returns[passing]) + 1) / 2:
+            break
+        stages.remove(passing)
+    changes = Counter(pair for run in runs for pair in pairwise(run))
+
+    def followed(ring: Sequence[int]) -> int:
+        return sum(changes[pair] for pair in pairwise([*ring, ring[0]]))
+
+    best = max(([stages[0], *rest] for rest in permutations(stages[1:])), key=followed)
+    clear = len(best) > 1 and followed(best) > ORDERLY_SHARE * changes.total()
+    return best if clear else []
+
+
+def _runs(labels: np.ndarray) -> list[int]:
+    return labels[np.diff(labels, prepend=-1) != 0].tolist()
