@@ -136,7 +136,7 @@ def test_a_prediction_run_becomes_suggestions(trained, ada, work):
     work()
     assert "run" in bench.post("suggest", 400, run=trained.run["id"])["fields"]
     bench.post("suggest", run=run["id"], column="guess")
-    text = ada.download(f"runs/{run['id']}/files/predictions.csv")[1].decode()
+    text = ada.download(f"runs/{run['id']}/files/predictions.csv/")[1].decode()
     rows = list(csv.DictReader(io.StringIO(text)))
     shown = bench.get("labels", column="guess", show="suggested", limit=1000)["results"]
     assert [(c["confidence"], c["name"], c["suggested"]) for c in shown] == sorted(
@@ -176,6 +176,11 @@ def test_the_training_form_starts_from_the_order_of_the_stages(bench):
     assert 'name="params.order" value=""' in form()  # the alphabet is no order of stages
     bench.post("classes", classes=["sown", "unused", "leaf"], ordered=True)
     assert 'name="params.order" value="sown, leaf"' in form()
+
+
+def test_a_class_keeps_its_key_when_its_last_file_is_relabelled(bench):
+    bench.add({"labels.csv": table("a", "b", "c")}).give("c", 0)
+    assert bench.get("classes")["classes"] == ["a", "b", "c"]
 
 
 def test_mistakes_are_refused_and_change_nothing(bench, ada, work):
@@ -231,6 +236,7 @@ def test_more_files_cost_no_more_queries(bench):
             bench.post("undo")
         return len(asked)
 
+    queries()  # the first edit makes the column
     few = queries()
     bench.add([f"north_2024_06_{day:02}_120000.png" for day in range(1, 20)])
     assert queries() == few

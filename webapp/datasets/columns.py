@@ -69,9 +69,14 @@ def stage_orders(dataset: Dataset) -> dict[str, list[str]]:
     """For each column whose classes are stages, those that are in use, first to last."""
     orders = {}
     for column in dataset.arranged.filter(ordered=True):
-        used = class_counts(dataset, column.name)
-        orders[column.name] = [name for name in column.classes if name in used]
+        orders[column.name] = [name for name, n in classes_of(dataset, column.name).items() if n]
     return orders
+
+
+def hold_classes(dataset: Dataset, column: str) -> None:
+    """Their places are the labeller's number keys, which must not shift as labels change."""
+    facts = {"classes": list(classes_of(dataset, column))}
+    Column.objects.update_or_create(facts, dataset=dataset, name=column)
 
 
 def checked_column(dataset: Dataset, name: str) -> str:

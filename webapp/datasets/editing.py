@@ -86,6 +86,7 @@ def _edit(
         return None
     facts = {"column": column, "source": source, "count": len(values), "summary": summary}
     edit = Edit.objects.create(dataset=dataset, user=user, **facts)
+    columns.hold_classes(dataset, column)
     filed: dict[UUID, str] = {}
     for some in labelling.batches(list(values)):
         labels = Label.objects.filter(item__in=some, column=column)

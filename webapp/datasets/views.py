@@ -93,7 +93,7 @@ def labeller(request: HttpRequest, pk: UUID) -> HttpResponse:
         column=column,
         columns=sorted({column, *columns.all_column_names(dataset)}),
         runs=[(run, suggesting.model_name(run)) for run in runs],
-        trainers=[op for op in offered.buttons if learns(op)],
+        trainer=next(filter(learns, offered.buttons), None),
         predictors=[op for op in (*offered.buttons, *offered.more) if op.name in applicable],
         editors={kind: reverse(page, args=[pk]) for kind, page in EDITORS.items()},
     )

@@ -37,11 +37,15 @@ export function palette(classes) {
  */
 export function showClasses({ classes, ordered, labelled }, actions, editable) {
   const colourOf = palette(classes);
-  const rows = classes.map((name, index) => {
+  /** @type {(name: string, index: number) => HTMLElement} */
+  const giver = (name, index) => {
     const give = Object.assign(make("button", "give"), { ariaLabel: `Label as ${name}`, title: name, disabled: !editable });
     give.append(make("kbd", "", KEYS[index]), make("span", "", name));
     give.style.setProperty("--colour", colourOf(name));
     give.onclick = () => actions.give(name);
+    return give;
+  };
+  const rows = classes.map((name, index) => {
     /** @param {string[]} all */
     const without = (all) => all.filter((one) => one !== name);
     const count = labelled[name] || !editable
@@ -63,10 +67,11 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
       return Object.assign(button, { disabled: !(index + step in classes), hidden: !editable });
     };
     const row = make("li", "");
-    row.append(give, count, mover("↑", "earlier", -1), mover("↓", "later", 1));
+    row.append(giver(name, index), count, mover("↑", "earlier", -1), mover("↓", "later", 1));
     return row;
   });
   replaceButtons(part("classes"), rows);
+  replaceButtons(part("nearby"), classes.map(giver)); // where the panel is not beside the grid
   part("class-names").replaceChildren(...classes.map((name) => new Option(name)));
   find(document, "#ordered", HTMLInputElement).checked = ordered;
 }
