@@ -1,0 +1,153 @@
+"""What a season run says and shows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
+from ml.core.result import Gallery, Metric, Result
+from ml.crops.season import figures, tables
+from ml.crops.season.frames import Frame
+from ml.crops.season.moves import Move
+from ml.crops.season.params import SeasonParams
+from ml.crops.season.series import SHORTEST_DAYS, Series, iso
+from ml.crops.season.smoothing import FEWEST_VALUES
+from ml.formats.text import counted, listed
+from ml.learning import GALLERY_PICTURES
+
+
+def report(
+    all_series: Sequence[Series],
+    frames: Sequence[Frame],
+    moves: Sequence[Move],
+    notes: Sequence[str],
+    params: SeasonParams,
+) -> Result:
+    left_out = [frame for frame in frames if frame.reason]
+    metrics = {
+        "seasons": Metric(sum(len(series.seasons) for series in all_series), "Seasons"),
+        "days": Metric(sum(len(series.days) for series in all_series), "Days with a value"),
+    }
+    if frames:
+        metrics["photos_kept"] = Metric(len(frames) - len(left_out), "Photos used")
+        metrics["photos_left_out"] = Metric(len(left_out), "Photos left out")
+        metrics["camera_shifts"] = Metric(len(moves), "Camera shifts")
+    gap = params.longest_gap_days
+    return Result(
+        _summary(all_series, params),
+        metrics,
+        [*_frame_notes(frames), *_move_notes(moves), *_curve_notes(all_series), *notes],
+        [
+            *(figures.greenness(series, moves) for series in all_series[: figures.DRAWN_SITES]),
+            *figures.timeline(all_series, gap),
+            *figures.overlay(all_series),
+            *figures.cover(all_series),
+        ],
+        [gallery for gallery in _galleries(left_out, moves) if gallery.pictures],
+        [
+            tables.transitions(all_series),
+            tables.seasons(all_series),
+            *([tables.stages(all_series, gap)] if any(s.stages for s in all_series) else []),
+            *([tables.shifts(moves), tables.frames(frames)] if frames else []),
+            tables.days(all_series),
+            tables.three_days(all_series),
+        ],
+    )
+
+
+def _spelt(day: int) -> str:
+    found = date.fromordinal(day)
+    return f"{found.day} {found:%B %Y}"
+
+
+def _summary(all_series: Sequence[Series], params: SeasonParams) -> str:
+    seasons = [(series.site, season) for series in all_series for season in series.seasons]
+    if not all_series:
+        return "There is no season: no photo could be used. The table of photos says why."
+    if not any(series.band for series in all_series):
+        days = counted(max(len(series.days) for series in all_series), "day")
+        return (
+            f"There is no season in {days} of values. A curve needs {FEWEST_VALUES} days or more, "
+            f"spread over {SHORTEST_DAYS + 1}, with no long gap."
+        )
+    if not seasons:
+        return (
+            f"There is no season: greenness never rises or falls by {params.least_amplitude:g} "
+            "and by more than its own scatter."
+        )
+    found = f"Found {counted(len(seasons), 'season')}"
+    found += f" at {counted(len(all_series), 'site')}." if len(all_series) > 1 else "."
+    dated = [pair for pair in seasons if pair[1].transitions]
+    if not dated:
+        return f"{found} The record shows no whole rise or fall, so there are no dates yet."
+    site, season = max(dated, key=lambda pair: pair[1].peak_day)
+    events = [
+        f"{verb} on {_spelt(day)}"
+        for direction, verb in (("rising", "was half green"), ("falling", "had half faded"))
+        if (day := season.day(direction))
+    ]
+    which = "It" if len(seasons) == 1 else "The latest with dates"
+    return f"{found} {which}{f', at {site},' * (len(all_series) > 1)} {' and '.join(events)}."
+
+
+def _frame_notes(frames: Sequence[Frame]) -> list[str]:
+    reasons = Counter(frame.reason for frame in frames if frame.reason)
+    causes = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
+    notes = [f"Left out {reasons.total():,} of {counted(len(frames), 'photo')}: {causes}."]
+    if undated := [frame.item.name for frame in frames if frame.reason == "no date"]:
+        notes.append(
+            f"No date is in the name or EXIF of {listed(undated)}. Name them like "
+            "site_2024-03-21_1405.jpg, or add a labels.csv with the columns file and date."
+        )
+    return notes if reasons else []
+
+
+def _at(site: str) -> str:
+    return f" at {site}" if site else ""
+
+
+def _move_notes(moves: Sequence[Move]) -> list[str]:
+    open_moves = [f"{move.words}{_at(move.site)}" for move in moves if not move.new_region]
+    advice = (
+        "No new region follows, so later values may be of other ground. Draw one from that day."
+    )
+    return [f"{listed(open_moves)}. {advice}"] if open_moves else []
+
+
+def _curve_notes(all_series: Sequence[Series]) -> list[str]:
+    lists = {
+        "No curve is drawn, and no date is given, across these gaps": [
+            f"{iso(first)} to {iso(last)}{_at(series.site)}"
+            for series in all_series
+            for first, last in series.gaps
+        ],
+        "Seasons that lack some dates, for the reason in the table of seasons": [
+            f"the one of {iso(season.peak_day)}{_at(series.site)}"
+            for series in all_series
+            for season in series.seasons
+            if season.note
+        ],
+        "Sites with no season": [
+            series.site or "(no name)"
+            for series in all_series
+            if not series.seasons and len(all_series) > 1
+        ],
+        "Sites that have no figure of their own, but are in the tables": [
+            series.site for series in all_series[figures.DRAWN_SITES :]
+        ],
+    }
+    return [f"{opening}: {listed(found)}." for opening, found in lists.items() if found]
+
+
+def _galleries(left_out: Sequence[Frame], moves: Sequence[Move]) -> list[Gallery]:
+    pairs = [
+        (frame.item.name, caption)
+        for move in moves[: GALLERY_PICTURES // 2]
+        for frame, caption in ((move.before, "Before"), (move.after, move.words))
+    ]
+    seen: Counter[str] = Counter()
+    turns = []
+    for frame in left_out:  # each reason in turn, so that nights do not crowd out the rest
+        seen[frame.reason] += 1
+        turns.append((seen[frame.reason], frame.item.name, frame.reason))
+    shown = [(name, why) for _, name, why in sorted(turns) if why != "unreadable"]
+    return [Gallery("Camera shifts", pairs), Gallery("Left out", shown[:GALLERY_PICTURES])]
