@@ -22,6 +22,14 @@ def column_names(dataset: Dataset) -> list[str]:
     return list(labels.values_list("column", flat=True).distinct())
 
 
+def table_column_names(dataset: Dataset) -> list[str]:
+    """Those within tables that are data themselves, and so label their own rows."""
+    listed = dataset.items.filter(info__has_key="label_columns").values_list(
+        "info__label_columns", flat=True
+    )
+    return sorted({name for names in listed for name in names})
+
+
 def all_column_names(dataset: Dataset) -> list[str]:
     """With those that are empty so far, or hold only suggestions."""
     suggested = dataset.suggestions.values_list("column", flat=True).distinct()

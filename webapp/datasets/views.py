@@ -70,7 +70,9 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
             *items.filter(kind=SIDE, stem__in=[item.stem for item in page]),
         ],
         rejections=rejections.get_page(request.GET.get("unread")),
-        actions=actions_for(dataset, kinds, labelled=bool(names)),
+        actions=actions_for(
+            dataset, kinds, labelled=bool(names or columns.table_column_names(dataset))
+        ),
         first_image=pictures.filter(kind="image").first(),
     )
 

@@ -10,6 +10,7 @@ from django.http import Http404
 from ml.core.catalogue import operations, studies
 from ml.core.errors import InputError
 from ml.core.operation import Operation, Parameter
+from ml.formats.kinds import kind_of
 from ml.formats.labels import column_key, column_values
 from webapp import store
 from webapp.accounts import access
@@ -66,6 +67,8 @@ def _named(
 def check_columns(operation: Operation, params: dict[str, Any], inputs: list[dict]) -> None:
     """Refuse a misspelt column now, not after a wait in the queue."""
     items = [store.stored_item(**entry) for entry in inputs]
+    if all(kind_of(item.name) == "table" for item in items):
+        return  # their columns lie within them, and the operation checks those
     for name in operation.params_of_kind("column"):
         if params[name]:
             column_values(items, params[name], name)
@@ -129,7 +132,7 @@ def _choices(
 ) -> list[tuple[str, str]]:
     options = [True, False] if parameter.kind == "boolean" else parameter.choices
     if parameter.kind == "column" and dataset:
-        options = columns.column_names(dataset)
+        options = sorted({*columns.column_names(dataset), *columns.table_column_names(dataset)})
     choices = [(_as_typed(option), _as_typed(option)) for option in options]
     if parameter.kind in ("model", "file"):
         rows = _usable(parameter, operation, project_id).order_by("-created")

@@ -81,8 +81,8 @@ def _check(record: Record, label: str, days: int, classes: int, notes: list[str]
         raise InputError(" ".join([f"{need}, and {record.name} has {days}. Label more.", *notes]))
     if not 2 <= classes <= min(limits.CLASSES, days // 2):
         raise InputError(
-            f"{record.name}: {label!r} has {classes:,} different values among {days:,} days. Choose "
-            f"a column of classes: from 2 to {limits.CLASSES}, with several days in each.",
+            f"{record.name}: {label!r} has {classes:,} different values among {days:,} days. "
+            f"Choose a column of classes: from 2 to {limits.CLASSES}, with several days in each.",
             "label",
         )
 

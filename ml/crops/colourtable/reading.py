@@ -59,7 +59,7 @@ def read_sheet(item: Item, date_order: DateOrder = "auto") -> Sheet:
 
 
 def describe(item: Item) -> dict[str, Any]:
-    """The facts that a dataset keeps. Forms offer its "columns"."""
+    """The facts that a dataset keeps. Forms offer its "label_columns"."""
     try:
         sheet = read_sheet(item)
         dates = f"{sheet.days.min()} to {sheet.days.max()}"
@@ -68,7 +68,7 @@ def describe(item: Item) -> dict[str, Any]:
     rows, sites = counted(len(sheet.days), "row"), counted(len(set(sheet.sites or [""])), "site")
     return {
         "summary": f"{rows} of {sites}, {dates}",
-        "columns": sorted({key for values in sheet.cells for key in values}),
+        "label_columns": sorted({key for values in sheet.cells for key in values}),
     }
 
 

@@ -52,7 +52,10 @@ class Record:
 
 
 def read_record(items: Sequence[Item], date_order: DateOrder = "auto") -> Record:
-    sheets = [read_sheet(item, date_order) for item in items]
+    return join_sheets([read_sheet(item, date_order) for item in items])
+
+
+def join_sheets(sheets: Sequence[Sheet]) -> Record:
     name = listed([sheet.name for sheet in sheets])
     colours = np.concatenate([sheet.colours for sheet in sheets])
     if np.isnan(colours).all():
