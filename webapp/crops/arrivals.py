@@ -99,10 +99,13 @@ def _stem(dataset: Dataset, file: items.Item, posted: Posted, arrived: datetime)
     own = PurePosixPath(posted.name).stem
     stamp = find_stamp(own)
     named = replace(file, name=f"{own}.jpg")
+    clock = exif_time(file)
     try:
         time = capture_times([named], dataset.date_order or "auto")[0]
     except InputError:  # such as 03-04-2024, which nobody is there to be asked about
-        time = exif_time(file)
+        time = clock
+    if time and clock and time == datetime.combine(clock, datetime.min.time()):
+        time = clock  # the name gave the day alone
     site = posted.site or sites_of([named], [None])[0]
     if site and stamp and not (posted.site or posted.time or stamp[1] or kinds.is_litter(own)):
         return own

@@ -1,5 +1,6 @@
 """Figures whose points name input pictures. Pages show them with the chosen picture beside."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,15 +13,22 @@ def is_pictured(figure: dict[str, Any]) -> bool:
     return any(any(trace.get("pictures", ())) for trace in figure["data"])
 
 
-def overlays(figures: Iterable[tuple[Run, dict[str, Any]]]) -> list[list[dict[str, Any]]]:
-    """The sources of each `parts/pictured.html`. Figures of one title share a plot."""
-    by_title: dict[str, list[dict[str, Any]]] = {}
-    for run, figure in figures:
-        if is_pictured(figure):
-            name, url = (
-                f"{run.dataset_name}, run {run.number}",
-                reverse("run-detail", args=[run.pk]),
-            )
-            source = {"name": name, "url": url, "figure": figure}
-            by_title.setdefault(figure["title"], []).append(source)
-    return list(by_title.values())
+def pictured_plots(figures: Iterable[dict[str, Any]], run: Run) -> list[dict[str, Any]]:
+    """For `parts/pictured.html`: a plot of each."""
+    return [
+        {"title": figure["title"], "sources": [_source(figure, run)]}
+        for figure in filter(is_pictured, figures)
+    ]
+
+
+def overlaid_plots(runs: Iterable[tuple[Run, list[dict[str, Any]]]]) -> list[dict[str, Any]]:
+    """As `pictured_plots`, with all the figures of one operation's runs in one plot."""
+    sources = defaultdict(list)
+    for run, figures in runs:
+        sources[run.operation] += (_source(one, run) for one in filter(is_pictured, figures))
+    return [{"title": "The runs, overlaid", "sources": some} for some in sources.values() if some]
+
+
+def _source(figure: dict[str, Any], run: Run) -> dict[str, Any]:
+    url = reverse("run-detail", args=[run.pk])
+    return {"name": f"{run}: {figure['title']}", "url": url, "figure": figure}

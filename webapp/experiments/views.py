@@ -19,7 +19,7 @@ from webapp.experiments import parameters
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
-from webapp.experiments.pictured import is_pictured, overlays
+from webapp.experiments.pictured import is_pictured, overlaid_plots, pictured_plots
 from webapp.maps.views import scan_of_run
 from webapp.restoration.pairs import RESTORE, count_pairs
 from webapp.rigs.models import Rig
@@ -124,7 +124,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         run=run,
         operation=run.declared,
         result=result,
-        pictured=overlays((run, figure) for figure in figures),
+        pictured=pictured_plots(figures, run),
         figures=[figure for figure in figures if not is_pictured(figure)],
         galleries=_galleries(run, result),
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
@@ -164,9 +164,7 @@ def comparison(request: HttpRequest) -> HttpResponse:
     compared = compare(chosen)
     named = list(zip(compared["names"], chosen, strict=True))
     ended = named if compared["finished"] else []
-    firsts = [
-        (name, run, one) for name, run in ended for one in run.result().get("figures", [])[:1]
-    ]
+    figures = {run: run.result().get("figures", []) for _, run in ended}
     return project_page(
         request,
         "runs/compare.html",
@@ -180,8 +178,10 @@ def comparison(request: HttpRequest) -> HttpResponse:
             for name, run in named
             if run.state != RunState.SUCCEEDED
         ],
-        pictured=overlays((run, one) for _, run, one in firsts),
-        firsts=[(name, one) for name, _, one in firsts if not is_pictured(one)],
+        pictured=overlaid_plots(figures.items()),
+        firsts=[
+            (name, one) for name, run in ended for one in figures[run][:1] if not is_pictured(one)
+        ],
     )
 
 

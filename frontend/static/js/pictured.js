@@ -8,7 +8,7 @@ import { draw } from "./plots.js";
 /**
  * @typedef {import("./overlay.js").Trace} Trace
  * @typedef {{x: any, y: number, date: any, file: string, url: string}} Point
- * @typedef {{name: string, group: string | undefined, points: Point[]}} Line
+ * @typedef {{group: string | undefined, points: Point[]}} Line
  */
 
 /** @param {string} text as figures hold it */
@@ -56,8 +56,8 @@ class Pictured {
 
   redraw() {
     this.shown = this.years.value ? overlayYears(this.figure, Number(this.years.value)) : this.figure;
-    this.lines = this.shown.data.filter((trace) => trace.pictures?.some(Boolean)).map(lineOf);
-    this.line.replaceChildren(...this.lines.map(({ name }) => new Option(name)));
+    this.lines = linesOf(this.shown.data);
+    this.line.replaceChildren(...this.lines.map(({ group = "" }) => new Option(unescaped(group))));
     this.line.hidden = this.lines.length < 2;
     const points = this.lines.flatMap((line) => line.points);
     const highest = this.lines[0].points.reduce((a, b) => (b.y > a.y ? b : a));
@@ -102,11 +102,22 @@ class Pictured {
 }
 
 /**
- * @param {Trace} trace
- * @returns {Line}
+ * @param {Trace[]} traces
+ * @returns {Line[]} one for each group of the legend that has pictures
  */
-function lineOf({ name = "", legendgroup, x, y, dates = x, pictures, url }) {
-  /** @type {(picture: {file: string, sha256: string} | null, index: number) => Point[]} */
-  const pointOf = (picture, index) => (picture ? [{ x: x[index], y: y[index], date: dates[index], file: picture.file, url: `${url}pictures/${picture.sha256}/` }] : []);
-  return { name: unescaped(name), group: legendgroup, points: pictures.flatMap(pointOf) };
+function linesOf(traces) {
+  return [...new Set(traces.map((trace) => trace.legendgroup))].flatMap((group) => {
+    const points = traces.filter((trace) => trace.legendgroup === group).flatMap(pointsOf);
+    return points.length ? [{ group, points: points.sort((a, b) => along(a.x) - along(b.x)) }] : [];
+  });
+}
+
+/**
+ * @param {Trace} trace
+ * @returns {Point[]}
+ */
+function pointsOf({ x, y, dates = x, pictures = [], url }) {
+  return pictures.flatMap((/** @type {{file: string, sha256: string} | null} */ picture, /** @type {number} */ index) =>
+    picture ? [{ x: x[index], y: y[index], date: dates[index], file: picture.file, url: `${url}pictures/${picture.sha256}/` }] : [],
+  );
 }
