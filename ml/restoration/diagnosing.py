@@ -8,8 +8,8 @@ from ml.core.items import Item
 from ml.core.result import Cell, Figure, Gallery, Metric, Result, Table
 from ml.formats.images import read_image
 from ml.learning import GALLERY_PICTURES
-from ml.restoration.denoiser.use import Denoiser
-from ml.restoration.diagnosis import NONE, Diagnosis, diagnose
+from ml.restoration.diagnosis import NONE, Diagnosis
+from ml.restoration.planning import Request, plan
 
 COLUMNS = ("file", "kind", "detail", "strength", "unit", "found", "remedy")
 
@@ -18,7 +18,7 @@ def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
     found: dict[str, Diagnosis] = {}
     for done, item in enumerate(inputs):
         context.progress(done / len(inputs), item.name)
-        found[item.name] = diagnose(read_image(item).pixels, Denoiser())
+        found[item.name] = plan(read_image(item), Request())
     damaged = {name: each for name, each in found.items() if each.kind != NONE}
     mendable = sum(bool(each.steps) for each in damaged.values())
     counts = Counter(each.title for each in found.values()).most_common()

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ml.formats.images import Picture
 from ml.restoration import filters
 from ml.restoration.blur.finding import find_blur
 from ml.restoration.deconvolution.step import Method as Deconvolution
@@ -19,6 +20,7 @@ from ml.restoration.noise.sample import centre, is_clipped, spread
 from ml.restoration.noise.waves import SEARCH_PX, find_waves, wave_step
 from ml.restoration.steps import Step
 from ml.restoration.tiles import without_equal_channels
+from ml.restoration.transparency import by_visible_part
 
 SMALLEST_PX = 16  # less holds too little to estimate anything from
 _DENSE_IMPULSES = 0.2  # beyond this share, they often outnumber the true values of 3 × 3 px
@@ -40,8 +42,12 @@ class Request:
     denoiser: Denoiser = Denoiser()  # noqa: RUF009, since it is frozen
 
 
-def plan(pixels: np.ndarray, request: Request) -> Diagnosis:
+def plan(picture: Picture, request: Request) -> Diagnosis:
     """What was found or given, and the steps for `tiles.restore_pixels`. Not for "average"."""
+    return by_visible_part(partial(_plan, request=request), picture.pixels, picture.alpha)
+
+
+def _plan(pixels: np.ndarray, request: Request) -> Diagnosis:
     pixels, method = without_equal_channels(pixels), request.method
     if method == "auto" and request.kernel is not None:
         method = "neural_deconvolution"

@@ -64,7 +64,7 @@ def crop_preview(item: Item, params: RestoreParams, crop: Crop, threads: int) ->
 
 @lru_cache(maxsize=32)
 def _plan(item: Item, params: RestoreParams) -> Diagnosis:
-    return plan(_picture(item).pixels, request_of(params))
+    return plan(_picture(item), request_of(params))
 
 
 @lru_cache(maxsize=4)

@@ -93,7 +93,7 @@ def _restored(
     def restored(
         item: Item, picture: Picture, threads: int, progress: Callable[[float], None]
     ) -> Row:
-        found, stem = plan(picture.pixels, request), stems[item.name]
+        found, stem = plan(picture, request), stems[item.name]
         steps = found.steps if params.strength else []
         restore_in_place(picture.pixels, steps, params.strength, threads, progress)
         kernel = ""

@@ -18,12 +18,14 @@ class Step:
     """One remedy, which can be applied tile by tile.
 
     `apply(image, (top, left))` gives a new image of the same shape, and may run on several
-    threads at once. Within `margin_px` of a cut edge its answer is thrown away.
+    threads at once. Within `margin_px` of a cut edge its answer is thrown away. A step that can
+    do without some pixels has `apply_without(image, unknown)`, for a (height, width) mask of them.
     """
 
     says: str  # follows "Mercek ...", as in "removed white noise of σ 24.8"
     apply: Callable[[np.ndarray, tuple[int, int]], np.ndarray]
     margin_px: int = 0
+    apply_without: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
 
 def as_image(pixels: np.ndarray) -> np.ndarray:

@@ -32,6 +32,11 @@ class Domain:
         self.transfer = fft.rfft2(np.roll(spread, [-(side // 2) for side in kernel.shape], (0, 1)))
         self.power = np.abs(self.transfer) ** 2
 
+    def forget(self, unknown: np.ndarray) -> None:
+        """Treat the pixels of a (height, width) mask as the outside is treated."""
+        self.trusted[self.inside] &= ~unknown
+        self.saturated[self.inside] &= ~unknown
+
     def filtered(self, planes: np.ndarray, response: np.ndarray) -> np.ndarray:
         spectrum = fft.rfft2(planes)
         spectrum *= response

@@ -42,8 +42,10 @@ def deconvolution_step(
         clean = denoiser.white(np.moveaxis(encode(planes), 0, 2), level)
         return decode(np.ascontiguousarray(np.moveaxis(clean, 2, 0)))
 
-    def apply(image: np.ndarray, _: tuple[int, int]) -> np.ndarray:
+    def solve(image: np.ndarray, unknown: np.ndarray | None = None) -> np.ndarray:
         domain = Domain(decode(image), kernel, _saturated(image, sigma))
+        if unknown is not None:
+            domain.forget(unknown)
         if method == "richardson_lucy":  # it sharpens noise too, so noise makes it stop early
             sharp = methods.richardson_lucy(domain, round(np.clip(0.25 / sigma, 3, 60)))
         else:
@@ -57,8 +59,9 @@ def deconvolution_step(
         return encode(domain.cropped(sharp))
 
     height, width = kernel.shape
-    says = f"undid a blur of {width} × {height} px {_NAMES[method]}, at σ {255 * sigma:.1f}"
-    return Step(says, apply, MARGIN_PX + max(kernel.shape))
+    blur = f"a blur of {width} × {height} px" + " in linear light" * linear_light
+    says = f"undid {blur} {_NAMES[method]}, at σ {255 * sigma:.1f}"
+    return Step(says, lambda image, _: solve(image), MARGIN_PX + max(kernel.shape), solve)
 
 
 def _saturated(image: np.ndarray, sigma: float) -> np.ndarray:

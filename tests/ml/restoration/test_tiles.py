@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ml.formats.images import Picture
 from ml.restoration import filters, tiles
 from ml.restoration.degrading import degraded
 from ml.restoration.example import pebbles
@@ -38,7 +39,7 @@ def test_the_network_leaves_no_seam(monkeypatch, kernel):
     sigma = 25 if kernel is None else 2.55
     scene = scene if kernel is None else blurred(scene, kernel)
     noisy = degraded(scene, "gaussian_noise", sigma, RNG).image
-    steps = plan(noisy, Request(sigma=sigma / 255, kernel=kernel)).steps
+    steps = plan(Picture(noisy), Request(sigma=sigma / 255, kernel=kernel)).steps
     whole = tiles.restore_pixels(noisy, steps)
     monkeypatch.setattr(tiles, "TILE_PX", 128)
     assert np.abs(tiles.restore_pixels(noisy, steps) - whole)[:, 124:132].mean() < 0.5 / 255
