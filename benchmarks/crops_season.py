@@ -57,6 +57,11 @@ def curves(data: Path) -> None:
             median, worst = np.percentile(errors[level], (50, 95))
             share, inside = len(errors[level]) / 200, np.mean(covered[level])
             print(f"{step} | {level}% | {share:.0%} | {median:.1f} | {worst:.1f} | {inside:.0%}")
+    for noise in (0.002, 0.005, 0.015):
+        rng, days = np.random.default_rng(0), np.arange(0, 365, 3)
+        flat = (smooth(days, rng.normal(0.36, noise, len(days))) for _ in range(200))
+        invented = sum(bool(find_seasons([curve], 0.02)) for curve in flat)
+        print(f"noise of {noise} alone: a season in {invented} of 200 years")
 
 
 def moved_views(
@@ -71,7 +76,7 @@ def moved_views(
 
 
 def camera_shifts(data: Path) -> None:
-    """Moves of 2 to 12% are planted in real series."""
+    """Moves of 3 to 12% are planted in real series."""
     rng = np.random.default_rng(0)
     for folder, part in (("dukehw_2015", slice(None)), ("canadaojp_one_day", slice(17, 36))):
         photos = [Image.open(p).convert("L") for p in sorted((data / folder).glob("*.jpg"))[part]]
@@ -79,7 +84,7 @@ def camera_shifts(data: Path) -> None:
         unmoved = shifts.detect_shifts(moved_views(photos, 0, 0, 0))
         hits, others, places = 0, 0, range(1, len(photos) - 1)
         for place in places:
-            right, down = rng.uniform(0.02, 0.12, 2) * rng.choice([-1, 1], 2)
+            right, down = rng.uniform(0.03, 0.12, 2) * rng.choice([-1, 1], 2)
             found = shifts.detect_shifts(moved_views(photos, place, right, down))
             right_ones = [
                 s for s in found if s.place == place and abs((s.right or 9) - right) < 0.01

@@ -13,6 +13,7 @@ from ml.core.result import Result
 from ml.crops.colourtable import routing
 from ml.crops.colourtable.kinds import COLOURS
 from ml.crops.regions.params import REGIONS_KIND, date_order_param, regions_param
+from ml.crops.season.params import SeasonParams
 from ml.formats.dates import DateOrder
 
 
@@ -38,6 +39,7 @@ study = Study(
     preload=(
         "ml.crops.training",
         "ml.crops.prediction",
+        "ml.crops.season.analysis",
         "ml.crops.default.prediction",
         "ml.learning.backprop",
         "ml.learning.interior_point",
@@ -177,3 +179,11 @@ def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> 
     from ml.crops import prediction
 
     return prediction.predict(inputs, params, context)
+
+
+@study.operation("Find the season's dates", reads="image colours regions table")
+def season(inputs: Sequence[Item], params: SeasonParams, context: Context) -> Result:
+    """Draw the greenness curve of dated photos or a table, and date each season's rise and fall."""
+    from ml.crops.season.analysis import analyse
+
+    return analyse(inputs, params, context)

@@ -57,9 +57,12 @@ def gather(
     sides = _sides(list(found.values()))
     named = _distinct_names([file for file in found.values() if kind_of(file.name) != SIDE])
     data = {name: file for name, file in sorted(named.items()) if not is_label_table(name)}
-    if not data:
-        if claimed := _claimed_tables(sources, kinds, scratch, notes):
+    # A labels.csv among tables alone labels their dates, and not files.
+    if not data or (len(data) < len(named) and {kind_of(name) for name in data} == {"table"}):
+        claimed = _claimed_tables(sources, kinds, scratch, [] if data else notes)
+        if claimed and (not data or any(is_label_table(item.name) for item in claimed[0])):
             return claimed
+    if not data:
         where = listed([str(path) for path in paths]) or "the inputs"
         raise InputError(" ".join([f"There is no {kinds[0]} file in {where}.", *notes]))
     # A table nearer to the files comes later, and one that was named outright comes last.

@@ -7,7 +7,7 @@ how strong an edge is and which side is the brighter, but not where it lies.
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -19,14 +19,17 @@ from ml.formats.images import read_srgb
 from ml.learning.threads import in_threads
 
 WIDTH, HEIGHT = 192, 144
-SMALLEST = 0.015  # of the picture's side
+SMALLEST = 0.02  # of the picture's side
 
-_MATCH = 7.0  # deviations of the correlation; unrelated pictures reach about 5
+_MATCH = 8.0  # deviations of the correlation; unrelated pictures reach 5 to 7
 _LASTING = 3  # pictures; wind or a bird moves the view for one
+_LASTING_UNKNOWN = 5  # for a view that shares nothing with the last
 _MEMORY = 0.15  # the newest picture's weight in a view, which so follows the season
 _BATCH = 64
 # Cameras print captions along the edges, and those never move.
 _WINDOW = np.outer(*(np.pad(np.hanning(n - n // 6) ** 0.5, n // 12) for n in (HEIGHT, WIDTH)))
+_CYCLES = [fft.fftfreq(n, 1 / n) for n in (HEIGHT, WIDTH)]
+_STILL = np.zeros(2)
 
 
 class Shift(NamedTuple):
@@ -44,8 +47,11 @@ class _View:
     first: int
     offsets: list[np.ndarray | None] = field(default_factory=list)  # from the view before it
 
-    def add(self, spectrum: np.ndarray, offset: np.ndarray | None) -> None:
+    def add(self, spectrum: np.ndarray, nudge: np.ndarray, offset: np.ndarray | None) -> None:
+        """The view follows a `nudge` too small to report, or it would blur."""
         self.offsets.append(offset)
+        down, right = (np.exp(-2j * np.pi * _CYCLES[axis] * nudge[axis]) for axis in (0, 1))
+        self.spectrum = self.spectrum * np.outer(down, right).astype(np.complex64)
         self.spectrum += max(_MEMORY, 1 / len(self.offsets)) * (spectrum - self.spectrum)
 
 
@@ -74,21 +80,20 @@ def _spectrum(grey: np.ndarray) -> np.ndarray:
 
 
 def _offset(view: _View, spectrum: np.ndarray) -> np.ndarray | None:
-    """(down, right) in shares; zeros if it has not moved, and None if the view is not found."""
+    """(down, right) in shares; None if the view is not found."""
     surface = fft.ifft2(spectrum * view.spectrum.conj()).real
     best, level = surface.max(), _MATCH * surface.std()
     if best <= level:
         return None
     # Evenly spaced rows match at other offsets too, so staying put gets the benefit of the doubt.
     if surface[np.ix_((-1, 0, 1), (-1, 0, 1))].max() > max(0.7 * best, level):
-        return np.zeros(2)
+        return _STILL
     shares = np.array(np.unravel_index(surface.argmax(), surface.shape)) / surface.shape
-    offset = (shares + 0.5) % 1 - 0.5
-    return offset if np.abs(offset).max() >= SMALLEST else np.zeros(2)
+    return (shares + 0.5) % 1 - 0.5
 
 
-def _stays(offset: np.ndarray | None) -> bool:
-    return offset is not None and not offset.any()
+def _stays(offset: np.ndarray | None) -> TypeGuard[np.ndarray]:
+    return offset is not None and np.abs(offset).max() < SMALLEST
 
 
 def detect_shifts(greys: Iterable[np.ndarray]) -> list[Shift]:
@@ -101,21 +106,23 @@ def detect_shifts(greys: Iterable[np.ndarray]) -> list[Shift]:
         if lost and _stays(_offset(lost, spectrum)):  # it was only snow, or a leaf on the lens
             view, lost = lost, None
             shifts.pop()
-        offset = _offset(view, spectrum) if view else None
-        if view is None or _stays(offset):
-            view, rival = view or _View(spectrum, place), None
-            view.add(spectrum, offset)
+        if view is None:
+            view = _View(spectrum, place, [None])
             continue
-        if rival is None or not _stays(_offset(rival, spectrum)):
-            if rival and offset is None and rival.offsets[0] is not None:
-                continue  # fog, just after a move
-            rival = _View(spectrum, place)
-        rival.add(spectrum, offset)
-        if len(rival.offsets) >= _LASTING:
+        if _stays(offset := _offset(view, spectrum)):
+            view.add(spectrum, offset, None)
+            rival = None
+        elif rival and _stays(nudge := _offset(rival, spectrum)):
+            rival.add(spectrum, nudge, offset)
+        elif not (rival and offset is None and rival.offsets[0] is not None):  # fog after a move
+            rival = _View(spectrum, place, [offset])
+        if rival and len(rival.offsets) >= _LASTING:
             shift = _shift(rival)
             if shift.right is not None:
                 shifts.append(shift)
                 lost = None
+            elif len(rival.offsets) < _LASTING_UNKNOWN:
+                continue
             elif len(view.offsets) >= _LASTING:
                 shifts.append(shift)
                 lost = view

@@ -17,7 +17,7 @@ from ml.crops.season.frames import read_frames
 from ml.crops.season.moves import find_moves
 from ml.crops.season.params import SeasonParams
 from ml.crops.season.phenocam import write_summaries
-from ml.crops.season.report import report
+from ml.crops.season.report import report, undated
 from ml.crops.season.series import (
     Series,
     check_spans,
@@ -35,6 +35,8 @@ def analyse(inputs: Sequence[Item], params: SeasonParams, context: Context) -> R
     sheets, notes = _read_sheets(photos.others, bool(photos.items), params)
     if not photos.items and not sheets:
         raise InputError("The inputs are only regions. Add the photos, or a greenness table.")
+    if photos.items and not any(photos.times):
+        raise InputError(undated([item.name for item in photos.items]))
     known = {key for sheet in sheets for cells in sheet.cells for key in cells}
     column = timeline.stage_column([*column_names(photos.items), *known], params.label)
     column = "" if params.model else column

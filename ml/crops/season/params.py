@@ -17,7 +17,9 @@ class SeasonParams(Params):
         help="The column of stages for the timeline. Empty: the usual one, if there is one.",
     )
     model: ModelFile | None = param(
-        None, help="A model that crops.train made, to give the timeline its stages instead."
+        None,
+        reads="crops.predict",
+        help="A model that crops.train made, to give the timeline its stages instead.",
     )
     site: Column = param(
         "",

@@ -89,15 +89,20 @@ def _summary(all_series: Sequence[Series], params: SeasonParams) -> str:
     return f"{found} {which}{f', at {site},' * (len(all_series) > 1)} {' and '.join(events)}."
 
 
+def undated(names: Sequence[str]) -> str:
+    return (
+        f"No date is in the name or EXIF of {listed(names)}. Name them like "
+        "site_2024-03-21_1405.jpg, or add a labels.csv with the columns file and date. "
+        "For names with two-digit years, set `date_order`."
+    )
+
+
 def _frame_notes(frames: Sequence[Frame]) -> list[str]:
     reasons = Counter(frame.reason for frame in frames if frame.reason)
     causes = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
     notes = [f"Left out {reasons.total():,} of {counted(len(frames), 'photo')}: {causes}."]
-    if undated := [frame.item.name for frame in frames if frame.reason == "no date"]:
-        notes.append(
-            f"No date is in the name or EXIF of {listed(undated)}. Name them like "
-            "site_2024-03-21_1405.jpg, or add a labels.csv with the columns file and date."
-        )
+    if names := [frame.item.name for frame in frames if frame.reason == "no date"]:
+        notes.append(undated(names))
     return notes if reasons else []
 
 

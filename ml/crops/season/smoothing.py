@@ -25,6 +25,7 @@ class Curve(NamedTuple):
     replicates: np.ndarray  # (REPLICATES, days): curves that other weather might have given
     observed: np.ndarray  # the days behind it, counted from `start`
     spikes: np.ndarray  # the days left out, counted likewise
+    error: float  # the usual standard error of a value
 
 
 def stretches(days: np.ndarray, longest_gap_days: float) -> list[np.ndarray]:
@@ -85,7 +86,8 @@ def smooth(days: np.ndarray, values: np.ndarray) -> Curve:
     # Between two observed days a curve stays between their values, so no gap holds a season.
     curves = np.column_stack([fitted, fitted[:, None] + shaken])
     daily = PchipInterpolator(x, curves)(np.arange(length)).T
-    return Curve(start, daily[0], daily[1:], x, days[spikes] - start)
+    error = float(np.median(shaken.std(axis=1)))
+    return Curve(start, daily[0], daily[1:], x, days[spikes] - start, error)
 
 
 def _held_out_errors(x: np.ndarray, y: np.ndarray, length: int, stiffness: float) -> np.ndarray:

@@ -61,8 +61,8 @@ def find_seasons(curves: Sequence[Curve], least_amplitude: float) -> list[Season
 
 def _seasons(curve: Curve, least: float) -> list[Season]:
     y, last = curve.values, len(curve.values) - 1
-    # The gap between the highest and lowest wiggles of mere noise is some 6 standard errors.
-    least = max(least, 6 * float(np.median(curve.replicates.std(axis=0))))
+    # Noise alone spans some 5 standard errors, and more where a record begins or ends.
+    least = max(least, 9 * curve.error)
     peaks = _peaks(y, least)
     seasons = []
     for peak, (before, after) in zip(peaks, _troughs(y, peaks), strict=True):
@@ -115,13 +115,18 @@ def _is_whole(y: np.ndarray, days: np.ndarray, last: int) -> bool:
     limb = y[days]
     span = min(_SLOPE_DAYS, len(limb) - 1)
     slopes = limb[span:] - limb[:-span]
-    return all(0 < days[end] < last or slopes[end] < _LEVELLED * slopes.max() for end in (0, -1))
+    shares = (limb - limb[0]) / (limb[-1] - limb[0])
+    near = {0: slopes[shares[:-span] < 0.3], -1: slopes[shares[span:] > 0.7]}
+    return all(0 < days[end] < last or near[end].min() < _LEVELLED * slopes.max() for end in near)
 
 
-def _crossings(limbs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _crossings(limbs: np.ndarray, error: float) -> tuple[np.ndarray, np.ndarray]:
     """For k rising limbs (k, n): where each passes the `LEVELS`, and its value there, (3, k)."""
     rows, places = np.arange(len(limbs)), np.arange(limbs.shape[1])
-    low, high = limbs.min(axis=1), limbs.max(axis=1)
+    # The very lowest and highest wiggles lie beyond the true levels, so take those about them.
+    margin = min(4 * error, 0.1 * np.ptp(limbs[0]))
+    low = limbs.mean(axis=1, where=limbs <= limbs.min(axis=1, keepdims=True) + margin)
+    high = limbs.mean(axis=1, where=limbs >= limbs.max(axis=1, keepdims=True) - margin)
     thresholds = low + np.array(LEVELS)[:, None] / 100 * (high - low)
     below = _last_below(limbs, thresholds[-1])
     found = []
@@ -144,12 +149,17 @@ def _transitions(curve: Curve, days: np.ndarray, direction: str) -> list[Transit
     # The baseline is what the field looked like before it greened, not under last winter's snow.
     shares = np.array([0.25, 0.5, 0.75])
     quarter, half, most = _last_below(limb, limb[0] + shares * np.ptp(limb))
-    days = days[max(0, half - max(_BASELINE_DAYS, 3 * (most - quarter))) :]
-    places, thresholds = _crossings(np.vstack([curve.values[days], curve.replicates[:, days]]))
+    days = days[max(0, half - max(_BASELINE_DAYS, 6 * min(most - half, half - quarter))) :]
+    limbs = np.vstack([curve.values[days], curve.replicates[:, days]])
+    places, thresholds = _crossings(limbs, curve.error)
     crossings = days[0] + places * (days[1] - days[0])
     found = []
     for level, row, gcc in zip(LEVELS, crossings, thresholds[:, 0], strict=True):
         day, (earliest, latest) = round(row[0]), np.percentile(row[1:], (2.5, 97.5))
+        # The replicates' bias may be the date's own, so the interval reaches as far the other way.
+        room = max(abs(row[0] - crossings[-1, 0]), 3)
+        back, on = np.minimum((latest - row[0], row[0] - earliest), room)
+        earliest, latest = min(earliest, row[0] - back), max(latest, row[0] + on)
         earliest, latest = min(np.floor(earliest), day - 1), max(np.ceil(latest), day + 1)
         after = np.clip(np.searchsorted(curve.observed, row[0]), 1, len(curve.observed) - 1)
         seen, again = curve.observed[after - 1 : after + 1]
