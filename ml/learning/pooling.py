@@ -67,6 +67,12 @@ def fit(
     return Pool(weights, shares), members, temperature
 
 
+def calibrate(held: np.ndarray, truth: np.ndarray) -> float:
+    """The temperature for held-out logits, (m, classes), of any scale."""
+    scale = float(held.std(axis=1).mean()) or 1
+    return scale * fit_temperature(held / scale, truth, rival_only=True)
+
+
 def _weights(x: np.ndarray, y: np.ndarray, classes: int, penalties: Sequence[float]) -> np.ndarray:
     return discriminant.fit(x.reshape(-1, x.shape[2]), y.repeat(x.shape[1]), classes, penalties)
 
@@ -91,7 +97,7 @@ def _choose(
         name: member._replace(share=float(share))
         for (name, member), share in zip(members.items(), shares, strict=True)
     }
-    return chosen, fit_temperature(pooled, tested)
+    return chosen, calibrate(pooled, tested)
 
 
 def _held_out(x: np.ndarray, truth: np.ndarray, classes: int, fold: Fold) -> np.ndarray:
@@ -106,7 +112,7 @@ def _best_penalty(held: np.ndarray, tested: np.ndarray) -> tuple[Member, np.ndar
     classes): the mean over views, so that a set which the alterations upset earns less say."""
     views, classes = held.shape[2:]
     flat, truth = held.reshape(len(held), -1, classes), tested.repeat(views)
-    temperatures = [fit_temperature(one, truth) for one in flat]
+    temperatures = [calibrate(one, truth) for one in flat]
     costs = [losses(one / t, truth).mean() for one, t in zip(flat, temperatures, strict=True)]
     best = int(np.argmin(np.round(costs, 6)))
     accuracy = float(np.mean(held[best, :, 0].argmax(axis=1) == tested))

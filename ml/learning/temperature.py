@@ -7,15 +7,19 @@ from scipy.special import log_softmax
 _RANGE = (1e-2, 1e3)
 
 
-def fit_temperature(logits: np.ndarray, truth: np.ndarray) -> float:
+def fit_temperature(logits: np.ndarray, truth: np.ndarray, rival_only: bool = False) -> float:
     """From held-out logits, (m, classes), and the true classes, (m,).
 
     The targets are softened by Laplace's rule, as in Platt's method. Without that, m right
     answers out of m would drive the temperature to zero, and every confidence to 1.
+    With `rival_only` that doubt goes to the likeliest wrong class alone. Where classes lie in a
+    row, as stages do, doubt on the far ones would flatten the choice between neighbours.
     """
     m, classes = logits.shape
     doubt = 1 / (m + 2)
-    wanted = np.where(np.eye(classes, dtype=bool)[truth], 1 - doubt, doubt / (classes - 1))
+    right = np.eye(classes, dtype=bool)[truth]
+    rival = np.eye(classes)[np.where(right, -np.inf, logits).argmax(axis=1)]
+    wanted = np.where(right, 1 - doubt, doubt * rival if rival_only else doubt / (classes - 1))
 
     def loss(log_temperature: float) -> float:
         return -np.sum(wanted * log_softmax(logits / np.exp(log_temperature), axis=1))

@@ -90,6 +90,8 @@ def test_markup_in_labels_stays_text_in_pages_and_plots(page, server, season):
     expect(page.locator("#heading p")).to_have_text(f"{len(photos)} files")
     expect(page.get_by_label("Classes")).to_contain_text(labels[0])
     follow(page, "Train a stage classifier")
+    page.get_by_label("Method", exact=True).select_option("paper")
+    page.get_by_text("More settings").click()
     page.get_by_label("Classifier", exact=True).select_option("knn")
     press(page, "Start")
     expect(page.locator("figure", has_text="Confusion matrix").locator(".xtick text")).to_have_text(

@@ -12,7 +12,7 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.threads import thread_limit
 from ml.crops import colour, texture
-from ml.crops.default.views import View, balanced, exposed, read_view
+from ml.crops.default.views import View, balanced, balancing_gains, block_means, exposed, read_view
 from ml.crops.features import Decoding
 from ml.crops.regions.photos import Photos
 from ml.learning.threads import in_threads
@@ -20,30 +20,43 @@ from ml.learning.threads import in_threads
 # Part of the cache's keys and of a model's settings. Raise it whenever a feature changes.
 VERSION = 1
 
-# Gains on red, green and blue: as taken, then warmer, cooler, greener and more magenta.
-CASTS = np.array([(1, 1, 1), (1.15, 1, 0.87), (0.87, 1, 1.15), (1, 1.05, 1), (1, 0.95, 1)], "f4")
+# Gains on red, green and blue, and a tone curve's power. The first leaves the photo as taken.
+LIGHTS = (
+    ((1, 1, 1), 1),
+    ((1.2, 1, 0.83), 0.85),
+    ((0.83, 1, 1.2), 1.15),
+    ((1, 1.1, 1), 1.15),
+    ((1, 0.9, 1), 0.85),
+)
+_BLOCK_PX = 4  # colours are averaged over such squares, or a dark photo's noise passes for leaves
 _QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
-_NOISE_LEVELS = 4  # added to each band, so that a shadow's noise has no strong colour
+_NOISE_LEVELS = 4  # added to each band, so that a shadow has no strong colour
+_VIVID_EXCESS = 50  # levels of ExG, which grey soil does not reach in a balanced picture
 _LEAST_COVER = 1e-3
 
 
-def _cover(pixels: np.ndarray) -> list[float]:
+def _cover(is_leaf: np.ndarray) -> list[float]:
     """Canopy cover on two scales. The logarithm tells a seedling from bare soil."""
-    cover = colour.is_canopy(pixels).mean()
-    return [np.log(cover + _LEAST_COVER), np.sqrt(cover)]
+    return [np.log(is_leaf.mean() + _LEAST_COVER), np.sqrt(is_leaf.mean())]
 
 
 def colour_features(view: View) -> np.ndarray:
-    """(casts, 21). A green field cannot be told from a green light by itself, so the indices as
-    taken are learned under several casts, beside those of the balanced picture."""
-    even = balanced(view).rgb[view.inside][::3]
-    excess = np.quantile(colour.excess_green(even), _QUANTILES) / 255
-    rows = []
-    for cast in CASTS:
-        pixels = exposed(view.rgb[view.inside][::3] * cast)
-        of_mean = colour.chromatic(pixels.mean(axis=0, dtype=float))[:2]
-        spread = np.quantile(colour.chromatic(pixels + _NOISE_LEVELS)[:, :2], _QUANTILES, axis=0)
-        rows.append([*of_mean, *spread.ravel(), *_cover(pixels), *_cover(even), *excess])
+    """(lights, 21). A green field cannot be told from a green light, so the indices that keep the
+    photo's colours are learned under several lights, beside those of the balanced picture."""
+    taken, rows = block_means(view, _BLOCK_PX), []
+    for gains, power in LIGHTS:
+        relit = (taken * np.float32(gains)) ** power
+        pixels, excess = exposed(relit), colour.excess_green(relit * balancing_gains(relit))
+        indices = colour.chromatic(pixels + _NOISE_LEVELS)[:, :2]
+        rows.append(
+            [
+                *colour.chromatic(pixels.mean(axis=0, dtype=float))[:2],
+                *np.quantile(indices, _QUANTILES, axis=0).ravel(),
+                *_cover(colour.is_canopy(pixels)),
+                *_cover(excess > _VIVID_EXCESS),
+                *np.quantile(excess, _QUANTILES) / 255,
+            ]
+        )
     return np.array(rows)
 
 

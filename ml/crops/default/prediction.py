@@ -37,7 +37,7 @@ def label(inputs: Sequence[Item], model: Model, params: PredictParams, context: 
     # An unfamiliar photo must not sway its neighbours.
     times = np.where(strange, np.datetime64("NaT"), dates)
     decoded = decode(trained.logits(features), times, names, order, np.array(about.stage_days))
-    dated = np.count_nonzero(decoded.seasons)
+    dated = int(np.count_nonzero(decoded.seasons))
     figures = []
     if dated > 1:
         stages = [about.classes[stage] for stage in order]

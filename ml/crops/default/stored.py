@@ -27,7 +27,7 @@ class Settings(BaseModel, extra="forbid", allow_inf_nan=False):
     decoding: Decoding
     classes: list[str] = Field(min_length=2, max_length=limits.CLASSES)
     shares: dict[str, Share] = Field(min_length=1)
-    temperature: float = Field(ge=1e-3, le=1e4)
+    temperature: float = Field(ge=1e-30, le=1e30)
     backbones: dict[str, str]  # the hash of each one's weights
     unavailable: list[str]  # backbones that were asked for, and had no weights
     known_by: str

@@ -26,7 +26,6 @@ from ml.learning.pooling import Features, Member, Pool
 from ml.learning.report import scored_result
 from ml.learning.search import HeldOut
 from ml.learning.splits import inner_folds
-from ml.learning.temperature import fit_temperature
 from ml.learning.threads import in_threads
 
 INNER_FOLDS = 5
@@ -96,12 +95,15 @@ def train(prepared: Prepared, photos: Photos, params: TrainParams, context: Cont
     tested = np.concatenate([fold.test for fold in split.folds])
     fold_of = np.repeat(np.arange(len(labels)), list(map(len, labels)))
     alone, truth = np.concatenate(pooled), data.truth[tested]
+    # A class that was held out whole says nothing of the saved model, which knows it.
+    seen = np.concatenate([np.isin(data.truth[b], data.truth[a]) for a, b in split.folds])
+    telling = seen if seen.mean() > 0.5 else np.ones_like(seen)
     known, reach = _familiar(features, cues[0], split.clusters)
     about = Settings(
         decoding=params.decoding,
         classes=data.classes,
         shares=pool.shares,
-        temperature=fit_temperature(alone, truth),
+        temperature=pooling.calibrate(alone[telling], truth[telling]),
         backbones=backbones.pins,
         unavailable=backbones.unavailable,
         known_by=cues[0],

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageStat
 
 from ml.core.items import Item
+from ml.crops.colour import inside
 from ml.crops.features import Decoding
 from ml.formats.images import read_reduced
 
@@ -70,7 +71,19 @@ def exposed(pixels: np.ndarray) -> np.ndarray:
     return pixels * np.float32(_LEVEL / _illuminant(pixels).mean())
 
 
+def balancing_gains(pixels: np.ndarray) -> np.ndarray:
+    """What brings (n, 3) levels to a standard exposure and white balance, (3,)."""
+    return (_LEVEL / _illuminant(pixels)).astype(np.float32)
+
+
 def balanced(view: View) -> View:
-    """At a standard exposure and white balance: no gain on any band changes the result."""
-    gains = (_LEVEL / _illuminant(view.rgb[view.inside])).astype(np.float32)
+    """No gain on any band changes the result, unless it clipped the photo."""
+    gains = balancing_gains(inside(view.rgb, view.inside))
     return View(np.minimum(view.rgb * gains, 255), view.inside)
+
+
+def block_means(view: View, side_px: int) -> np.ndarray:
+    """The mean levels, (n, 3), of the squares that lie mostly in the region."""
+    bands = [Image.fromarray(view.rgb[..., band]).reduce(side_px) for band in range(3)]
+    covered = np.asarray(Image.fromarray(view.inside).convert("L").reduce(side_px))
+    return inside(np.dstack(bands), covered >= covered.max() / 2)
