@@ -176,6 +176,8 @@ def test_the_training_form_starts_from_the_order_of_the_stages(bench):
     assert 'name="params.order" value=""' in form()  # the alphabet is no order of stages
     bench.post("classes", classes=["sown", "unused", "leaf"], ordered=True)
     assert 'name="params.order" value="sown, leaf"' in form()
+    bench.give("ripe, dry", 3)
+    assert 'name="params.order" value="sown; leaf; ripe, dry"' in form()
 
 
 def test_a_class_keeps_its_key_when_its_last_file_is_relabelled(bench):

@@ -8,6 +8,7 @@ from ml.core.operation import Operation
 from webapp.datasets.models import Dataset
 
 BUTTONS = 3
+SEASON_DAYS = 10  # pictures from as many days are taken for a field camera's
 
 
 class Actions(NamedTuple):
@@ -22,6 +23,9 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
     applicable = set(project.models.values_list("applied_by", flat=True))
     latest = dataset.runs.order_by("number").last() or project.runs.order_by("number").last()
     last_study = latest.operation.partition(".")[0] if latest else None
+    days = dataset.items.filter(kind="image").exclude(time=None).dates("time", "day")
+    if not dataset.runs.exists() and days.count() >= SEASON_DAYS:
+        last_study = "crops"
 
     def is_possible(operation: Operation) -> bool:
         needs_model = any(p.kind == "model" and p.required for p in operation.parameters)
@@ -53,4 +57,4 @@ def actions_for(dataset: Dataset, kinds: Set[str], labelled: bool) -> Actions:
 
 
 def learns(operation: Operation) -> bool:
-    return "label" in operation.params_of_kind("column")
+    return "label" in operation.params_of_kind("column") and not operation.params_of_kind("model")

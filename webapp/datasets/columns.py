@@ -120,10 +120,6 @@ def arrange(dataset: Dataset, column: str, classes: Sequence[str], ordered: bool
     known, names = list(class_counts(dataset, column)), list[str]()
     for name in classes:
         names.append(checked_class(name, [*known, *names], "classes"))
-    if ordered and (split := [name for name in names if "," in name]):
-        raise InputError(
-            f"Commas part the stages of an order, so {split[0]!r} cannot be one.", "classes"
-        )
     facts = {"classes": list(dict.fromkeys(names)), "ordered": ordered}
     Column.objects.update_or_create(facts, dataset=dataset, name=column)
     return column

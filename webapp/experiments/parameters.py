@@ -46,7 +46,8 @@ def unpin(operation: Operation, values: Mapping[str, Any], files: dict[str, Any]
 def _usable(parameter: Parameter, operation: Operation, project_id: UUID) -> QuerySet[Any]:
     """Only the project's own: its members could otherwise use another's, by running again."""
     if parameter.kind == "model":
-        return TrainedModel.objects.filter(project=project_id, applied_by=operation.name)
+        applied_by = parameter.reads or operation.name
+        return TrainedModel.objects.filter(project=project_id, applied_by=applied_by)
     return Item.objects.filter(dataset__project=project_id, kind__in=parameter.reads.split())
 
 
@@ -54,7 +55,7 @@ def _named(
     parameter: Parameter, pk: Any, operation: Operation, user: Any, project_id: UUID
 ) -> Item | TrainedModel:
     usable = _usable(parameter, operation, project_id)
-    what = f"{parameter.reads} file" if parameter.reads else f"model for {operation.name}"
+    what = f"model for {operation.name}" if parameter.kind == "model" else f"{parameter.reads} file"
     try:
         row = access.fetch(usable.model, user, pk)
     except Http404 as error:
@@ -103,7 +104,11 @@ def stage_orders(operation: Operation, dataset: Dataset) -> dict[str, str]:
     orders = (
         columns.stage_orders(dataset) if has(operation, "order") and has(operation, "label") else {}
     )
-    return {column: ", ".join(stages) for column, stages in orders.items() if stages}
+    return {
+        column: ("; " if "," in "".join(stages) else ", ").join(stages)
+        for column, stages in orders.items()
+        if len(stages) > 1
+    }
 
 
 def form_fields(
