@@ -138,13 +138,10 @@ def _noise_finding(
     faintest = _FAINTEST_SIGMA[1 if mended else sample.images.shape[3]]
     if level.white and level.sigma > faintest * (1 if level.power == levels.CONSTANT else 1.3):
         return _white_finding(level, levels.white_step(level, clipped, denoiser))
-    measured = grain.grain_of(sample.images, denoiser)
-    share = grain.share_to_remove(measured) if measured else 0
-    if not measured or not share or (mended and measured.removed < faintest):
+    measured = grain.grain_of(sample, denoiser)
+    if not measured or not grain.is_noise(measured) or (mended and measured.removed < faintest):
         return None
-    step, sigma = grain.camera_step(share, denoiser), measured.removed
-    if share < 1 or sigma < grain.PLAIN:
-        return _Finding(NONE, "faint grain", 0, sigma, step)
+    step, sigma = grain.camera_step(measured, denoiser), measured.overall
     if level.power == levels.SPECKLE and level.sigma > _FAINTEST_SIGMA[1]:
         return _white_finding(level, step)
     words = f"camera noise of σ {255 * sigma:.1f}"
@@ -168,7 +165,7 @@ def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]
     found = _Finding(
         kind, words.format(blur.size_px), blur.size_px, _PLAIN_SIGMA, blur.step, detail
     )
-    if noise is None or (noise.kind == NONE and blur.step):
+    if noise is None:
         return [found]
     # A camera's softness is its lens, and undoing it would raise the blotches of its noise.
     if blur.step is None or (noise.detail == "camera noise" and kind != "motion"):

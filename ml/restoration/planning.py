@@ -13,7 +13,7 @@ from ml.restoration.deconvolution.step import Method as Deconvolution
 from ml.restoration.deconvolution.step import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
 from ml.restoration.diagnosis import Diagnosis, diagnose
-from ml.restoration.noise.grain import camera_step
+from ml.restoration.noise.grain import camera_step, grain_of
 from ml.restoration.noise.impulses import find_impulses
 from ml.restoration.noise.levels import Level, noise_level, white_step
 from ml.restoration.noise.sample import centre, is_clipped, spread
@@ -78,11 +78,12 @@ def _at_sigma(pixels: np.ndarray, request: Request, step: Callable[[float], Step
 
 
 def _neural(pixels: np.ndarray, request: Request) -> Diagnosis:
-    denoiser, images = request.denoiser, spread(pixels).images
+    denoiser, sample = request.denoiser, spread(pixels)
+    images = sample.images
     level = noise_level(images) if request.sigma is None and _is_large_enough(pixels) else None
-    if level and level.sigma and not level.white:
+    if level and not level.white and (grain := grain_of(sample, denoiser)):
         sentence = "Its noise is not white, so the denoiser judged its strength."
-        steps = [camera_step(1, denoiser)]
+        steps = [camera_step(grain, denoiser)]
         return Diagnosis("gaussian_noise", sentence, detail="camera noise", steps=steps)
 
     def white(sigma: float) -> Step:
