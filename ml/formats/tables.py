@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class TextTable:
 
     `decimal` is the mark that the file's format implies, if any. `notes` tell of unread sheets.
     Of a list of numbers, `above` holds the rows before the table, and `header` may be all "".
+    `places` are the columns' own in the file, counted from 0, since empty ones are left out.
     """
 
     name: str
@@ -50,6 +51,7 @@ class TextTable:
     decimal: str | None = None
     notes: Sequence[str] = ()
     above: Sequence[list[str]] = ()
+    places: Sequence[int] = ()
 
     def column(self, heading: str) -> list[str]:
         found = [index for index, text in enumerate(self.header) if fold(text) == fold(heading)]
@@ -137,7 +139,7 @@ def _read_workbook(path: Path, name: str, is_heading: IsHeading, numeric: bool) 
     rows = sheets.get(title, [])
     width = max((len(row.cells) for row in rows), default=0)
     above, header, below = _parts(rows, is_heading, numeric)
-    return TextTable(name, *_body(header, below, width), ".", notes, above)
+    return replace(_body(name, header, below, width), decimal=".", notes=notes, above=above)
 
 
 def _read_text(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> TextTable:
@@ -155,7 +157,8 @@ def _read_text(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> T
     if numeric and delimiter == " ":
         names = header.cells if any(header.cells) else None
         lists.check_spaced(names, [row.cells for row in below], [row.line for row in below])
-    return TextTable(name, *_body(header, below), "." if delimiter == "," else None, (), above)
+    decimal = "." if delimiter == "," else None
+    return replace(_body(name, header, below), decimal=decimal, above=above)
 
 
 def _sample(text: str, delimiter: str) -> list[_Row]:
@@ -266,10 +269,8 @@ def _parts(
     return above, rows[index], rows[index + 1 :]
 
 
-def _body(
-    first: _Row, rows: Sequence[_Row], width: int = 0
-) -> tuple[list[str], list[list[str]], list[int]]:
-    """Header, rows and line numbers, without comments or empty columns."""
+def _body(table_name: str, first: _Row, rows: Sequence[_Row], width: int = 0) -> TextTable:
+    """The table without comments or empty columns."""
     line, names = first
     width = max(width, len(names))
     # Files that were joined end to end repeat their header.
@@ -293,4 +294,5 @@ def _body(
         return [cells[place] if place < len(cells) else "" for place in places]
 
     header = pick([names[0].lstrip("# ") or names[0], *names[1:]])
-    return header, [pick(row.cells) for row in body], [row.line for row in body]
+    cells, lines = [pick(row.cells) for row in body], [row.line for row in body]
+    return TextTable(table_name, header, cells, lines, places=places)

@@ -1,6 +1,7 @@
 """A blur kernel as a file: a table of weights, or a small grey picture."""
 
-from itertools import chain
+import re
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,7 @@ def _of_table(item: Item) -> np.ndarray:
     if not rows:
         raise InputError(f"{item.name} {_NO_WEIGHTS}")
     _check_size((len(rows), len(rows[0])), item.name)
+    _check_unbroken(table, skipped_rows, skipped_columns, text)
     # The decimal mark is settled once for the whole table.
     lines = [line for line in table.lines[skipped_rows:] for _ in rows[0]]
     cells = list(chain(*rows))
@@ -65,6 +67,20 @@ def _of_table(item: Item) -> np.ndarray:
             fault = f"{cell!r} is not a number" if cell else "a weight is missing"
             raise InputError(f"{item.name}, line {line}: {fault}. Write 0 where there is none.")
     return np.array(flat.read_numbers(cells, "weights"), float).reshape(len(rows), -1)
+
+
+def _check_unbroken(table: TextTable, skipped_rows: int, skipped_columns: int, text: str) -> None:
+    """The table reader leaves out empty rows and columns, which would shrink the blur."""
+    lines, columns = table.lines[skipped_rows:], [p + 1 for p in table.places[skipped_columns:]]
+    # Some programs on Windows put an empty line after every row.
+    spaced = set(np.diff(lines)) == {2} and not re.search(r"^[,;\t|]+\s*$", text, re.MULTILINE)
+    for word, numbers in (("line", [] if spaced else lines), ("column", columns)):
+        for before, after in pairwise(numbers):
+            if after > before + 1:
+                raise InputError(
+                    f"{table.name}: {word} {before + 1} has no weights. "
+                    "Write 0 where there is none, or remove it."
+                )
 
 
 def _one_column(text: str, name: str) -> TextTable | None:

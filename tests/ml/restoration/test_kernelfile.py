@@ -22,6 +22,7 @@ def read(tmp_path, text, encoding="utf-8"):
         "0\t0,125\t0,25\n0,5\t0,125\t0",
         "# from numpy\n0.0e+00 1.25e-01 2.5e-01\n5.0e-01 1.25e-01 0.0e+00\n",
         "0,1,2\n4,1,0\n",
+        "0,0.125,0.25\r\r\n0.5,0.125,0\r\r\n",
         "0,1,2\n0.0,0.125,0.25\n0.5,0.125,0.0\n",
         ",0,1,2\n0,0.0,0.125,0.25\n1,0.5,0.125,0.0\n",
         '"","V1","V2","V3"\n"1",0,0.125,0.25\n"2",0.5,0.125,0\n',
@@ -54,6 +55,8 @@ def test_a_kernel_comes_back_from_its_own_file_and_from_a_picture(tmp_path):
         ("0,-1,0\n-1,5,-1\n0,-1,0", "negative"),
         ("1,2,1\n2,4\n1,2,1", "line 2: a weight is missing"),
         ("1,2,1\n2,nan,2\n1,2,1", "line 2: 'nan' is not a number"),
+        ("1,,1\n2,,2\n1,,1", "column 2 has no weights"),
+        ("1,2,1\n,,\n1,2,1", "line 2 has no weights"),
         (",".join("1" * 202), "at most 201"),
     ],
 )
