@@ -74,7 +74,8 @@ def _pairs(inputs: Sequence[Item], params: MeasureParams) -> dict[Item, Item]:
     if params.original:
         column_values(inputs, params.original, "original")  # which refuses an unknown column
     labelled = pairs_by_column(inputs, params.original)
-    found = labelled | pairs_by_name([item for item in inputs if item not in labelled])
+    named, truths = pairs_by_name([i for i in inputs if i not in labelled]), set(labelled.values())
+    found = labelled | {item: true for item, true in named.items() if item not in truths}
     if not found:
         raise InputError(
             f"No reference was found for {listed([item.name for item in inputs])}. Give one as "

@@ -20,7 +20,7 @@ REFERENCE_WORDS = {
 }
 COPY_WORDS = {
     *("real", "noisy", "noise", "blur", "blurred", "blurry", "degraded", "restored", "denoised"),
-    *("deblurred", "gaussian", "speckle", "salt", "periodic", "motion", "defocus"),
+    *("deblurred", "gaussian", "speckle", "impulses", "periodic", "motion", "defocus"),
 }
 
 
@@ -51,22 +51,31 @@ def pairs_by_name(items: Sequence[Item]) -> dict[Item, Item]:
     """{picture: reference}, as x_real and x_mean, or noisy/x-2 and clean/x, or x_noisy and x."""
     roles = {item: _role(item.name) for item in items}
     marked = "reference" if "reference" in roles.values() else ""
-    references = defaultdict(list)
+    by_stem, by_key = defaultdict(list), defaultdict(list)
     for item in items:
         if roles[item] == marked:
-            references[_key(item.name)].append(item)
+            by_stem[_stem(item.name)].append(item)
+            by_key[_key(item.name)].append(item)
     pairs = {}
     for item in items:
-        key = _key(item.name)
+        stem, key = _stem(item.name), _key(item.name)
+        # x-motion-1 is the first copy of x, even if there is an x_1.
+        exact = [stem[:n] for n in range(len(stem) - 1, 0, -1) if stem[n] in COPY_WORDS]
         starts = [key[:length] for length in range(len(key), 0, -1)] or [key]
-        start = next((start for start in starts if start in references), None)
-        if roles[item] != marked and start is not None:
-            pairs[item] = _closest(item, references[start])
+        likely = [*map(by_stem.get, [stem, *exact]), *map(by_key.get, starts)]
+        if roles[item] != marked and (candidates := next(filter(None, likely), None)):
+            pairs[item] = _closest(item, candidates)
     return pairs
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", fold(posixpath.splitext(name)[0]))
+    """Salt and pepper tell of damage only together."""
+    text = fold(posixpath.splitext(name)[0])
+    return re.findall(r"[^\W_]+", re.sub(r"salt[\W_]*(and|n)?[\W_]*pepper", "impulses", text))
+
+
+def _stem(name: str) -> tuple[str, ...]:
+    return tuple(_words(posixpath.basename(name)))
 
 
 def _role(name: str) -> str:
@@ -78,8 +87,7 @@ def _role(name: str) -> str:
 
 
 def _key(name: str) -> tuple[str, ...]:
-    words = _words(posixpath.basename(name))
-    return tuple(word for word in words if word not in REFERENCE_WORDS | COPY_WORDS)
+    return tuple(word for word in _stem(name) if word not in REFERENCE_WORDS | COPY_WORDS)
 
 
 def _closest(item: Item, candidates: Sequence[Item]) -> Item:

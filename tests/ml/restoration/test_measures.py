@@ -160,11 +160,22 @@ def test_impossible_damage_is_refused(photos, settings, message):
         {"a/NOISY_SRGB.PNG": "a/GT_SRGB.PNG", "b/NOISY_SRGB.PNG": "b/GT_SRGB.PNG"},
         {"a/noisy.png": "a/clean.png", "b/noisy.png": "b/clean.png"},
         {"cat_noisy.png": "cat.png"},
+        {"x-motion-1.png": "x.png", "x_1-motion-1.png": "x_1.png"},
+        {"x_noisy_1.png": "x_clean_1.png", "x_noisy_2.png": "x_clean_2.png"},
+        {"salt_lake-speckle-1.png": "salt_lake.png", "lake-salt_and_pepper-1.png": "lake.png"},
     ],
 )
 def test_pairs_are_found_by_name(pairs):
     items = [Item(name, name, None) for name in [*pairs, *pairs.values()]]
     assert {item.name: true.name for item, true in pairs_by_name(items).items()} == pairs
+
+
+def test_a_labelled_original_is_not_taken_for_a_copy_by_its_name(photos, tmp_path):
+    (photos / "a.jpg").rename(photos / "a in motion.jpg")
+    (photos / "a.png").rename(photos / "a in.png")
+    mercek.run("restoration.degrade", photos, out=tmp_path / "set", kind="speckle")
+    mercek.run("restoration.measure", tmp_path / "set", out=tmp_path / "measured")
+    assert len(rows(tmp_path / "measured/measures.csv")) == 2
 
 
 def test_runs_on_one_reference_are_comparable_and_grey_may_be_saved_as_rgb(photos, tmp_path):
