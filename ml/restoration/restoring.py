@@ -11,12 +11,15 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.result import Figure, Metric, Result, Table
+from ml.core.runner import write_csv
 from ml.core.threads import thread_limit
 from ml.formats.images import Picture, read_first_page
-from ml.formats.text import fold, listed
+from ml.formats.text import counted, fold, listed
 from ml.restoration.damage import KINDS
 from ml.restoration.denoiser.tuned import denoiser_of
+from ml.restoration.diagnosis import NONE, Diagnosis
 from ml.restoration.frames import Average
+from ml.restoration.keeping import label_table, labelled_pairs
 from ml.restoration.kernelfile import read_kernel, write_kernel
 from ml.restoration.kernels import disc_kernel, gaussian_kernel, motion_kernel
 from ml.restoration.params import RestoreParams
@@ -26,7 +29,12 @@ from ml.restoration.writing import write_picture
 
 SMALL_PIXELS = 1_000_000  # such pictures get a thread each, and larger ones share out their tiles
 LEFT_ALONE = "left it alone"
-_TITLES = {name: kind.title for name, kind in KINDS.items()} | {"given": "a given blur"}
+_TITLES = {name: kind.title for name, kind in KINDS.items()} | {
+    "given": "a given blur",
+    "frames": "noise, by averaging",
+    NONE: "slight or unnamed damage",
+}
+_REFERENCE = Diagnosis(NONE, "Its labels make it the original of another picture.")
 
 
 class Row(NamedTuple):
@@ -48,13 +56,19 @@ def restore(inputs: Sequence[Item], params: RestoreParams, context: Context) -> 
         paged.extend([item.name] * (pages > 1))
         return picture
 
+    pairs = {}
     if params.method == "average":
         rows = list(_averaged(inputs, read, context, notes))
-        summary = f"Averaged {len(inputs) - len(notes)} frames into {_pictures(len(rows))}."
+        frames = counted(len(inputs) - len(notes), "frame")
+        summary = f"Averaged {frames} into {counted(len(rows), 'picture')}."
     else:
+        pairs = labelled_pairs(inputs)
         with thread_limit(1):  # the network is fastest with a tile to each thread
-            rows = list(_restored(inputs, read, params, context))
+            rows = list(_restored(inputs, set(pairs.values()), read, params, context))
         summary = _summary(rows)
+    sources = {item.name: item for item in inputs}
+    if labels := label_table({row.restored: sources[row.file] for row in rows}, pairs):
+        write_csv(labels, context.out / "labels.csv")
     if paged:
         notes.append(f"Only the first page or frame was used of {listed(paged)}.")
     changed = sum(row.done != LEFT_ALONE for row in rows)
@@ -86,14 +100,18 @@ def request_of(params: RestoreParams) -> Request:
 
 
 def _restored(
-    inputs: Sequence[Item], read: Callable[[Item], Picture], params: RestoreParams, context: Context
+    inputs: Sequence[Item],
+    references: set[Item],
+    read: Callable[[Item], Picture],
+    params: RestoreParams,
+    context: Context,
 ) -> Iterator[Row]:
     request, stems = request_of(params), _stems(inputs)
 
     def restored(
         item: Item, picture: Picture, threads: int, progress: Callable[[float], None]
     ) -> Row:
-        found, stem = plan(picture, request), stems[item.name]
+        found, stem = _REFERENCE if item in references else plan(picture, request), stems[item.name]
         steps = found.steps if params.strength else []
         restore_in_place(picture.pixels, steps, params.strength, threads, progress)
         kernel = ""
@@ -166,7 +184,7 @@ def _averaged(
             found = f"The frames had moved by up to {max(moves_px):.1f} px."
             yield Row(first.name, name, "frames", found, f"averaged {len(moves_px) + 1} frames")
         else:
-            yield Row(first.name, name, "none", "No other frame shows its scene.", LEFT_ALONE)
+            yield Row(first.name, name, NONE, "No other frame shows its scene.", LEFT_ALONE)
 
 
 def _written(picture: Picture, source: Item, stem: str, context: Context) -> str:
@@ -187,20 +205,14 @@ def _stems(inputs: Sequence[Item]) -> dict[str, str]:
     return stems
 
 
-def _pictures(number: int) -> str:
-    return f"{number} picture{'s' * (number != 1)}"
-
-
 def _summary(rows: Sequence[Row]) -> str:
     if len(rows) == 1:
         return f"{rows[0].file}: {rows[0].found} Mercek {rows[0].done}."
     alone = sum(row.done == LEFT_ALONE for row in rows)
     if not alone:
         return f"Restored all {len(rows)} pictures."
-    return (
-        f"Restored {len(rows) - alone} of {len(rows)} pictures. Left {alone} alone, "
-        "as clean or beyond improving: the table says which."
-    )
+    done = f"Restored {len(rows) - alone} of {len(rows)} pictures."
+    return f"{done} Left {alone} alone: the table says why."
 
 
 def _figure(rows: Sequence[Row]) -> Figure:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.http import Http404
 
 from ml.core.items import Item
+from ml.core.runner import without_guard
 from webapp import store
 from webapp.experiments.models import Run
 from webapp.jobs.preview import preview
@@ -65,8 +66,7 @@ def _joined(table: str, inputs: str) -> list[dict[str, Any]]:
     """`result.json` holds only the table's first rows, so the CSV is read."""
     named = {entry["name"]: entry for entry in store.read_json(inputs)}
     with store.local_path(table).open(newline="", encoding="utf-8") as file:
-        # A name that a spreadsheet would run was written with an apostrophe before it.
         return [
-            row | {"input": named.get(row["file"]) or named[row["file"][1:]]}
+            row | {"input": named.get(row["file"]) or named[without_guard(row["file"])]}
             for row in csv.DictReader(file)
         ]

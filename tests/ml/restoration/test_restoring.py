@@ -171,6 +171,21 @@ def test_folders_are_kept_and_equal_stems_do_not_collide(given, run, monkeypatch
     assert rows[3]["restored"] == "restored/ağaç/a.v2.png"
 
 
+def test_degrading_restoring_and_measuring_chain_with_the_truth_untouched(tmp_path, given, run):
+    Image.fromarray(stored(GREY[:64, :64])).save(given / "x.jpg")
+    Image.fromarray(stored(GREY[64:, 64:])).save(given / "x_1.png")
+    damage = tmp_path / "damaged"
+    made = mercek.run("restoration.degrade", given, out=damage, kind="gaussian_noise", level=25)
+    result, _, out = run(damage, sigma=25)
+    assert result["metrics"] == {"restored": 2, "left_alone": 2}
+    true = read(out / "restored/originals/x.png").pixels
+    np.testing.assert_array_equal(true, read(given / "x.jpg").pixels)
+    for inputs in ([out], [out / "restored"], [damage, out]):
+        measured = mercek.run("restoration.measure", inputs)
+        assert measured["metrics"]["psnr"] > made["metrics"]["psnr"] + 1
+    assert measured["figures"][0]["data"][0]["y"] == ["gaussian_noise"] * 4
+
+
 def test_ordinary_files_come_out_as_they_went_in(shared_data, given, run):
     for path in (shared_data / "restoration/ordinary-images").rglob("*"):
         if kind_of(path.name) and path.stat().st_size < 200_000:
