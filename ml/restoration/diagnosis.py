@@ -23,7 +23,7 @@ _FAINTEST_SIGMA = {1: 4.2 / 255, 3: 2 / 255}
 _PLAIN_SIGMA = 6 / 255  # from here up, noise is named before blur
 _HIDES_BLUR_SIGMA = 12 / 255
 _BLUR_SEARCH_PX = 1024
-_BLURS = {  # the kind, its detail, and its words
+BLURS = {  # the kind, its detail, and its words
     "motion": ("motion", "", "motion blur {:.1f} px long"),
     "shake": ("motion", "hand shake", "hand shake {:.0f} px wide"),
     "defocus": ("defocus", "", "defocus of radius {:.1f} px"),
@@ -141,11 +141,11 @@ def _noise_finding(
     measured = grain.grain_of(sample, denoiser)
     if not measured or not grain.is_noise(measured) or (mended and measured.removed < faintest):
         return None
-    step, sigma = grain.camera_step(measured, denoiser), measured.overall
+    step, strength = grain.camera_step(measured, denoiser), 255 * measured.sigma
     if level.power == levels.SPECKLE and level.sigma > _FAINTEST_SIGMA[1]:
         return _white_finding(level, step)
-    words = f"camera noise of σ {255 * sigma:.1f}"
-    return _Finding("gaussian_noise", words, 255 * sigma, sigma, step, "camera noise")
+    words = f"camera noise of σ {strength:.1f}"
+    return _Finding("gaussian_noise", words, strength, measured.overall, step, "camera noise")
 
 
 def _white_finding(level: levels.Level, step: Step) -> _Finding:
@@ -161,7 +161,7 @@ def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]
     """Deconvolution removes noise too, so only one of the two keeps its step."""
     if blur is None:
         return [noise] if noise else []
-    kind, detail, words = _BLURS[blur.kind]
+    kind, detail, words = BLURS[blur.kind]
     found = _Finding(
         kind, words.format(blur.size_px), blur.size_px, _PLAIN_SIGMA, blur.step, detail
     )
@@ -169,5 +169,5 @@ def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]
         return [found]
     # A camera's softness is its lens, and undoing it would raise the blotches of its noise.
     if blur.step is None or (noise.detail == "camera noise" and kind != "motion"):
-        return [noise, replace(found, step=None)]
+        return [noise, replace(found, words=f"{found.words}, which is not safe to undo", step=None)]
     return [replace(noise, step=None), found]

@@ -33,6 +33,10 @@ class Grain(NamedTuple):
     as_white: float  # the white noise that is as strong as this at every scale
     compressed: bool  # by JPEG, coarsely enough to hide part of the noise
 
+    @property
+    def sigma(self) -> float:
+        return _whole(self.overall)
+
 
 def grain_of(sample: Sample, denoiser: Denoiser) -> Grain | None:
     """None if a tenth of the blocks are too smooth to hold noise, which takes no network to see."""
@@ -62,7 +66,7 @@ def is_noise(grain: Grain) -> bool:
         return True
     # Rounding to 8 bits is fine too, and says nothing of the noise.
     fineness = np.sqrt(max(grain.fine**2 - _ROUNDING**2, 0)) / max(grain.removed, 1e-9)
-    least = np.interp(fineness, (0.2, 0.6), (0.8 if grain.compressed else 1.5, 3)) / 255
+    least = np.interp(fineness, (0.2, 0.6), (0.8 if grain.compressed else 2, 3)) / 255
     most_kept = np.interp(fineness, (0.2, 0.6), (1.4 if grain.compressed else 1.1, 0.7))
     everywhere = grain.compressed or grain.overall < 1.6 * grain.removed
     return bool(grain.removed > least and grain.kept < most_kept * grain.removed and everywhere)
@@ -81,6 +85,10 @@ def _as_white(noise: np.ndarray) -> float:
     """Means of k × k pixels leave white noise a k-th of its deviation."""
     shared = noise.sum(3, keepdims=True) / noise.shape[3] ** 0.5
     removed = max(side * float(blocks(shared, side).mean((2, 3)).std()) for side in (1, 2, 4))
+    return _whole(removed)
+
+
+def _whole(removed: float) -> float:
     return min(_UNDERSTATED * removed, removed + _MOST_UNDERSTATED)
 
 

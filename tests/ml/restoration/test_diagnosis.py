@@ -1,6 +1,7 @@
 import csv
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -169,13 +170,28 @@ def test_correlated_noise_is_named_as_a_cameras(without_blur):
 
 
 @pytest.mark.parametrize(
-    ("removed", "kept", "overall", "fine", "share"),
-    [(3, 1, 3.2, 0.5, 1), (3, 9, 3.2, 0.5, 0), (1.6, 1, 1.8, 1.2, 0), (2, 2.5, 2.4, 0.5, 0.5)],
-    ids=["noise", "texture", "film grain", "unclear"],
+    ("levels", "compressed", "noise"),
+    [
+        ((3, 1, 3.2, 0.5), False, True),
+        ((3, 9, 3.2, 0.5), False, False),
+        ((1.6, 1, 1.8, 1.2), True, False),
+        ((1.2, 0.5, 2.4, 0.3), False, False),
+        ((1.2, 0.5, 2.4, 0.3), True, True),
+    ],
+    ids=["noise", "texture", "film grain", "faint", "faint after JPEG"],
 )
-def test_the_less_sure_the_less_is_removed(removed, kept, overall, fine, share):
-    measured = grain.Grain(removed / 255, kept / 255, overall / 255, fine / 255)
-    assert grain.share_to_remove(measured) == pytest.approx(share)
+def test_only_coarse_grain_that_is_everywhere_is_noise(levels, compressed, noise):
+    assert grain.is_noise(grain.Grain(*np.divide(levels, 255), 0, compressed)) == noise
+
+
+@pytest.mark.parametrize("size_px", [480, 700], ids=["whole", "in windows"])
+def test_white_noise_is_still_removed_after_jpeg(size_px, without_blur):
+    clean = cv2.resize(COLOUR, (size_px, size_px), interpolation=cv2.INTER_CUBIC)
+    noisy = stored(damaged(clean, ("gaussian_noise", 15)))
+    pixels = through_jpeg(noisy, 75)
+    compressed = [grain.grain_of(spread(each), Denoiser()).compressed for each in (noisy, pixels)]
+    assert compressed == [False, True]
+    assert gain_db(clean, pixels, diagnose(pixels, Denoiser())) > 2
 
 
 def test_deconvolution_replaces_the_denoising_of_light_noise(monkeypatch):
@@ -189,6 +205,7 @@ def test_deconvolution_replaces_the_denoising_of_light_noise(monkeypatch):
         assert [each.says[:13] for each in found.steps] == [
             "undid it" if offered else "removed white"
         ]
+        assert ("not safe to undo" in found.sentence) == (offered is None)
 
 
 def test_grey_saved_as_rgb_or_in_16_bits_gets_the_same_diagnosis():
