@@ -20,7 +20,8 @@ def fit(x: np.ndarray, y: np.ndarray, classes: int, penalties: Sequence[float]) 
     features' covariance, so at 1 the data's correlations count for about half.
     """
     mean, deviation = standardising(x)
-    spread = (x - mean) / deviation
+    spread = x - mean
+    spread /= deviation
     (n, d), sizes = x.shape, np.bincount(y, minlength=classes)
     centres = np.eye(classes)[y].T @ spread / np.maximum(sizes, 1)[:, None]
     spread -= centres[y]

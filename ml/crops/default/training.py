@@ -31,13 +31,14 @@ from ml.learning.threads import in_threads
 INNER_FOLDS = 5
 USUAL_SHARE = 0.99  # of training photos, that set what is familiar
 _BACKBONES = {"both": ["dinov2", "resnet18"], "none": []}
-_MOST_FITS_AT_ONCE = 3  # each copies the features
+_MOST_FITS_AT_ONCE = 2  # each copies the features
 
 
 class Backbones(NamedTuple):
     pins: dict[str, str]  # of those that can be had
     unavailable: list[str]
-    notes: list[str]
+    warning: str  # what ran in their place, if any is unavailable
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,11 @@ def train(prepared: Prepared, photos: Photos, params: TrainParams, context: Cont
     context.progress(1, "Done")
 
     result = scored_result(data, split, HeldOut(tested, fold_of, np.concatenate(labels)), "photos")
-    notes = [*backbones.notes, *result.notes, *photos.notes, f"Saved model: {description}"]
+    notes = [*backbones.reasons, *result.notes, *photos.notes, f"Saved model: {description}"]
     tables = [report.features_table(members, choices), *result.tables]
     figures = [*result.figures, report.shares_figure(members)]
-    result = replace(result, notes=notes, tables=tables, figures=figures)
+    summary = backbones.warning + result.summary
+    result = replace(result, summary=summary, notes=notes, tables=tables, figures=figures)
     if not order:
         return result
     return report.with_order(result, np.mean(alone.argmax(axis=1) == truth), data, order)
@@ -132,7 +134,7 @@ def _backbones(choice: str, context: Context) -> Backbones:
     """Those asked for. If none has weights, any other that has."""
     asked = _BACKBONES.get(choice, [choice])
     if not asked:
-        return Backbones({}, [], [])
+        return Backbones({}, [], "", [])
     from ml.learning import backbones  # torch is slow to import
 
     pins, reasons = {}, {}
@@ -152,8 +154,8 @@ def _backbones(choice: str, context: Context) -> Backbones:
     missing = [name for name in asked if name in reasons]
     ran = [cue.title for name, cue in CUES.items() if cue.measure or name in pins]
     lacked = " and ".join(CUES[name].title for name in missing)
-    note = f"It ran without {lacked}, on {listed(ran)} alone."
-    return Backbones(pins, missing, [" ".join([note, *map(reasons.get, missing)])] * bool(missing))
+    warning = f"It ran without {lacked}, on {listed(ran)} alone. " if missing else ""
+    return Backbones(pins, missing, warning, [reasons[name] for name in missing])
 
 
 def _familiar(features: Features, cue: str, units: np.ndarray) -> tuple[Known, float]:

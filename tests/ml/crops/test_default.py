@@ -234,7 +234,7 @@ def test_without_weights_the_run_and_the_model_say_what_ran(
     monkeypatch.setattr(backbones, "weights_file", weights_file)
     result = run("train", season[:32:3], cache, **QUICK | {"backbones": asked})
     model = read_model(model_of(result))
-    assert said in result["notes"][0] and "No dinov2." in result["notes"][0]
+    assert said in result["summary"] and "No dinov2." in result["notes"][0]
     assert list(model.settings["backbones"]) == within_reach
     assert "dinov2" in model.settings["unavailable"] and "no weights" in model.description
 
