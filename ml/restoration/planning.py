@@ -12,7 +12,7 @@ from ml.restoration.blur.finding import find_blur
 from ml.restoration.deconvolution.step import Method as Deconvolution
 from ml.restoration.deconvolution.step import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
-from ml.restoration.diagnosis import Diagnosis, diagnose
+from ml.restoration.diagnosis import BLURS, Diagnosis, diagnose
 from ml.restoration.noise.grain import camera_step, grain_of
 from ml.restoration.noise.impulses import find_impulses
 from ml.restoration.noise.levels import Level, noise_level, white_step
@@ -118,18 +118,19 @@ def _notch(pixels: np.ndarray, request: Request) -> Diagnosis:
 
 def _deconvolution(pixels: np.ndarray, request: Request, method: Deconvolution) -> Diagnosis:
     sigma, kernel = _sigma(pixels, request), request.kernel
-    kind, sentence = "given", "Its blur was given."
+    kind, sentence, linear_light = "given", "Its blur was given.", request.linear_light
     if kernel is None:
         blur = find_blur(pixels, sigma, request.denoiser)
         if blur is None:
             return Diagnosis("none", "It shows no blur whose kernel can be found.", sigma=sigma)
-        kind = {"gaussian": "gaussian_blur", "shake": "motion"}.get(blur.kind, blur.kind)
-        kernel, sentence = blur.kernel, f"It has {blur.kind} blur of {blur.size_px:.1f} px."
+        kind, _, words = BLURS[blur.kind]
+        kernel, sentence = blur.kernel, f"It has {words.format(blur.size_px)}."
+        linear_light |= blur.linear_light
         if blur.step is None:
             sentence += " That estimate is doubtful, so look for ringing."
         elif method == "prior" and request.sigma is None:
             return Diagnosis(kind, sentence, sigma=sigma, kernel=kernel, steps=[blur.step])
-    step = deconvolution_step(kernel, sigma, request.denoiser, method, request.linear_light)
+    step = deconvolution_step(kernel, sigma, request.denoiser, method, linear_light)
     return Diagnosis(kind, sentence, sigma=sigma, kernel=kernel, steps=[step])
 
 

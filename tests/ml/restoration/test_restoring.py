@@ -12,9 +12,10 @@ import mercek
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.exif import exif_time
-from ml.formats.images import read_image
+from ml.formats.images import Picture, read_image
 from ml.formats.kinds import kind_of
-from ml.restoration import restoring
+from ml.restoration import planning, restoring
+from ml.restoration.blur.finding import Blur
 from ml.restoration.degrading import degraded
 from ml.restoration.example import pebbles
 from ml.restoration.kernels import blurred, shake_kernel
@@ -95,6 +96,13 @@ def test_a_deconvolution_finds_the_kernel_that_it_is_not_given(given, run):
     _, (row,), out = run(method="wiener")
     assert row["kind"] == "motion"
     assert psnr(scene, read(out / "restored/a.png").pixels) > psnr(scene, soft) + 2
+
+
+def test_a_named_deconvolution_runs_in_the_light_that_the_blur_was_found_in(monkeypatch):
+    blur = Blur("shake", 9, np.ones((1, 1)), None, linear_light=True)
+    monkeypatch.setattr(planning, "find_blur", lambda *given: blur)
+    found = planning.plan(Picture(GREY), planning.Request("wiener"))
+    assert "hand shake 9 px wide" in found.sentence and "in linear light" in found.steps[0].says
 
 
 def test_a_clean_picture_is_left_alone_pixel_for_pixel(given, run):
