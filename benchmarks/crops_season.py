@@ -5,6 +5,7 @@ python -m benchmarks.crops_season curves|shifts|reference|speed [--data FOLDER]
 
 import argparse
 import csv
+import io
 import resource
 import tempfile
 import time
@@ -33,7 +34,7 @@ def season(path: Path, *tables: str, **values: Any) -> list[list[dict[str, str]]
     return [list(csv.DictReader(text.splitlines())) for text in texts]
 
 
-def curves(data: Path) -> None:
+def curves() -> None:
     """Double logistics with noise that lingers, foggy days and missing days."""
     print("days apart | level | found | median error | 95th centile | in the interval")
     for step in (1, 3, 7, 15):
@@ -57,11 +58,11 @@ def curves(data: Path) -> None:
             median, worst = np.percentile(errors[level], (50, 95))
             share, inside = len(errors[level]) / 200, np.mean(covered[level])
             print(f"{step} | {level}% | {share:.0%} | {median:.1f} | {worst:.1f} | {inside:.0%}")
-    for noise in (0.002, 0.005, 0.015):
+    for scatter in (0.002, 0.005, 0.015):
         rng, days = np.random.default_rng(0), np.arange(0, 365, 3)
-        flat = (smooth(days, rng.normal(0.36, noise, len(days))) for _ in range(200))
+        flat = (smooth(days, rng.normal(0.36, scatter, len(days))) for _ in range(200))
         invented = sum(bool(find_seasons([curve], 0.02)) for curve in flat)
-        print(f"noise of {noise} alone: a season in {invented} of 200 years")
+        print(f"noise of {scatter} alone: a season in {invented} of 200 years")
 
 
 def moved_views(
@@ -93,20 +94,40 @@ def camera_shifts(data: Path) -> None:
         print(f"{folder}: unmoved {unmoved}; {hits} of {len(places)} found, {others} others")
 
 
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(x for x in path.read_text().splitlines() if not x.startswith("#")))
+
+
+def _true_half(table: list[dict[str, str]], row: dict[str, str]) -> date:
+    """The files' own "50%" thresholds lie well above the middle of their stated range."""
+    table = [each for each in table if each["smooth_gcc_90"] != "NA"]
+    days = np.array([date.fromisoformat(each["date"]).toordinal() for each in table])
+    middle = (float(row["min_gcc"]) + float(row["max_gcc"])) / 2
+    y = np.array([float(each["smooth_gcc_90"]) for each in table]) - middle
+    at = np.flatnonzero(y[:-1] * y[1:] < 0)
+    crossings = days[at] + np.diff(days)[at] * y[at] / (y[at] - y[at + 1])
+    stated = date.fromisoformat(row["transition_50"]).toordinal()
+    return date.fromordinal(round(crossings[np.abs(crossings - stated).argmin()]))
+
+
 def reference(data: Path) -> None:
     [[frame]] = season(data / "roi_reference", "frames")
     for band, published in PUBLISHED_MEANS.items():
         print(f"{band}: {frame[band]}, off by {float(frame[band]) - published:+.4f}")
     errors = []
     for path in sorted((data / "gcc_reference").glob("transition_dates_*.csv")):
-        [ours] = season(path.with_name(path.name.removeprefix("transition_dates_")), "transitions")
-        lines = (line for line in path.read_text().splitlines() if not line.startswith("#"))
-        for row in (row for row in csv.DictReader(lines) if row["gcc_value"] == "gcc_90"):
+        source = path.with_name(path.name.removeprefix("transition_dates_"))
+        [ours], table = season(source, "transitions"), _rows(source)
+        for row in (row for row in _rows(path) if row["gcc_value"] == "gcc_90"):
             theirs = date.fromisoformat(row["transition_50"])
             same = [r for r in ours if (r["direction"], r["level"]) == (row["direction"], "50")]
             off = min(((date.fromisoformat(r["date"]) - theirs).days for r in same), key=abs)
             errors.append(abs(off))
-            print(f"{row['sitename']} {row['direction']} {theirs}: {off:+d} days")
+            true = theirs + timedelta(off) - _true_half(table, row)
+            print(
+                f"{row['sitename']} {row['direction']} {theirs}: {off:+d} days, and {true.days:+d} "
+                "from a true 50% on the file's own smoothed curve"
+            )
     print(f"50% dates: median {np.median(errors):g} days, worst {max(errors)}")
     [frames] = season(data / "canadaojp_one_day", "frames")
     times = defaultdict(list)
@@ -116,9 +137,12 @@ def reference(data: Path) -> None:
         print(f"{reason} ({len(found)}): {' '.join(found)}")
 
 
-def speed(data: Path, count: int = 10_000) -> None:
+def speed(data: Path, count: int, reduce: int) -> None:
     """Copies of 24 frames of 1296 × 960, each with other bytes, as 20 photos a day."""
-    originals = [path.read_bytes() for path in sorted((data / "dukehw_2015").glob("*.jpg"))]
+    originals = []
+    for path in sorted((data / "dukehw_2015").glob("*.jpg")):
+        Image.open(path).reduce(reduce).save(stream := io.BytesIO(), "JPEG", quality=85)
+        originals.append(stream.getvalue())
     with tempfile.TemporaryDirectory() as folder:
         for number in range(count):
             day, slot = divmod(number, 20)
@@ -133,12 +157,18 @@ def speed(data: Path, count: int = 10_000) -> None:
 
 
 def main() -> None:
-    parts = {"curves": curves, "shifts": camera_shifts, "reference": reference, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=("curves", "shifts", "reference", "speed"))
     parser.add_argument("--data", type=Path, default=Path("../shared/data/crops"))
-    arguments = parser.parse_args()
-    parts[arguments.part](arguments.data)  # type: ignore[operator]
+    parser.add_argument("--photos", type=int, default=10_000, help="how many, for speed")
+    parser.add_argument("--reduce", type=int, default=1, help="divides their sides, for speed")
+    given = parser.parse_args()
+    if given.part == "curves":
+        curves()
+    elif given.part == "speed":
+        speed(given.data, given.photos, given.reduce)
+    else:
+        (camera_shifts if given.part == "shifts" else reference)(given.data)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,16 @@ def is_canopy(rgb: np.ndarray) -> np.ndarray:
     return (others < np.float32(LEAF_RATIO) * rgb[..., 1]) & (excess_green(rgb) > LEAF_EXCESS)
 
 
+def canopy_cover(rgb: np.ndarray) -> float:
+    """The share of (..., 3) pixels whose ExG exceeds their ExR, 1.4R - G (Meyer and Neto 2008).
+
+    Unlike `is_canopy`, this keeps the yellowish leaves of a camera with a fixed, warm balance.
+    """
+    excess = excess_green(rgb)
+    leaf = excess > np.maximum(np.float32(1.4) * rgb[..., 0] - rgb[..., 1], LEAF_EXCESS / 2)
+    return float((leaf & (rgb[..., 1] > rgb[..., 2])).mean())
+
+
 def inside(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     """The pixels under the mask, as (n, 3). Without a mask, all of them."""
     pixels = rgb.reshape(-1, 3)
@@ -63,4 +73,4 @@ def measure(rgb: np.ndarray, mask: np.ndarray | None = None) -> Colour:
     """As in PhenoCam's tables, the indices are those of the mean colour."""
     pixels = inside(rgb, mask)
     red, green, blue = (float(pixels[:, band].mean()) for band in range(3))
-    return Colour(red, green, blue, float(is_canopy(pixels).mean()))
+    return Colour(red, green, blue, canopy_cover(pixels))

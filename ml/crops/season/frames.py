@@ -11,7 +11,7 @@ from PIL import Image, ImageStat
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.crops.colour import Colour, inside, is_canopy
+from ml.crops.colour import Colour, canopy_cover, inside
 from ml.crops.regions.photos import Photos
 from ml.crops.season.params import SeasonParams
 from ml.formats.images import read_srgb
@@ -49,7 +49,7 @@ class Frame:
 def read_frames(photos: Photos, params: SeasonParams, context: Context) -> list[Frame]:
     def read(place: int) -> Frame:
         item, site, taken = photos.items[place], photos.sites[place], photos.times[place]
-        recipe = f"season-1-{params.decoding}-{photos.key_for(item)}"
+        recipe = f"season-2-{params.decoding}-{photos.key_for(item)}"
         try:
             row = context.cached(recipe, item, lambda: _measure(item, photos, params)).tolist()
         except InputError as error:  # a power cut leaves half a file, and the season goes on
@@ -84,7 +84,7 @@ def _measure(item: Item, photos: Photos, params: SeasonParams) -> np.ndarray:
         magenta=float((green < 0.9 * np.minimum(red, blue)).mean()),
         aspect=image.width / image.height,
     )
-    return np.array([*means.mean, is_canopy(region).mean(), *look])
+    return np.array([*means.mean, canopy_cover(region), *look])
 
 
 def _hour(frame: Frame) -> float:

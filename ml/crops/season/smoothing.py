@@ -72,7 +72,10 @@ def smooth(days: np.ndarray, values: np.ndarray) -> Curve:
     spikes = find_spikes(days, values)
     x, y = days[~spikes] - start, values[~spikes]
     # The smoother's kernel is (stiffness × spacing) ** 0.25 days wide (Silverman 1984).
-    options = [width**4 / np.median(np.diff(x)) for width in _BANDWIDTHS_DAYS]
+    spacing = np.median(np.diff(x))
+    # Holding out sparse values tests the guess across a gap, which favours too stiff a curve.
+    widths = _BANDWIDTHS_DAYS if spacing <= _SPIKE_DAYS else _BANDWIDTHS_DAYS[:3]
+    options = [width**4 / spacing for width in widths]
     errors = [_held_out_errors(x, y, length, stiffness) for stiffness in options]
     best = int(np.argmin([np.abs(error).mean() for error in errors]))
 

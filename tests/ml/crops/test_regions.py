@@ -59,6 +59,13 @@ def test_colour_is_that_of_the_pixels_under_the_mask():
     assert colour.measure(rgb * 0).gcc == pytest.approx(1 / 3)
 
 
+def test_cover_counts_warm_leaves_but_not_straw_sky_or_shadow():
+    pixels = np.array(
+        [[[120, 125, 50]], [[205, 180, 115]], [[100, 200, 230]], [[2, 6, 3]]], np.uint8
+    )
+    assert [colour.canopy_cover(pixel) for pixel in pixels] == [1, 0, 0, 0]
+
+
 @pytest.mark.parametrize("corner", [False, True])
 def test_a_mask_survives_its_file_form(corner):
     inside = np.random.default_rng(0).random((9, 13)) < 0.5
