@@ -11,8 +11,8 @@ RISING, FALLING = date(2024, 5, 10), date(2024, 8, 10)
 SHIFT_DAY = "2024-09-15"
 
 
-def field_season(site="east", years=(2024,)):
-    """JPEGs by name, one every six days. The crop fills the left of the view, and soil the right."""
+def field_season():
+    """JPEGs by name, one every six days. The crop is on the left, and soil on the right."""
     rng = np.random.default_rng(0)
     clods = Image.fromarray(rng.uniform(0.6, 1.3, (24, 36)).astype(np.float32))
     ground = np.asarray(clods.resize((216, 144), Image.Resampling.BICUBIC))[..., None]
@@ -21,9 +21,8 @@ def field_season(site="east", years=(2024,)):
         green = (np.tanh((day - RISING).days / 12) - np.tanh((day - FALLING).days / 12)) / 2
         cover = green * (np.arange(216) < 130)[:, None]
         left = 24 * (day.isoformat() >= SHIFT_DAY)
-        for year in years:
-            scene = ground * (soil + cover * (leaf - soil)) * rng.uniform(0.9, 1.1)
-            file = io.BytesIO()
-            Image.fromarray(scene[:, left : left + 192].astype(np.uint8)).save(file, "JPEG")
-            photos[f"{site}_{year}_{day:%m_%d}_120000.jpg"] = file.getvalue()
+        scene = ground * (soil + cover * (leaf - soil)) * rng.uniform(0.9, 1.1)
+        file = io.BytesIO()
+        Image.fromarray(scene[:, left : left + 192].astype(np.uint8)).save(file, "JPEG")
+        photos[f"east_{day:%Y_%m_%d}_120000.jpg"] = file.getvalue()
     return photos

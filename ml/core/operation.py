@@ -47,7 +47,8 @@ def param(
 Column = Annotated[str, WithJsonSchema({"type": "string", "x-kind": "column"})]
 
 # A trained model. Each interface makes the Item itself, from a path or from an id that the
-# caller may read, so text from a request can never name a path.
+# caller may read, so text from a request can never name a path. If another operation applies
+# it, name that one with `param(reads=OPERATION)`.
 ModelFile = Annotated[InstanceOf[Item], WithJsonSchema({"type": "string", "x-kind": "model"})]
 
 # Any other file, made into an Item in the same way. Say which with `param(reads=KIND)`.

@@ -68,7 +68,10 @@ def post_as_a_camera(page, photo):
     expect(command).to_contain_text("curl")
     token, url = re.search(r"'Authorization: (.*)' .* (http\S+)", command.text_content()).groups()
     when, headers = {"time": "2025-06-20T12:00"}, {"Authorization": token}
-    return httpx.post(url, params=when, content=photo, headers=headers, timeout=120).json()
+    form = httpx.Request("POST", url, files={"file": ("snapshot.cgi", photo)})
+    headers["Content-Type"] = form.headers["Content-Type"]
+    chunks = iter([form.read()])  # with no stated length, as small cameras send it
+    return httpx.post(url, params=when, content=chunks, headers=headers, timeout=120).json()
 
 
 def test_a_season_is_labelled_by_date_ranges_trained_on_and_dated(page, server):
@@ -88,7 +91,8 @@ def test_a_season_is_labelled_by_date_ranges_trained_on_and_dated(page, server):
     arrival = post_as_a_camera(page, photos["east_2024_06_23_120000.jpg"] + b"\0")
     assert (arrival["name"], arrival["label"]) == ("east_2025_06_20_120000.jpg", "green")
 
-    start(page, f"{dataset}run/crops.season/")
+    start(page, f"{dataset}run/crops.season/", model="Tray, run 1")
+    expect(page.locator("figure", has_text="Stages").locator(".legend")).to_contain_text("ripe")
     for direction, planted in (("rising", RISING), ("falling", FALLING)):
         row = page.locator("tr", has_text=re.compile(rf"{direction}\s*50")).first
         found = date.fromisoformat(re.search(r"\d{4}-\d\d-\d\d", row.text_content())[0])

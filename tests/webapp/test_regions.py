@@ -7,6 +7,7 @@ from PIL import Image
 
 import mercek
 from tests.field import SHIFT_DAY, field_season
+from tests.webapp.test_actions import offered
 from webapp.experiments.models import Run
 
 LEFT = {"regions": [{"polygons": [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]]}]}
@@ -54,7 +55,8 @@ def test_a_run_pins_the_regions_and_the_command_line_takes_their_file(dataset, a
     assert json.loads((tmp_path / "out" / "result.json").read_text())["tables"] == left != whole
 
 
-def test_the_shift_is_found_between_the_right_photos(dataset, ada):
+def test_a_season_is_offered_and_its_shift_found_between_the_right_photos(dataset, ada):
+    assert offered(ada, dataset)[1] == "crops.season"
     (shift,) = ada.get(f"/api/v1/regions/{dataset['id']}/shifts/?site=east").json()
     assert shift["before"]["time"][:10] < SHIFT_DAY == shift["after"]["time"][:10]
     np.testing.assert_allclose([shift["right"], shift["down"]], [-0.125, 0], atol=0.01)

@@ -50,6 +50,7 @@ def test_a_photo_is_dated_by_a_parameter_its_name_its_exif_or_its_arrival(ada):
         camera.send(photo(2, taken), name="snapshot.cgi")["name"],
         camera.send(photo(3, taken), name="snapshot.cgi", time="2024-05-03T09:00")["name"],
         camera.send(photo(4, "2024:04:03 08:00:00"), name="03-04-2024.jpg")["name"],
+        camera.send(photo(7, "2024:04:04 08:00:00"))["name"],
         camera.send(picture(5), time="2024-05-03T09:00", site="west")["name"],
     ]
     assert names == [
@@ -57,6 +58,7 @@ def test_a_photo_is_dated_by_a_parameter_its_name_its_exif_or_its_arrival(ada):
         "east_2024_05_02_113000.jpg",
         "east_2024_05_03_090000.jpg",
         "east_2024_04_03_080000.jpg",
+        "east_2024_04_04_080000.jpg",
         "west_2024_05_03_090000.png",
     ]
     stored = Item.objects.get(name=names[2])

@@ -112,6 +112,8 @@ def _photo_in(request: Request) -> tuple[IO[bytes], dict[str, str]]:
     if not request.content_type.startswith("multipart/form-data"):
         # Whatever its stated type: curl calls raw bytes a form unless told otherwise.
         return request._request, {}  # type: ignore[return-value]
+    if not request.META.get("CONTENT_LENGTH"):  # sent in chunks, which Django would take for empty
+        request.META["CONTENT_LENGTH"] = str(limits.REQUEST_BYTES)
     files = [file for _, some in request.FILES.lists() for file in some]
     if len(files) != 1:
         raise InputError(f"Send one photo in a request, not {len(files)}.", "file")

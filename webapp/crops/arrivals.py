@@ -96,7 +96,7 @@ def _stem(dataset: Dataset, file: items.Item, posted: Posted, arrived: datetime)
     from ml.formats.sites import sites_of
     from ml.formats.times import capture_times
 
-    own = PurePosixPath(posted.name).stem
+    own = PurePosixPath(posted.name).stem or "photo"
     stamp = find_stamp(own)
     named = replace(file, name=f"{own}.jpg")
     clock = exif_time(file)

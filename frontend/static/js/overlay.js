@@ -18,10 +18,13 @@ const isDated = (trace) => Array.isArray(trace.x) && trace.x.some((x) => DATE.te
  * @returns {Trace[]}
  */
 function grouped(named) {
-  const names = [...new Set(named.map(([name]) => name))];
-  const leaders = new Map(named.toReversed().map(([name, trace]) => [name, trace]));
-  for (const [name, trace] of named) if (trace.mode === "lines" && !trace.fill && trace.line?.width !== 0) leaders.set(name, trace);
-  return named.map(([name, trace]) => ({ ...trace, name, legendgroup: name, showlegend: leaders.get(name) === trace, meta: { colour: names.indexOf(name) } }));
+  const names = [...new Set(named.map(([name]) => name))].sort();
+  const solid = named.filter(([, trace]) => trace.mode === "lines" && !trace.line?.dash);
+  const leaders = new Map([...named.toReversed(), ...solid]);
+  return named.map(([name, trace]) => {
+    const place = names.indexOf(name);
+    return { ...trace, name, legendgroup: name, legendrank: place, showlegend: leaders.get(name) === trace, meta: { colour: place } };
+  });
 }
 
 /**

@@ -80,7 +80,8 @@ class Pictured {
   async #show() {
     const point = (this.point = this.lines[this.line.selectedIndex].points[this.slider.valueAsNumber]);
     const day = String(point.date).slice(0, 10);
-    const mark = { type: "line", x0: point.x, x1: point.x, yref: "paper", y0: 0, y1: 1, line: { color: "#8a949e", width: 1.5, dash: "dot" } };
+    const color = getComputedStyle(this.plot).getPropertyValue("--accent");
+    const mark = { type: "line", x0: point.x, x1: point.x, yref: "paper", y0: 0, y1: 1, line: { color, width: 1.5 } };
     const { data, layout } = this.shown;
     const clickable = { hovermode: "closest", hoverdistance: -1, uirevision: `years ${this.years.value}` };
     await draw(this.plot, { data, layout: { ...layout, ...clickable, shapes: [...(layout.shapes ?? []), mark] } });
