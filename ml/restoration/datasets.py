@@ -20,7 +20,7 @@ from ml.restoration.degrading import degraded, item_rng
 from ml.restoration.identity.params import DegradeParams
 from ml.restoration.kernelfile import write_kernel
 from ml.restoration.measures import psnr
-from ml.restoration.steps import as_image, as_pixels
+from ml.restoration.steps import as_image
 from ml.restoration.writing import write_picture
 
 
@@ -56,6 +56,7 @@ def degrade(inputs: Sequence[Item], params: DegradeParams, context: Context) -> 
                 name = f"{stem}-{kind}-{numbers[fold(stem), kind]}"
                 copies.append(_write_copy(item, picture, kind, copy, name, params, context))
                 context.progress(len(copies) / total, item.name)
+        del picture  # before the next one is read
     mean_db = fmean(label.psnr or 0 for label in copies)
     labels = [*copies, *(Label(_original(item)) for item in inputs)]
     return Result(
@@ -85,13 +86,11 @@ def _write_copy(
     if params.level is not None:
         span = (params.level, params.level_to or params.level)
     level = float(f"{rng.uniform(min(span), max(span)):.6g}")
-    image, kernel = degraded(as_image(picture.pixels), kind, level, rng, params.angle_deg)
-    image = image.reshape(picture.pixels.shape)
-    if params.unclipped:
-        alpha = None if picture.alpha is None else as_image(picture.alpha)[..., 0]
-        damaged = replace(picture, pixels=image, alpha=alpha)
-    else:
-        damaged = replace(picture, pixels=as_pixels(image.clip(0, 1, out=image), picture.pixels))
+    clipped, alpha = not params.unclipped, picture.alpha
+    pixels, kernel = degraded(picture.pixels, kind, level, rng, params.angle_deg, clipped)
+    if alpha is not None and not clipped:
+        alpha = as_image(alpha)[..., 0]
+    damaged = replace(picture, pixels=pixels, alpha=alpha)
     path = write_picture(damaged, item, context.out / "degraded" / name)
     kernel_file = ""
     if kernel is not None:

@@ -12,7 +12,7 @@ from skimage import metrics
 import mercek
 from ml.core.items import Item
 from ml.formats.images import read_image
-from ml.restoration import kernels, measures
+from ml.restoration import degrading, kernels, measures
 from ml.restoration.damage import KINDS
 from ml.restoration.degrading import degraded
 from ml.restoration.pairing import pairs_by_name
@@ -99,6 +99,22 @@ def test_kernels_have_the_size_and_direction_asked_for():
 def test_noise_has_the_level_asked_for(kind, level, deviation):
     noisy = degraded(np.full((200, 200), 0.5), kind, level, np.random.default_rng(0)).image
     assert (noisy.mean(), noisy.std()) == pytest.approx((0.5, deviation), rel=0.03)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_is_made_in_bands_that_leave_no_trace(kind, monkeypatch):
+    def damaged():
+        return degraded(true, kind, KINDS[kind].mild, np.random.default_rng(0), clipped=True).image
+
+    true = np.tile(picture(0), (80, 1, 1))
+    whole = damaged()
+    monkeypatch.setattr(degrading, "BAND_PIXELS", 2000)
+    tracemalloc.start()
+    banded = damaged()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * true.nbytes
+    assert np.abs(banded.astype(int) - whole).max() <= 1 and np.mean(banded != whole) < 0.01
 
 
 @pytest.fixture
