@@ -4,6 +4,7 @@ They are sought in the differences of neighbouring pixels, weighted by how flat 
 there. A wave shows best where there is nothing else, and real stripes are missing from there.
 """
 
+from itertools import permutations
 from typing import NamedTuple
 
 import cv2
@@ -208,12 +209,20 @@ def _are_the_subject(waves: list[Wave], sample: Sample, seen: np.ndarray) -> boo
     if is_clipped(sample.images):
         # Blank paper hides a wave's crests, but would show its troughs.
         blank = np.stack([smoothed((w >= 1).astype("f4"), 1) for w in sample.images]) > 0.9
-        if np.mean(blank & (rest.images > 1 + amplitude / 2)) > 0.03:
+        # A few burnt highlights may hide troughs too.
+        most = 0.001 if blank.mean() > 0.1 else 0.03
+        if np.mean(blank & (rest.images > 1 + amplitude / 2)) > most:
             return True
-    periods = np.array([wave.period_px for wave in waves])
-    ratios = periods[:, None] / periods
-    overtones = ((ratios > 1.5) & (np.abs(ratios - ratios.round()) < 0.01)).any()
+    overtones = any(_are_overtones(*pair) for pair in permutations(waves, 2))
     return _beat(waves, rest, seen > 0) > (0.03 if overtones else 0.08)
+
+
+def _are_overtones(longer: Wave, shorter: Wave) -> bool:
+    """The fundamental may be missing: lines of print can show only their third and fifth."""
+    ratio = longer.period_px / shorter.period_px
+    parallel = abs(longer.frequency @ shorter.frequency) * longer.period_px * shorter.period_px
+    multiples = ratio * np.arange(1, 5 if parallel > 0.9999 else 2)
+    return bool(ratio > 1.1 and (np.abs(multiples - multiples.round()) < 0.01).any())
 
 
 def _beat(waves: list[Wave], rest: Sample, seen: np.ndarray) -> float:

@@ -19,7 +19,7 @@ from ml.restoration.noise.filling import smoothed
 from ml.restoration.noise.impulses import find_impulses, impulse_step
 from ml.restoration.noise.levels import CONSTANT, SHOT, noise_level
 from ml.restoration.noise.sample import WINDOW_PX, WINDOWS, centre, spread
-from ml.restoration.noise.waves import SEARCH_PX, find_waves
+from ml.restoration.noise.waves import SEARCH_PX, Wave, _are_overtones, find_waves
 from ml.restoration.steps import Step, as_image
 from ml.restoration.tiles import restore_pixels
 
@@ -123,11 +123,30 @@ def test_two_waves_keep_their_phase_far_from_where_they_were_found():
     assert np.abs(left).max() < 1 / 255
 
 
+def test_parallel_waves_are_overtones_without_their_fundamental():
+    def wave(*cycles):
+        return Wave(np.array(cycles) / 22, np.ones(1))
+
+    assert _are_overtones(wave(3, 0), wave(-5, 0))
+    assert not _are_overtones(wave(3, 0), wave(0, 5))
+    assert not _are_overtones(wave(3, 0), wave(4.8, 0))
+
+
 def print_page():
     page, rng = Image.new("L", (300, 220), "white"), np.random.default_rng(0)
     for top in range(0, 220, 11):
         ImageDraw.Draw(page).text((2, top), "".join(rng.choice(list("abcdefg hijk.mnop"), 70)))
     return np.array(page)
+
+
+def dense_scan():
+    """Its lines are nearly one sinusoid, with blank paper at the crests."""
+    page, rng = Image.new("L", (300, 260), "white"), np.random.default_rng(105)
+    size, gap = int(rng.integers(9, 20)), int(rng.integers(1, 8))
+    for top in range(0, 260, size + gap):
+        text = "".join(rng.choice(list("abcdefg hijk.mnop eeastt "), 90))
+        ImageDraw.Draw(page).text((2, top), text, font_size=size)
+    return stored(damaged(np.array(page), ("gaussian_blur", 0.7)))
 
 
 def fence():
@@ -142,6 +161,7 @@ HARMLESS = {
     "fence": fence,
     "jpeg blocks": lambda: through_jpeg(GREY, 15),
     "print": print_page,
+    "dense scan": dense_scan,
     "print as jpeg": lambda: through_jpeg(print_page(), 75),
     "dithered": lambda: np.array(Image.fromarray(COLOUR).convert("1").convert("L")),
     "palette": lambda: np.array(Image.fromarray(COLOUR).convert("P").convert("RGB")),
