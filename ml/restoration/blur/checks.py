@@ -70,6 +70,13 @@ def grain(found: Fit) -> float:
     return float(np.ptp(np.log(_by_sector(found.signal / response_of(found.kernel), _COARSE))))
 
 
+def is_halo(kernel: np.ndarray) -> bool:
+    """Wide in every direction, yet with no dips: a soft lens or scene. A curled trail has dips."""
+    places = np.indices(kernel.shape).reshape(2, -1)
+    narrowest = np.linalg.eigvalsh(np.cov(places, aweights=kernel.ravel(), ddof=0))[0]
+    return bool(narrowest > 1.2**2 and response_of(kernel)[FREQUENCY < 0.2].min() > 0.1**2)
+
+
 def effect(found: Fit) -> float:
     """The deviation of what blurring once more would take from the picture, noise apart."""
     lost = (1 - np.sqrt(response_of(found.kernel))) ** 2

@@ -136,6 +136,8 @@ def _vetted_trail(stored: View, linear: View, to_beat: float) -> Estimate | None
         best = max(trails, key=lambda each: each.evidence * (1.15 if each.view is linear else 1))
         if best.evidence < max(to_beat, 100) or checks.grain(best.fit) > _MOST_GRAIN:
             break
+        if best.support < 0.65 and checks.is_halo(best.fit.kernel):
+            break
         wide = best.size_px >= _LEAST_SIZE_PX["shake"]
         likely = wide and best.evidence > 150 and best.support > 0.3
         if likely and checks.weakest_evidence(best.view.grey, best.fit) > 0:

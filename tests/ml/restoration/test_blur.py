@@ -6,6 +6,7 @@ import pytest
 from scipy import ndimage
 from scipy.signal import correlate
 
+from ml.restoration.blur.checks import is_halo
 from ml.restoration.blur.finding import find_blur
 from ml.restoration.blur.survey import WINDOW_PX, survey
 from ml.restoration.deconvolution.step import to_linear, to_srgb
@@ -97,6 +98,12 @@ def test_hand_shake_is_traced_through_gamma_and_jpeg():
         [len(blur.kernel) // 2] * 2, abs=0.6
     )
     assert gain_db(true, pixels, blur) > 1.5
+
+
+def test_a_lens_s_halo_is_told_from_trails_of_its_width():
+    assert is_halo(0.25 * np.pad(gaussian_kernel(0.5), 7) + 0.75 * gaussian_kernel(2.5))
+    rng = np.random.default_rng(0)
+    assert not any(is_halo(shake_kernel(rng, size_px)) for size_px in range(7, 30))
 
 
 def test_a_blur_too_wide_for_the_window_is_found_on_a_reduced_copy(monkeypatch):
