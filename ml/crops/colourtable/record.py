@@ -12,8 +12,8 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.crops.colourtable.reading import CHANNELS, Sheet, read_sheet
 from ml.formats.dates import DateOrder
-from ml.formats.labels import unify_spellings
-from ml.formats.text import listed
+from ml.formats.labels import is_label_table, unify_spellings
+from ml.formats.text import fold, listed
 
 # Of several values in a day. Haze, rain and dusk all pull greenness down, hence its 90th centile.
 _DAILY_QUANTILES = (0.9, 0.5, 0.5, 0.5)
@@ -77,6 +77,9 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
             "Look for a mistyped year, or take fewer sites at a time."
         )
     colours[:, 0] = _one_curve(sheets, site, colours[:, 0])
+    # A day's GCC and RCC must be those of one picture, not of two tables.
+    paired = np.isfinite(colours[:, 1] + colours[:, 2])
+    colours[~paired & np.isin(day_of, day_of[paired]), 1:3] = np.nan
     daily = [
         _quantiles(colours[:, channel], day_of, len(pairs), _DAILY_QUANTILES[channel])
         for channel in range(len(CHANNELS))
@@ -92,19 +95,23 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
 
 
 def _sites(sheet: Sheet, sheets: Sequence[Sheet]) -> list[str]:
-    """A table that names no site is a site of its own, unless it only labels another's dates."""
+    """A table that names no site is a site of its own, unless it labels the only other one."""
     if sheet.sites is not None:
         return sheet.sites
-    if not np.isnan(sheet.colours).all():
-        return [str(PurePosixPath(sheet.name).with_suffix(""))] * len(sheet.days)
-    coloured = [other for other in sheets if not np.isnan(other.colours).all()]
-    sites = sorted({site for other in coloured for site in _sites(other, sheets)})
+    others = [] if _is_series(sheet) else filter(_is_series, sheets)
+    named = {site for other in others for site in _sites(other, sheets)}
+    sites = sorted({fold(site): site for site in sorted(named)}.values())
     if len(sites) > 1:
         raise InputError(
             f"{sheet.name} does not say which site it labels. Give it a column called 'site', "
             f"with names such as {listed(sites, 3)}."
         )
-    return sites * len(sheet.days)
+    return (sites or [str(PurePosixPath(sheet.name).with_suffix(""))]) * len(sheet.days)
+
+
+def _is_series(sheet: Sheet) -> bool:
+    unplaced_labels = sheet.sites is None and is_label_table(sheet.name)
+    return not (unplaced_labels or np.isnan(sheet.colours).all())
 
 
 def _one_curve(sheets: Sequence[Sheet], site: np.ndarray, curve: np.ndarray) -> np.ndarray:

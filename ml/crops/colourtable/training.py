@@ -91,7 +91,7 @@ def _train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Res
     order = read_order(params.order, data.classes)
     course = _Course(record, lead, curve, x, rows, data, order, split.kind)
 
-    answers = []
+    answers: list[tuple[np.ndarray, np.ndarray]] = []
     for answer in in_threads(course.test, split.folds, context.threads):
         right = answer[0] == data.truth[split.folds[len(answers)].test]
         answers.append(answer)
