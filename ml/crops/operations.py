@@ -68,7 +68,8 @@ class TrainParams(Params):
         max_length=10_000,
         title="Order of stages",
         help="The stages as a crop passes through them, with commas between. Dated photos are "
-        "then labelled season by season. Empty: each photo by itself.",
+        "then labelled season by season. Empty: each photo by itself; a table keeps the order "
+        "that its labels show.",
     )
     method: Literal["default", "paper"] = param(
         "default",
