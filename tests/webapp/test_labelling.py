@@ -55,6 +55,7 @@ class Bench:
 
     def pinned(self, operation="lab.count", **params):
         run = Run.objects.get(pk=self.caller.submit(self.dataset, operation, **params)["id"])
+        self.caller.call("post", f"runs/{run.pk}/cancel/")
         inputs = [store.stored_item(**entry) for entry in store.read_json(run.inputs)]
         return SimpleNamespace(inputs=inputs, params=run.params)
 

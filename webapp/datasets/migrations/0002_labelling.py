@@ -1,10 +1,11 @@
 import django.db.models.deletion
 import uuid
+from typing import Any
 from django.conf import settings
 from django.db import migrations, models
 
 
-def label_again(apps, schema_editor):
+def label_again(apps: Any, schema_editor: Any) -> None:
     """The reader then gives the items that are there already their times and sites."""
     apps.get_model("datasets", "Dataset").objects.update(revision=models.F("revision") + 1)
 
