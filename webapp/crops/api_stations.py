@@ -107,7 +107,7 @@ class ArrivalSerializer(serializers.Serializer):
     label_error = serializers.CharField(help_text="Why the model gave no label.")
 
 
-def _photo_in(request: Request) -> tuple[IO[bytes], dict[str, str]]:
+def _photo_in(request: Request) -> tuple[IO[bytes], dict[str, Any]]:
     """The bytes, and the fields that came with them."""
     if not request.content_type.startswith("multipart/form-data"):
         # Whatever its stated type: curl calls raw bytes a form unless told otherwise.

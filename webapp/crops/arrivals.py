@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.conf import settings
@@ -17,7 +17,7 @@ from ml.core.catalogue import find_operation, studies
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.formats import kinds
-from ml.formats.dates import find_stamp
+from ml.formats.dates import DateOrder, find_stamp
 from webapp import store
 from webapp.crops.models import Drawing, Station
 from webapp.crops.photos import photos_of, region_files, sites_in
@@ -101,7 +101,7 @@ def _stem(dataset: Dataset, file: items.Item, posted: Posted, arrived: datetime)
     named = replace(file, name=f"{own}.jpg")
     clock = exif_time(file)
     try:
-        time = capture_times([named], dataset.date_order or "auto")[0]
+        time = capture_times([named], cast(DateOrder, dataset.date_order or "auto"))[0]
     except InputError:  # such as 03-04-2024, which nobody is there to be asked about
         time = clock
     if time and clock and time == datetime.combine(clock, datetime.min.time()):

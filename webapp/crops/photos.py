@@ -28,7 +28,7 @@ def sites_in(dataset: Dataset) -> list[str]:
 
 def daily_photos(dataset: Dataset, site: str) -> list[dict[str, Any]]:
     """Each day's photo from nearest to noon, in order. Without dates, the first by name."""
-    rows = photos_of(dataset).filter(site=site).values("id", "name", "sha256", "time")
+    rows: Any = photos_of(dataset).filter(site=site).values("id", "name", "sha256", "time")
     days: dict[date, Any] = {}
     for row in rows.exclude(time=None).order_by("time", "name"):
         best = days.setdefault(row["time"].date(), row)
