@@ -45,7 +45,7 @@ def colour_features(view: View) -> np.ndarray:
     photo's colours are learned under several lights, beside those of the balanced picture."""
     taken, rows = block_means(view, _BLOCK_PX), []
     for gains, power in LIGHTS:
-        relit = (taken * np.float32(gains)) ** power
+        relit = (taken * np.array(gains, np.float32)) ** power
         pixels, excess = exposed(relit), colour.excess_green(relit * balancing_gains(relit))
         indices = colour.chromatic(pixels + _NOISE_LEVELS)[:, :2]
         rows.append(

@@ -86,4 +86,4 @@ def block_means(view: View, side_px: int) -> np.ndarray:
     """The mean levels, (n, 3), of the squares that lie mostly in the region."""
     bands = [Image.fromarray(view.rgb[..., band]).reduce(side_px) for band in range(3)]
     covered = np.asarray(Image.fromarray(view.inside).convert("L").reduce(side_px))
-    return inside(np.dstack(bands), covered >= covered.max() / 2)
+    return inside(np.dstack([np.asarray(band) for band in bands]), covered >= covered.max() / 2)
