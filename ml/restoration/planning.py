@@ -12,6 +12,7 @@ from ml.restoration.blur.finding import find_blur
 from ml.restoration.deconvolution.step import Method as Deconvolution
 from ml.restoration.deconvolution.step import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
+from ml.restoration.depth import by_used_bits
 from ml.restoration.diagnosis import BLURS, Diagnosis, diagnose
 from ml.restoration.noise.grain import camera_step, grain_of
 from ml.restoration.noise.impulses import find_impulses
@@ -44,7 +45,8 @@ class Request:
 
 def plan(picture: Picture, request: Request) -> Diagnosis:
     """What was found or given, and the steps for `tiles.restore_pixels`. Not for "average"."""
-    return by_visible_part(partial(_plan, request=request), picture.pixels, picture.alpha)
+    judge = partial(by_visible_part, partial(_plan, request=request), alpha=picture.alpha)
+    return by_used_bits(judge, picture.pixels) if request.sigma is None else judge(picture.pixels)
 
 
 def _plan(pixels: np.ndarray, request: Request) -> Diagnosis:

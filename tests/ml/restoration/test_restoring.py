@@ -138,6 +138,18 @@ def test_depth_and_alpha_are_kept(given, run, form, colours):
     assert psnr(clean, restored[..., :-1]) > 27
 
 
+@pytest.mark.parametrize(("kind", "level"), [("gaussian_noise", 20), ("salt_and_pepper", 0.1)])
+def test_twelve_bits_in_a_sixteen_bit_file_are_restored_on_their_own_scale(given, run, kind, level):
+    clean = COLOUR[:96, :96]
+    tifffile.imwrite(
+        given / "a.tif", np.rint(4095 * damaged(clean, kind, level).clip(0, 1)).astype("u2")
+    )
+    _, (row,), out = run()
+    restored = tifffile.imread(out / "restored/a.tif")
+    assert row["kind"] == kind and "12 bits" in row["found"]
+    assert restored.max() <= 4095 and psnr(clean, restored / 4095) > 29
+
+
 def test_a_photo_comes_out_upright_with_its_profile_time_and_place(given, run):
     exif, tag = Image.Exif(), ExifTags.Base
     exif.update({tag.Orientation: 6, tag.Model: "Field camera"})
