@@ -64,7 +64,7 @@ def _share(distance: np.ndarray, level: np.ndarray, tolerance: float) -> tuple[f
     if hits < _FEWEST or share < _LEAST_SHARE:
         return share, False
     apart = np.count_nonzero((distance <= tolerance + _BAND) & far) < (1.6 - tolerance) * hits
-    return share, apart and _is_scattered(hit, far, share)
+    return share, bool(apart) and _is_scattered(hit, far, share)
 
 
 def _is_scattered(hit: np.ndarray, far: np.ndarray, share: float) -> bool:

@@ -68,7 +68,7 @@ def noise_level(images: np.ndarray) -> Level:
     level = _fitted(means, variances, np.array([len(group) for group in groups]))
     level = level._replace(sigma=float(np.sqrt(level.variance(brightness).mean())))
     chosen = spectra.reshape(-1, _SIDE_PX**2)[flat]
-    white = _is_even(*(np.median(band[flat]) for band in (low, middle, high)), slack=1.5)
+    white = _is_even(np.median([band[flat] for band in (low, middle, high)], 1), slack=1.5)
     # What is left of texture fades towards the very highest frequencies, as noise does not.
     share = np.mean(chosen[:, _ORDER >= 12] ** 2) / max(high[flat].mean(), 1e-12)
     share = share if share < 0.9 else 1
@@ -79,7 +79,7 @@ def noise_level(images: np.ndarray) -> Level:
         plainer = hues[:, 0] <= np.median(hues[:, 0])
         hue, channel = (np.median(each[plainer], 0) for each in (hues, _energies(chosen).mean(1)))
         share = hue[2] / max(channel[2], 1e-12)
-        white = share > 0.3 and _is_even(*hue, slack=1.25)
+        white = share > 0.3 and _is_even(hue, slack=1.25)
     return level.scaled(min(float(share), 1) ** 0.5 if white else 1)._replace(white=bool(white))
 
 
@@ -93,7 +93,8 @@ def white_step(level: Level, clipped: bool, denoiser: Denoiser) -> Step:
     return Step(f"removed {level.name} of σ {255 * level.sigma:.1f}", apply, MARGIN_PX)
 
 
-def _is_even(low: float, middle: float, high: float, slack: float) -> bool:
+def _is_even(energies: np.ndarray, slack: float) -> bool:
+    low, middle, high = energies
     return bool(middle < slack * high and low < slack**4 * high)
 
 
