@@ -156,11 +156,6 @@ def backbone(name: str) -> nn.Module:
     return network.eval().requires_grad_(False)
 
 
-def fast_dtype() -> torch.dtype:
-    """bfloat16 doubles the speed where the processor has it, and is far slower elsewhere."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
 @cache
 def backbone_in(name: str, dtype: torch.dtype) -> nn.Module:
     """To run under autocast. Only products lose precision, and their weights are cast once."""

@@ -16,6 +16,15 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def fast_dtype(on_gpu: bool = False) -> torch.dtype:
+    """bfloat16 doubles the speed where the processor has it, and is far slower elsewhere."""
+    if on_gpu:
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Build a network inside this, for first weights that depend on `seed` alone."""

@@ -8,7 +8,8 @@ from torch.nn import functional
 
 from ml.crops.colour import chromatic
 from ml.crops.default.views import PATCH_PX, View, balanced
-from ml.learning.backbones import BACKBONES, backbone_in, fast_dtype, normalised
+from ml.learning.backbones import BACKBONES, backbone_in, normalised
+from ml.learning.loop import fast_dtype
 
 # In a balanced picture, a pixel counts as plant from the first GCC, and fully from the second.
 _PLANT_GCC = (0.35, 0.40)

@@ -16,7 +16,7 @@ _DRAWN_PX = 2 * SIDE_PX  # drawn large and then reduced, as a sensor would
 
 def dead_leaves(rng: np.random.Generator, photos: Sequence[np.ndarray]) -> np.ndarray:
     """One RGB picture in uint8. `photos`, in uint8 RGB, lend their colours and textures."""
-    source = photos[rng.integers(len(photos))]
+    source = photos[int(rng.integers(len(photos)))]
     canvas = _filling(rng, source, _DRAWN_PX, _DRAWN_PX)
     smallest, count = rng.uniform(6, 40), int(rng.integers(15, 120))
     radii = np.minimum(smallest / np.sqrt(rng.uniform(1e-3, 1, count)), 200)
@@ -28,10 +28,11 @@ def dead_leaves(rng: np.random.Generator, photos: Sequence[np.ndarray]) -> np.nd
         mask = np.zeros(covered.shape[:2], np.uint8)
         corners = ((outline - (left, top)) * 16).astype(np.int32)
         cv2.fillPoly(mask, [corners], (255,), cv2.LINE_AA, 4)
-        cover = mask.astype(np.float32) / 255
+        cover: np.ndarray = mask.astype(np.float32) / 255
         if rng.random() < 0.2:
             cover = cv2.GaussianBlur(cover, (0, 0), rng.uniform(1, 4))
-        covered[:] = cv2.blendLinear(_filling(rng, source, *mask.shape), covered, cover, 1 - cover)
+        filling = _filling(rng, source, covered.shape[0], covered.shape[1])
+        covered[:] = cv2.blendLinear(filling, covered, cover, 1 - cover)
     canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.3))
     reduced = cv2.resize(canvas, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
     return np.asarray((reduced.clip(0, 1) * 255).round(), np.uint8)

@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from ml.learning.loop import fast_dtype
+
 WIDTHS = (48, 80, 112)  # channels at a half, a quarter and an eighth of the picture's size
 BLOCKS = (2, 2, 2)  # residual blocks of a level, on the way down and again on the way up
 STRIDE_PX = 8  # sides must be multiples of this
@@ -77,7 +79,7 @@ class Network(nn.Module):
         count, height, width, channels = noisy.shape
         cells = (noisy - 0.5).view(count, height // 2, 2, width // 2, 2, channels).transpose(2, 3)
         planes = torch.cat([cells.flatten(3), noise], 3).permute(0, 3, 1, 2)
-        planes = self.body(self.head(planes).to(_precision(noisy.device)))
+        planes = self.body(self.head(planes).to(fast_dtype(noisy.is_cuda)))
         return noisy - _unfolded(self.tail(planes)).permute(0, 2, 3, 1)
 
 
@@ -86,12 +88,3 @@ def _unfolded(planes: torch.Tensor) -> torch.Tensor:
     count, _, height, width = planes.shape
     cells = planes.permute(0, 2, 3, 1).reshape(count, height, width, 2, -1).transpose(2, 3)
     return cells.reshape(count, 2 * height, 2 * width, -1).permute(0, 3, 1, 2)
-
-
-def _precision(device: torch.device) -> torch.dtype:
-    """bfloat16 doubles the speed where the processor has it, and is far slower elsewhere."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32

@@ -29,7 +29,8 @@ def draw_batch(
     camera_share: float,
 ) -> Batch:
     """Each of `sources`, a list of uint8 RGB pictures, gives an equal part of the patches."""
-    drawn, overstated = [], rng.random() < OVERSTATED_SHARE
+    drawn: list[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = []
+    overstated = rng.random() < OVERSTATED_SHARE
     for index in rng.permutation(BATCH)[overstated:]:
         pictures = sources[index % len(sources)]
         from_camera = rng.random() < camera_share and len(drawn) < BATCH - 2 * overstated
@@ -57,12 +58,12 @@ def _patch(
     side = int(PATCH_PX / rng.uniform(1.2, 4)) if soft else PATCH_PX
     tries = []
     for _ in range(2):
-        picture = pictures[rng.integers(len(pictures))]
+        picture = pictures[int(rng.integers(len(pictures)))]
         top, left = rng.integers(np.array(picture.shape[:2]) - side + 1)
         tries.append(picture[top : top + side, left : left + side])
     cut = max(tries, key=lambda tried: np.diff(tried[::4, ::4, 1].astype(np.int16)).std())
     cut = np.rot90(cut[:: rng.choice([1, -1])], int(rng.integers(4)))
-    patch = np.ascontiguousarray(cut, np.float32) / 255
+    patch: np.ndarray = np.ascontiguousarray(cut, np.float32) / 255
     if soft:
         patch = cv2.resize(patch, (PATCH_PX, PATCH_PX), interpolation=cv2.INTER_CUBIC)
     if channels == 1:

@@ -23,7 +23,7 @@ def shipped(channels: int) -> Network:
 
 
 def packed(network: Network) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, weights in arrays_of(network, f"{KINDS[network.channels]}.").items():
         scale = np.maximum(np.abs(weights).max(1, keepdims=True), 1e-12) / 127
         arrays |= {name: (weights / scale).round().astype(np.int8), f"{name}.scale": scale}
