@@ -31,6 +31,7 @@ from webapp.restoration import views as restoration
 from webapp.rigs import api as rigs_api
 from webapp.rigs import views as rigs
 from webapp.rigs.viewers import viewer_socket
+from webapp.sweeps import views as sweeps
 
 
 @login_not_required
@@ -98,6 +99,7 @@ urlpatterns = [
     path("runs/<uuid:pk>/", runs.run, name="run"),
     path("models/<uuid:pk>/", runs.model, name="model"),
     path("compare/", runs.comparison, name="compare"),
+    path("studies/<str:study>/", sweeps.study, name="study"),
     path("api/v1/", include(api.urls)),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", api_docs, name="api-docs"),

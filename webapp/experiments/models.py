@@ -26,6 +26,20 @@ class Experiment(Guarded):
         return self.name
 
 
+class Sweep(Guarded):
+    """Runs that were queued together: one operation's settings varied, or a paper reproduced."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sweeps")
+    title = models.CharField(max_length=200)
+    study = models.CharField(max_length=100, blank=True, help_text="Whose paper it reproduces.")
+    varied = models.JSONField(default=list, help_text="The names of the parameters.")
+    logarithmic = models.JSONField(default=list, help_text="Those that are spaced by ratio.")
+    metric = models.CharField(max_length=100, blank=True, help_text="Empty: the runs' first.")
+
+    def __str__(self) -> str:
+        return self.title
+
+
 class RunState(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
@@ -53,6 +67,10 @@ class Run(Guarded, Claimable):
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="runs")
     dataset_name = models.CharField(max_length=200, blank=True)
     synthetic = models.BooleanField(help_text="It rests on simulated or generated data.")
+
+    sweep = models.ForeignKey(Sweep, models.SET_NULL, null=True, related_name="runs")
+    variant = models.TextField(blank=True, help_text="Its place in the sweep. Repeats share one.")
+    selected = models.BooleanField(default=False, help_text="It won a sweep, which flatters it.")
 
     state = models.CharField(max_length=10, choices=RunState, default=RunState.QUEUED)
     started = models.DateTimeField(null=True)
