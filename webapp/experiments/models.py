@@ -81,6 +81,9 @@ class Run(Guarded, Claimable):
     split = models.CharField(max_length=64, blank=True, help_text="Equal for comparable scores.")
     outputs = models.JSONField(default=dict)  # {file name: {sha256, size}}
 
+    tags = models.JSONField(default=list)
+    note = models.TextField(blank=True)
+
     class Meta:
         constraints = [models.UniqueConstraint("project", "number", name="one_run_of_a_number")]
         indexes = [models.Index(fields=["state", "created"])]
@@ -137,7 +140,10 @@ class Metric(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["name", "value"])]
+        indexes = [
+            models.Index(fields=["name", "value"]),
+            models.Index(fields=["run", "name", "value"]),  # sorts runs without reading a row
+        ]
 
     def __str__(self) -> str:
         return f"{self.name}={self.value}"
