@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, 
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.reproduction import Reproduction
 from ml.core.result import Result
 
 
@@ -218,6 +219,7 @@ class Study:
     preload: Sequence[str] = ()
     kinds: Sequence[FileKind] = ()
     label_columns: Sequence[str] = ()  # that it prefers to a dataset's usual one
+    reproduction: Reproduction | None = None
     operations: list[Operation] = field(default_factory=list)
 
     @property

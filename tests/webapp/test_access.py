@@ -86,6 +86,7 @@ def table(ids, trained):
             "pk": ids.get(pages.get(kind, kind)),
             "id": ids["token"],
             "token": "guess",
+            "study": "crops",
             **dict.fromkeys(("level", "column", "row"), 0),
             "number": 1,
             "side": "before",
