@@ -54,6 +54,9 @@ def _parser() -> argparse.ArgumentParser:
     token = commands.add_parser("token", parents=[data], help="print a new API token")
     token.add_argument("user", metavar="USER")
     token.add_argument("--name", default="command line", help="what the account page calls it")
+    limit = token.add_mutually_exclusive_group()
+    limit.add_argument("--read-only", action="store_true", help="it reads and predicts, no more")
+    limit.add_argument("--upload-to", metavar="DATASET", help="it only uploads, into this id")
     token.set_defaults(command=_token)
 
     rig = commands.add_parser("rig", parents=[data], help="run a tracker beside its hardware")
@@ -142,8 +145,12 @@ def _serve(args: argparse.Namespace) -> None:
 def _token(args: argparse.Namespace) -> None:
     set_up_django()
     from django.conf import settings
+    from django.core.exceptions import PermissionDenied
+    from django.http import Http404
 
-    from webapp.accounts.models import Token, User
+    from webapp.accounts import access, tokens
+    from webapp.accounts.models import Role, Scope, User
+    from webapp.datasets.models import Dataset
     from webapp.serving import migrate
 
     migrate()
@@ -153,7 +160,16 @@ def _token(args: argparse.Namespace) -> None:
             f"There is no active user {args.user!r} in {settings.DATA}. "
             "`mercek serve` prints a link that creates the first one."
         )
-    print(Token.objects.create(user, name=args.name[:100])[1])
+    scope, dataset = Scope.READ if args.read_only else Scope.ALL, None
+    if args.upload_to is not None:
+        try:
+            scope, dataset = Scope.UPLOAD, access.fetch(Dataset, user, args.upload_to, Role.EDITOR)
+        except (Http404, PermissionDenied) as error:
+            raise InputError(
+                f"{args.upload_to!r} is not the id of a dataset that {user} may edit. "
+                "The id ends the address of the dataset's page."
+            ) from error
+    print(tokens.issue(user, args.name, scope, dataset)[1])
 
 
 def _doctor(args: argparse.Namespace) -> int:

@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "webapp.crops",
     "webapp.datasets",
     "webapp.experiments",
+    "webapp.integrations",
     "webapp.maps",
     "webapp.radar",
     "webapp.rigs",
@@ -134,7 +135,7 @@ REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_TTL": None, "TOKEN_MODEL": K
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "knox.auth.TokenAuthentication",
+        "webapp.accounts.tokens.BearerToken",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -159,6 +160,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
+        "DeliveryState": "webapp.integrations.models.DeliveryState",
         "RunState": "webapp.experiments.models.RunState",
         "UploadState": "webapp.datasets.models.UploadState",
     },

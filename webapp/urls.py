@@ -10,6 +10,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.routers import SimpleRouter
 
 from webapp.accounts import api as accounts_api
+from webapp.accounts import api_tokens
 from webapp.accounts import views as accounts
 from webapp.accounts.models import Project
 from webapp.accounts.sockets import refuse
@@ -48,7 +49,7 @@ def api_docs(request: HttpRequest) -> HttpResponse:
 
 api = SimpleRouter()
 api.register("users", accounts_api.Users, "user")
-api.register("tokens", accounts_api.Tokens, "token")
+api.register("tokens", api_tokens.Tokens, "token")
 api.register("projects", accounts_api.Projects, "project")
 api.register("members", accounts_api.Members, "member")
 api.register("datasets", datasets_api.Datasets, "dataset")

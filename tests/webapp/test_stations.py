@@ -94,7 +94,7 @@ def test_a_camera_token_posts_to_its_dataset_while_its_maker_may_edit(ada, sign_
     replaced, camera = Camera(bob, dataset), Camera(bob, dataset)
     replaced.send(photo(1), 401)
     for path in ("projects/", f"datasets/{dataset['id']}/", f"stations/{dataset['id']}/"):
-        assert camera.get(f"/api/v1/{path}").status_code == 401
+        assert camera.get(f"/api/v1/{path}").status_code == 403
     elsewhere = f"/api/v1/stations/{other['id']}/photos/"
     assert camera.post(elsewhere, photo(1), "image/jpeg").status_code == 404
     Member.objects.filter(user=bob.user).update(role="viewer")

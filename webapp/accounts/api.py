@@ -1,11 +1,10 @@
-"""REST: users, tokens, projects and members."""
+"""REST: users, projects and members."""
 
 from typing import Any
 
 from django.contrib.auth import password_validation, update_session_auth_hash
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, permissions, serializers, viewsets
 from rest_framework.decorators import action
@@ -14,7 +13,7 @@ from rest_framework.response import Response
 
 from ml.core.errors import InputError
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet
-from webapp.accounts.models import Member, Project, Role, Token, User
+from webapp.accounts.models import Member, Project, Role, User
 from webapp.accounts.projects import create_project
 from webapp.rest import save_changes, validated
 
@@ -93,35 +92,6 @@ class Users(
         if request.auth is None:
             update_session_auth_hash(request._request, user)
         return Response(status=204)
-
-
-class TokenSerializer(serializers.ModelSerializer):
-    token = serializers.CharField(read_only=True, allow_null=True, help_text="Shown only once.")
-
-    class Meta:
-        model = Token
-        fields = ["id", "name", "created", "token"]
-
-    def create(self, validated_data: dict[str, Any]) -> Token:
-        row, secret = Token.objects.create(self.context["request"].user, **validated_data)
-        row.token = secret
-        return row
-
-
-class Tokens(
-    mixins.ListModelMixin,
-    mixins.CreateModelMixin,
-    mixins.DestroyModelMixin,
-    viewsets.GenericViewSet,
-):
-    """The caller's API tokens. Deleting one revokes it."""
-
-    queryset = Token.objects.none()
-    serializer_class = TokenSerializer
-    lookup_field = "id"
-
-    def get_queryset(self) -> QuerySet:
-        return Token.objects.filter(user=self.request.user).order_by("-created")
 
 
 class ProjectSerializer(serializers.ModelSerializer):

@@ -21,12 +21,22 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox has no
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
 
+    token: "Token | None" = None  # the one that this request came with, which may limit it
+
+
+class Scope(models.TextChoices):
+    ALL = "all", "All that you can do"
+    READ = "read", "Only read"
+    UPLOAD = "upload", "Only upload into one dataset"
+
 
 class Token(AbstractAuthToken):
     """An API token, of which only a hash and the first characters are stored."""
 
     id = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=100)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
+    dataset = models.ForeignKey("datasets.Dataset", models.CASCADE, null=True, related_name="+")
 
 
 class Guarded(Record):

@@ -10,8 +10,9 @@ from channels.sessions import SessionMiddlewareStack
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.http.request import split_domain_port, validate_host
-from knox.auth import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
+
+from webapp.accounts.tokens import BearerToken
 
 Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
 
@@ -49,7 +50,7 @@ async def caller(scope: dict[str, Any]) -> Any:
         return AnonymousUser()
     if (token := bearer_token(scope)) is not None:
         try:
-            check = database_sync_to_async(TokenAuthentication().authenticate_credentials)
+            check = database_sync_to_async(BearerToken().authenticate_credentials)
             return (await check(token.encode()))[0]
         except AuthenticationFailed:
             return AnonymousUser()

@@ -14,9 +14,10 @@ from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare
 
 from webapp.accounts import access
-from webapp.accounts.models import Member, Project, Role, Token, User
+from webapp.accounts.models import Member, Project, Role, Scope, Token, User
 from webapp.accounts.projects import project_page
 from webapp.accounts.setup import setup_token
+from webapp.datasets.models import Dataset
 
 
 class AdministratorForm(BaseUserCreationForm):
@@ -49,8 +50,11 @@ class Login(LoginView):
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    tokens = Token.objects.filter(user=request.user).order_by("-created")
-    return render(request, "accounts/account.html", {"tokens": tokens})
+    tokens = Token.objects.filter(user=request.user).select_related("dataset").order_by("-created")
+    datasets = access.readable(Dataset, request.user).select_related("project")
+    editable = [d for d in datasets.order_by("project__name", "name") if access.may(d, Role.EDITOR)]
+    context = {"tokens": tokens, "scopes": Scope.choices, "datasets": editable}
+    return render(request, "accounts/account.html", context)
 
 
 def people(request: HttpRequest) -> HttpResponse:

@@ -7,15 +7,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
-from django.http import Http404
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import authentication, parsers, serializers, viewsets
+from rest_framework import parsers, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.settings import api_settings
 
 from ml.core import limits
 from ml.core.errors import InputError
@@ -27,30 +24,8 @@ from webapp.crops.models import Station
 from webapp.datasets import columns
 from webapp.datasets.models import Dataset
 from webapp.rest import validated
-from webapp.rigs.models import token_hash
 
 _ONE_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
-
-
-class StationToken(authentication.BaseAuthentication):
-    """A camera stands in a field, so its token is good for posting to one dataset alone."""
-
-    def authenticate(self, request: Request) -> tuple[Any, Station] | None:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        stations = Station.objects.filter(token_user__is_active=True)
-        station = stations.filter(token_sha256=token_hash(token.strip())).first()
-        return (station.token_user, station) if station and scheme.lower() == "bearer" else None
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class _StationTokenSchema(OpenApiAuthenticationExtension):
-    target_class = StationToken
-    name = "stationToken"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
 
 
 class StationSerializer(serializers.ModelSerializer):
@@ -144,7 +119,7 @@ class Stations(viewsets.ViewSet):
     @extend_schema(request=None, responses=StationTokenSerializer)
     @action(["post"], detail=True)
     def token(self, request: Request, pk: str) -> Response:
-        """A token that can post photos here and do nothing else. It replaces the last one."""
+        """A token that can only upload into this dataset. It replaces the last one."""
         dataset = access.fetch(Dataset, request.user, pk, Role.EDITOR)
         return Response({"token": Station.new_token(dataset, request.user)})
 
@@ -153,7 +128,7 @@ class Stations(viewsets.ViewSet):
     def revoke(self, request: Request, pk: str) -> Response:
         """End that token."""
         dataset = access.fetch(Dataset, request.user, pk, Role.EDITOR)
-        Station.change(dataset, token_sha256="", token_user=None)
+        Station.revoke_token(dataset)
         return Response(status=204)
 
     @extend_schema(
@@ -161,20 +136,13 @@ class Stations(viewsets.ViewSet):
         parameters=[PostedSerializer],
         responses={200: ArrivalSerializer, 201: ArrivalSerializer},
     )
-    @action(
-        ["post"],
-        detail=True,
-        parser_classes=[parsers.MultiPartParser],
-        authentication_classes=[StationToken, *api_settings.DEFAULT_AUTHENTICATION_CLASSES],
-    )
+    @action(["post"], detail=True, parser_classes=[parsers.MultiPartParser])
     def photos(self, request: Request, pk: str) -> Response:
         """Keep one photo, as the body or as a form's file, and have the model suggest its label.
 
         The same bytes again make no second photo, so a camera may retry.
         """
         dataset = access.fetch(Dataset, request.user, pk, Role.EDITOR)
-        if isinstance(request.auth, Station) and request.auth.pk != dataset.pk:
-            raise Http404("This token is for another dataset.")
         photo, fields = _photo_in(request)
         form = PostedSerializer(data=fields | request.query_params.dict())
         form.is_valid(raise_exception=True)

@@ -1,17 +1,16 @@
-import secrets
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 
 from ml.core.operation import Operation
 from ml.crops.regions.form import SUFFIX, Regions
 from ml.crops.regions.params import REGIONS_KIND
 from webapp import store
-from webapp.accounts.models import User
+from webapp.accounts import tokens
+from webapp.accounts.models import Scope, Token
 from webapp.datasets.models import Dataset
 from webapp.experiments.models import TrainedModel
 from webapp.revisions import Revised
-from webapp.rigs.models import token_hash
 
 REGIONS_FILE = f"drawn{SUFFIX}"
 
@@ -54,8 +53,7 @@ class Station(models.Model):
     column = models.TextField(blank=True, help_text="Empty: the column that is being labelled.")
 
     # The token posts in its maker's name, so it ends with their right to edit.
-    token_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
-    token_user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    token = models.OneToOneField(Token, models.SET_NULL, null=True, related_name="+")
 
     last_arrival = models.DateTimeField(null=True)
     last_news = models.TextField(blank=True, help_text="What became of the last photo.")
@@ -74,7 +72,13 @@ class Station(models.Model):
         return cls.objects.update_or_create(changes, dataset=dataset)[0]
 
     @classmethod
+    @transaction.atomic
     def new_token(cls, dataset: Dataset, user: Any) -> str:
-        token = secrets.token_hex(32)
-        cls.change(dataset, token_sha256=token_hash(token), token_user=user)
-        return token
+        cls.revoke_token(dataset)
+        token, secret = tokens.issue(user, f"Camera of {dataset.name}", Scope.UPLOAD, dataset)
+        cls.change(dataset, token=token)
+        return secret
+
+    @classmethod
+    def revoke_token(cls, dataset: Dataset) -> None:
+        Token.objects.filter(pk=cls.of(dataset).token_id).delete()

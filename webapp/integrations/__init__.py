@@ -1,0 +1,1 @@
+"""What other programs rely on: idempotency keys and webhooks."""
