@@ -6,6 +6,7 @@ day on which the picture was taken.
 
 import re
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Literal
 
 from ml.formats.text import fold
@@ -35,8 +36,9 @@ _CLOCK = re.compile(
     r"(?: ?(?P<half>[ap]\.?m\.?|öö|ös))? ?(?:z|utc|gmt)? ?(?:[+-]\d\d?:?(?:\d\d)?)?$"
 )
 _NAMED_CLOCK = (
-    r"(?:(?:[-_.t ]{0,2}| at )(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
-    r"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\d{3})?)?)?(?!\d)"
+    r"(?:(?:[-_.t ]{0,2}| at )(?P<hour>[01]\d|2[0-3]|\d(?=[.:\d]{3,6} ?[ap]m))"
+    r"[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d)(?:\d{3})?)?"
+    r"(?: ?(?P<half>[ap]m)(?![a-z]))?)?(?!\d)"
 )
 _YEAR = r"(?:19[789]|20\d)\d"
 _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
@@ -56,6 +58,10 @@ _SHORT = re.compile(rf"(?<!\d)(?P<a>\d\d)([-_.]?)(?P<b>\d\d)\2(?P<c>\d\d){_NAMED
 _STAMP = re.compile(
     rf"(?<!\d)(?P<year>{_YEAR})(?P<gap>[-_.]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d){_NAMED_CLOCK}"
 )
+# 21_03_2024_10_05 is 21 March at 10:05, or else tray 21 and pot 03 on 5 October.
+_TWO_WAYS = re.compile(
+    rf"(?<!\d)\d\d(?P<gap>[-_.])\d\d(?P=gap){_YEAR}(?:(?P=gap)\d\d){{2,3}}(?![-_.t ]{{0,2}}\d)"
+)
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -72,31 +78,49 @@ def is_time_column(heading: str) -> bool:
 def find_stamp(text: str) -> tuple[datetime, bool] | None:
     """A year-first date within a name, and whether it is just eight digits, like a serial."""
     for found in _STAMP.finditer(text.lower()):
-        year, month, day, hour, minute, second = (int(found[part] or 0) for part in _PARTS)
         try:
-            return datetime(year, month, day, hour, minute, second), len(found[0]) == 8
+            day = datetime(int(found["year"]), int(found["month"]), int(found["day"]))
         except ValueError:
             continue
+        return day + (_since_midnight(found) or timedelta()), len(found[0]) == 8
     return None
 
 
 def name_readings(stem: str, short_years: bool = False) -> tuple[dict[str, datetime], bool]:
     """A name's date under each order that it fits, and whether it is just digits, like a serial."""
-    if stamp := find_stamp(stem):
+    stamp = find_stamp(stem)
+    if stamp and (two_ways := _TWO_WAYS.search(stem)):
+        year_last = _SPELT[1].fullmatch(two_ways[0])
+        return {**(_meanings(year_last) if year_last else {}), "ymd": stamp[0]}, False
+    if stamp:
         return dict.fromkeys(ORDERS, stamp[0]), stamp[1]
     for spelling in (*_SPELT, *[_SHORT] * short_years):
         for found in spelling.finditer(fold(stem)):
-            clock = ":".join(found[part] or "00" for part in _PARTS[3:])
-            if meanings := date_readings(f"{'-'.join(found.group('a', 'b', 'c'))} {clock}"):
+            if meanings := _meanings(found):
                 return meanings, found[0].isdecimal() and len(found[0]) <= 8
     return {}, False
 
 
-def around_date(stem: str) -> tuple[str, str]:
-    """What stands before and after the date in a name; both "" if it has none."""
+def _meanings(found: re.Match[str]) -> dict[str, datetime]:
+    parts = found.group(*(_PARTS[:3] if found.re is _STAMP else "abc"))
+    clock = _since_midnight(found) or timedelta()
+    return {order: day + clock for order, day in date_readings("-".join(parts)).items()}
+
+
+def around_date(stem: str, taken: datetime | None = None) -> tuple[str, str]:
+    """What stands before and after the date in a name; both "" if it has none.
+
+    Of several parts that look like dates, it is the one that spells the day of `taken`.
+    """
     letters = "".join(fold(letter)[:1] or " " for letter in stem)  # in the same places
-    found = next(filter(None, (spelling.search(letters) for spelling in (_STAMP, *_SPELT))), None)
-    return (stem[: found.start()], stem[found.end() :]) if found else ("", "")
+    usual = (found for spelling in (_STAMP, *_SPELT) for found in spelling.finditer(letters))
+    first = None
+    for found in chain(usual, _SHORT.finditer(letters)):
+        if taken and taken.date() in (day.date() for day in _meanings(found).values()):
+            first = found
+            break
+        first = first or (None if found.re is _SHORT else found)
+    return (stem[: first.start()], stem[first.end() :]) if first else ("", "")
 
 
 def time_of_day(text: str) -> timedelta | None:

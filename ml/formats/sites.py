@@ -23,8 +23,9 @@ SAME_PLACE_M = 200  # well over a phone's error of position
 
 _CAMERA_WORDS = re.compile(
     r"(img|image|pxl|dsc[nf]?|dji|mvimg|photo|foto|pic|picture|snap(shot)?|frame|capture"
-    r"|whatsapp (image|görsel)|screenshot|)[\W_]*(?P<counter>\d*)"
+    r"|whatsapp (image|görsel)|wa|screenshot|utc|)[\W_]*(\d+(h|_[a-z])?)?"
 )
+_NUMBER = re.compile(r"(\d+)[-_. ]+")
 _INFRARED = re.compile(r"(?:^|[-_ ])(?:N?IR|NDVI)(?=[-_ .]|$)")
 
 
@@ -47,11 +48,22 @@ def sites_of(
 ) -> list[str]:
     """Each item's site, or "": from a column, else its name, its folder or its EXIF."""
     ranked = [(r, key) for key in column_names(items) if (r := site_column_rank(key)) is not None]
+    named = _from_names(items, times)
     if column or ranked:
         given = column_values(items, column or min(ranked)[1], "site")
-        return [own or named for own, named in zip(given, _from_names(items), strict=True)]
-    if any(named := _from_names(items)) or not any(times):
-        return named
+        return [own or name for own, name in zip(given, named, strict=True)]
+    # A few names with a site must not merge the cameras of all the others.
+    rest = [place for place, name in enumerate(named) if not name]
+    if any(times[place] for place in rest):
+        found = _from_places([items[p] for p in rest], [times[p] for p in rest], read_place)
+        for place, site in zip(rest, found, strict=True):
+            named[place] = site
+    return named
+
+
+def _from_places(
+    items: Sequence[Item], times: Sequence[datetime | None], read_place: Callable[[Item], Place]
+) -> list[str]:
     folders = [posixpath.dirname(item.name) for item in items]
     if _side_by_side(folders, times):
         return folders
@@ -59,19 +71,29 @@ def sites_of(
     if all(position for position, _ in places):
         return _clustered([position for position, _ in places if position])
     serials = [serial for _, serial in places]
-    return serials if _side_by_side(serials, times) else named
+    return serials if _side_by_side(serials, times) else [""] * len(items)
 
 
-def _from_names(items: Sequence[Item]) -> list[str]:
+def _from_names(items: Sequence[Item], times: Sequence[datetime | None]) -> list[str]:
     """The words before the date, or else after it."""
     stems = (posixpath.splitext(posixpath.basename(item.name))[0] for item in items)
-    sides = [around_date(_INFRARED.sub("", stem)) for stem in stems]
+    sides = [around_date(_INFRARED.sub("", s), t) for s, t in zip(stems, times, strict=True)]
     before, after = ([_words(side[end]) for side in sides] for end in (0, 1))
+    numbers = [found[1] if (found := _NUMBER.fullmatch(side[0])) else "" for side in sides]
+    if _come_again(numbers, times):  # so they are plots, and not a count of photos
+        before = [words or number for words, number in zip(before, numbers, strict=True)]
     names = before if any(before) or 2 * sum(map(bool, after)) <= len(after) else after
     if 2 * len(set(names)) > len(names) > 2:  # hardly any repeats, so the digits count photos
-        names = [_words(re.sub(r"^\d+[-_ ]|\d+$", "", name)) for name in names]
+        # A visit or two to each plot has few repeats too. Then only 001 and the like are counts.
+        count = r"\d+" if len({time.date() for time in times if time}) > 2 else r"0\d\d+"
+        names = [_words(re.sub(rf"^{count}[-_ ]|(?<!\d){count}$", "", name)) for name in names]
     spellings: dict[str, str] = {}
     return [spellings.setdefault(fold(name), name) for name in names]
+
+
+def _come_again(names: Sequence[str], times: Sequence[datetime | None]) -> bool:
+    visits = {(name, time.date()) for name, time in zip(names, times, strict=True) if name and time}
+    return 0 < 2 * len({name for name, _ in visits}) <= len(visits)
 
 
 def _words(text: str) -> str:

@@ -97,3 +97,54 @@ def test_exif_tells_places_and_cameras_apart(photo):
     walked = [photo(f"{n}.jpg", "2024:03:01", lat) for n, lat in enumerate((39.9, 39.9004, 40))]
     assert sites(walked) == ["39.900, -32.500", "39.900, -32.500", "40.000, -32.500"]
     assert sites([photo(f"{s}.jpg", "2024:03:01", serial=s) for s in "AB"]) == ["A", "B"]
+
+
+@pytest.mark.parametrize("gap", "-_.")
+def test_a_clock_after_the_year_is_not_taken_for_month_and_day(gap):
+    stems = ["north 21 03 2024 10 05 30", "north 22 03 2024 14 00 00"]
+    items = named(*(f"{stem.replace(' ', gap)}.jpg" for stem in stems))
+    expected = [datetime(2024, 3, 21, 10, 5, 30), datetime(2024, 3, 22, 14)]
+    assert (capture_times(items, "auto"), sites(items)) == (expected, ["north"] * 2)
+
+
+def test_a_name_that_reads_from_either_side_of_its_year_is_asked_about():
+    items = named("tray_21_03_2024_10_05.jpg")
+    with pytest.raises(AmbiguousDate, match="21 March 2024 or 5 October 2024"):
+        capture_times(items, "auto")
+    assert [capture_times(items, order)[0].month for order in ("dmy", "ymd")] == [3, 10]
+    assert capture_times([*items, *named("tray_21_14_2024_10_05.jpg")], "auto")[0].month == 10
+    assert capture_times(named("tray_21_03_2024_10_05_120000.jpg"), "auto")[0].month == 10
+
+
+def test_a_twelve_hour_clock_is_read_and_is_no_site():
+    items = named("2024-03-21 at 2.05.30 PM.jpg", "2024-03-21 11.05 AM.jpg")
+    assert [time.hour for time in capture_times(items, "auto")] == [14, 11]
+    assert sites(items) == ["", ""]
+
+
+def test_one_visit_to_each_plot_keeps_the_plots_apart():
+    plots = ["plot1", "plot2", "plot3"]
+    assert sites(named(*(f"{plot}_2024-03-01.jpg" for plot in plots))) == plots
+    assert sites(named(*(f"east00{n}_2024-03-01.jpg" for n in range(3)))) == ["east"] * 3
+
+
+def test_a_number_is_a_site_if_it_comes_again_on_other_days():
+    plots = [f"{plot}_2024-03-0{day}.jpg" for day in (1, 2) for plot in (101, 102)]
+    assert sites(named(*plots)) == ["101", "102"] * 2
+    assert sites(named(*(f"00{n}_2024-03-0{n}.jpg" for n in range(1, 5)))) == [""] * 4
+
+
+@pytest.mark.parametrize("form", ["IMG-{}-WA000{}", "DJI_{}140500_000{}_D", "{}_1{}h"])
+def test_a_count_that_starts_again_each_day_is_no_site(form):
+    names = [f"{form.format(day, n)}.jpg" for day in range(20240301, 20240305) for n in (1, 2)]
+    assert set(sites(named(*names))) == {""}
+
+
+def test_a_name_with_a_two_digit_year_has_its_site():
+    items = named("a_210324.jpg", "b_210324.jpg")
+    assert sites_of(items, capture_times(items, "dmy")) == ["a", "b"]
+
+
+def test_one_name_with_a_site_does_not_merge_the_folders_of_the_others():
+    items = named("a/2024-03-01.jpg", "b/2024-03-01.jpg", "a_2024-03-02.jpg")
+    assert sites(items) == ["a", "b", "a"]
