@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "webapp.maps",
     "webapp.radar",
     "webapp.rigs",
+    "webapp.sharing",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -1,0 +1,1 @@
+"""Archives of projects, the bin, invitations and the audit log."""
