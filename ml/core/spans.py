@@ -61,7 +61,7 @@ class Range:
         # Enough figures to tell neighbours apart, and not 0.30000000000000004.
         scale = min(value, self.high - self.low) if self.logarithmic else self.high - self.low
         places = 3 - math.floor(math.log10(scale))
-        return min(max(round(value, places), self.low), self.high)
+        return min(max(round(value, places) + 0.0, self.low), self.high)
 
 
 def read_span(parameter: Parameter, given: Any) -> Listed | Range:
@@ -136,9 +136,9 @@ def _number(parameter: Parameter, word: Any) -> float:
 
 
 def _range(parameter: Parameter, text: str) -> Listed | Range:
-    found = _RANGE.fullmatch(text)
+    found = _RANGE.fullmatch(text) if len(text) < limits.LABEL_CHARS else None
     if not found:
-        raise InputError(f"{text!r} is not a range. Write 1..10, 1..10:4 or 0.001..1:4:log.")
+        raise InputError(f"{text[:40]!r} is not a range. Write 1..10, 1..10:4 or 0.001..1:4:log.")
     low, high = sorted(_number(parameter, end.strip()) for end in found.group(1, 2))
     if low == high:
         raise InputError(f"the range {text} has no length.")

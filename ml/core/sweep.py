@@ -34,13 +34,13 @@ class Plan:
     logarithmic: Sequence[str] = ()
 
     def checked(self, check: Callable[[Mapping[str, Any]], T]) -> list[T]:
-        """`check` each run's settings, and name the combination that a rule between them refuses."""
+        """`check` each run's settings, naming the combination that a rule between them refuses."""
         passed = []
         for variant, values in self.runs:
             try:
                 passed.append(check(values))
             except InputError as error:
-                if error.field or not variant:
+                if error.field or not self.varied:
                     raise
                 raise InputError(f"With {variant}: {error}") from error
         return passed

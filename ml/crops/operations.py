@@ -13,6 +13,7 @@ from ml.core.result import Result
 from ml.crops.colourtable import routing
 from ml.crops.colourtable.kinds import COLOURS
 from ml.crops.regions.params import REGIONS_KIND, date_order_param, regions_param
+from ml.crops.reproduction import PAPER
 from ml.crops.season.params import SeasonParams
 from ml.formats.dates import DateOrder
 
@@ -34,6 +35,7 @@ study = Study(
         # With no network, so that a first run takes seconds and downloads nothing.
         {"label": "stage", "group": "plot", "backbones": "none"},
     ),
+    reproduction=PAPER,
     kinds=[REGIONS_KIND, COLOURS],
     # Not torch: a job that needs it imports it, and the study's quick jobs do not wait for that.
     preload=(

@@ -12,6 +12,7 @@ from ml.maps.editing.document import SHEET_KIND
 from ml.maps.editing.params import ExportParams
 from ml.maps.files.kinds import KINDS, POINT_KINDS
 from ml.maps.fitparams import FitParams
+from ml.maps.reproduction import PAPER
 from ml.maps.scanparams import PDF_KIND, SCAN_KINDS
 from ml.maps.warping.params import WarpParams
 
@@ -27,6 +28,7 @@ study = Study(
     "Map sheets",
     "Put a scanned cadastral sheet on the ground, and say how accurately.",
     example=Example("A synthetic cadastral sheet", _generate_example, "maps.fit"),
+    reproduction=PAPER,
     preload=(
         "ml.maps.crosses.run",
         "ml.maps.fitting.run",

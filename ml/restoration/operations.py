@@ -10,6 +10,7 @@ from ml.core.result import Result
 from ml.restoration.denoiser.params import TuneParams
 from ml.restoration.identity.params import DegradeParams, IdentifyParams, MeasureParams, TrainParams
 from ml.restoration.params import RestoreParams
+from ml.restoration.reproduction import PAPER
 
 
 def _generate_example(folder: Path) -> None:
@@ -25,6 +26,7 @@ study = Study(
     example=Example(
         "Synthetic pictures with seven kinds of damage", _generate_example, "restoration.restore"
     ),
+    reproduction=PAPER,
     preload=("torch", "ml.restoration.restoring"),
 )
 

@@ -8,6 +8,7 @@ from ml.core.context import Context
 from ml.core.items import Item
 from ml.core.operation import Example, FileKind, InputFile, Params, Study, param
 from ml.core.result import Result
+from ml.tracking.reproduction import PAPER
 
 
 def _inspect_video(item: Item) -> tuple[dict[str, Any], bytes]:
@@ -38,6 +39,7 @@ study = Study(
     "tracker",
     "Tracker",
     "Follow moving subjects in a video, or with a pan-tilt camera.",
+    reproduction=PAPER,
     example=Example(
         "A synthetic video of three walkers",
         _generate_example,

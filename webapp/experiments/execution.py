@@ -17,6 +17,7 @@ from webapp import store
 from webapp.experiments import queue, trained
 from webapp.experiments.models import Event, Metric, Run, RunState
 from webapp.experiments.parameters import unpin
+from webapp.experiments.winners import mark_winner
 
 FLUSH_S = 0.1
 
@@ -110,6 +111,8 @@ def _commit(run: Run, result: dict[str, Any], folder: Path) -> None:
         Metric.objects.bulk_create(_metric(run, *pair) for pair in result["metric_details"].items())
         if model:
             model.save()
+        if run.sweep:
+            mark_winner(run.sweep)
 
 
 def _metric(run: Run, name: str, details: dict[str, Any]) -> Metric:

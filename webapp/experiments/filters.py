@@ -15,7 +15,7 @@ class RunFilters(IdFilters):
 
     class Meta:
         model = Run
-        fields = ["project", "experiment", "dataset", "operation", "state"]
+        fields = ["project", "experiment", "dataset", "sweep", "operation", "state"]
 
     def search(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
         places = ("summary", "dataset_name", "experiment__name", "operation", "params")

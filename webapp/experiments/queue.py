@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from ml.core.catalogue import find_operation
+from ml.core.catalogue import find_operation, studies
 from ml.core.errors import InputError
 from ml.core.operation import Operation
+from ml.core.sweep import Plan, Planned, expand, reproducing
 from ml.formats.labels import is_label_table
 from ml.formats.text import listed
 from webapp import store
@@ -19,7 +20,7 @@ from webapp.crops.models import Drawing
 from webapp.datasets import labelling
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters
-from webapp.experiments.models import UNFINISHED, Experiment, Run, RunState
+from webapp.experiments.models import UNFINISHED, Experiment, Run, RunState, Sweep
 from webapp.rest import Conflict
 
 SERVER_STOPPED = "The server stopped while this was running. Run it again."
@@ -27,47 +28,78 @@ SERVER_STOPPED = "The server stopped while this was running. Run it again."
 _PINNED = (
     *("project_id", "experiment_id", "operation", "params", "param_files"),
     *("inputs", "chosen_items", "input_notes", "dataset_id", "dataset_name", "synthetic"),
+    "selected",  # the same settings and seed give the same flattered score
 )
 
 
 def submit(user: Any, operation: str, params: Mapping[str, Any], **place: Any) -> Run:
-    return _submit(user, find_operation(operation), [params], **place)[0]
+    return _submit(user, Plan(find_operation(operation), [Planned("", params)]), **place)[0]
+
+
+def submit_sweep(
+    user: Any,
+    operation: str,
+    params: Mapping[str, Any],
+    vary: Mapping[str, Any],
+    repeats: int = 1,
+    samples: int = 0,
+    sample_seed: int = 0,
+    metric: str = "",
+    **place: Any,
+) -> Sweep:
+    plan = expand(find_operation(operation), params, vary, repeats, samples, sample_seed)
+    title = f"{plan.operation.title}: {listed(plan.varied, 3) or 'repeats'}"[:200]
+    sweep = Sweep(title=title, varied=plan.varied, logarithmic=plan.logarithmic, metric=metric)
+    _submit(user, plan, sweep, **place)
+    return sweep
 
 
 def submit_methods(user: Any, operation: str, params: Mapping[str, Any], **place: Any) -> list[Run]:
-    """Queue a run for each of the operation's methods, with otherwise equal settings."""
-    declared = find_operation(operation)
-    if not declared.methods:
+    """Sweep over the operation's methods, with otherwise equal settings."""
+    if not find_operation(operation).methods:
         raise InputError(f"{operation} has no methods to compare.", "operation")
-    return _submit(user, declared, [{**params, "method": m} for m in declared.methods], **place)
+    sweep = submit_sweep(user, operation, params, {"method": "all"}, **place)
+    return list(sweep.runs.order_by("number"))
+
+
+def submit_reproduction(user: Any, study: str, params: Mapping[str, Any], **place: Any) -> Sweep:
+    plan = reproducing(study, params)
+    sweep = Sweep(title=f"{studies()[study].title}: the paper reproduced"[:200], study=study)
+    _submit(user, plan, sweep, **place)
+    return sweep
 
 
 def _submit(
     user: Any,
-    declared: Operation,
-    variants: Sequence[Mapping[str, Any]],
+    plan: Plan,
+    sweep: Sweep | None = None,
     dataset: Dataset | None = None,
     project: Project | None = None,
     items: Sequence[UUID] = (),
     experiment: str = "",
 ) -> list[Run]:
-    """Pin the dataset (or those `items` of it) as it is now, and queue a run for each of the
-    `variants` of the settings: all of them, or none.
+    """Pin the dataset (or those `items` of it) as it is now, and queue the plan's runs: all of
+    them, or none. The new `sweep` is saved with them.
 
     An operation that reads no files needs only a project.
     """
+    declared = plan.operation
     project = dataset.project if dataset else project
     if project is None or (declared.reads and not dataset):
         needed = "dataset" if declared.reads else "project"
         raise InputError(f"{declared.name} needs a {needed}.", needed)
     dataset = dataset if declared.reads else None
-    if dataset:
-        variants = [parameters.with_date_order(declared, dataset, params) for params in variants]
-    settings = [parameters.pin(declared, params, user, project.pk) for params in variants]
+
+    def pin(params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], bool]:
+        dated = parameters.with_date_order(declared, dataset, params) if dataset else params
+        return parameters.pin(declared, dated, user, project.pk)
+
+    settings = plan.checked(pin)
     drawn = Drawing.of(dataset).pinned_for(declared) if dataset else {}
     settings = [(values, drawn | files, made) for values, files, made in settings]
     inputs = _inputs(declared, dataset, items) if dataset else []
-    for values, _, _ in settings:
+    columns = declared.params_of_kind("column")
+    for values in {tuple(v[name] for name in columns): v for v, _, _ in settings}.values():
         parameters.check_columns(declared, values, inputs)
     name = experiment or (dataset.name if dataset else declared.title)
     shared = {
@@ -82,9 +114,20 @@ def _submit(
     }
     generated = bool(dataset and dataset.synthetic)
     with transaction.atomic():
+        if sweep:
+            sweep.project = project
+            sweep.save()
         return [
-            enqueue(user, params=values, param_files=files, synthetic=made or generated, **shared)
-            for values, files, made in settings
+            enqueue(
+                user,
+                params=values,
+                param_files=files,
+                synthetic=made or generated,
+                sweep=sweep,
+                variant=planned.variant,
+                **shared,
+            )
+            for planned, (values, files, made) in zip(plan.runs, settings, strict=True)
         ]
 
 
@@ -153,6 +196,10 @@ def end(runs: QuerySet[Run], state: RunState, **outcome: Any) -> bool:
 def cancel(run: Run) -> None:
     """The worker sees this within a tenth of a second, and kills the job."""
     end(Run.objects.filter(pk=run.pk), RunState.CANCELLED)
+
+
+def cancel_sweep(sweep: Sweep) -> None:
+    end(Run.objects.filter(sweep=sweep), RunState.CANCELLED)
 
 
 def fail_abandoned() -> None:

@@ -59,6 +59,7 @@ class RunSerializer(serializers.ModelSerializer):
             *("id", "number", "project", "experiment", "operation", "params"),
             *("dataset", "dataset_name", "synthetic", "state", "created", "started", "finished"),
             *("error", "error_field", "summary", "metrics", "split", "files", "model"),
+            *("sweep", "variant", "selected"),
         ]
 
     def get_metrics(self, run: Any) -> dict[str, float]:

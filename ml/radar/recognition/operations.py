@@ -9,6 +9,7 @@ from ml.core.operation import Example, Study
 from ml.core.result import Result
 from ml.radar.focusing.survey_params import SurveyParams
 from ml.radar.recognition.predict_params import PredictParams
+from ml.radar.recognition.reproduction import SOIL, WIRES
 from ml.radar.recognition.train_params import COLUMNS, TrainParams, WiresParams
 
 _FIRST_RUN = {"simulated": 0, "folds": 2}
@@ -32,6 +33,7 @@ wires = Study(
         "Simulated metal wires and clutter", _generate_example, "wires.train", _FIRST_RUN
     ),
     label_columns=COLUMNS["wires"],
+    reproduction=WIRES,
     preload=(
         "torch",
         "timm",
@@ -49,6 +51,7 @@ soil = Study(
     example=Example("Simulated scans of three soils", _generate_example, "soil.train", _FIRST_RUN),
     preload=wires.preload,
     label_columns=COLUMNS["soil"],
+    reproduction=SOIL,
 )
 
 
