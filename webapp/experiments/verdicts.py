@@ -1,0 +1,49 @@
+"""The verdict on stored runs."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+
+from ml.core import limits, result
+from ml.learning.comparing.entries import SCORED_NAME, Entry, read_scored
+from ml.learning.comparing.verdict import Verdict, judge
+from webapp import store
+from webapp.experiments.models import Metric, Run, RunState
+
+
+def verdict_of(runs: Sequence[Run], names: Sequence[str] | None = None) -> Verdict:
+    """Judge those that succeeded. Its entries are called by `names`, or "Run N"."""
+    if waiting := sum(not run.is_finished for run in runs):
+        return Verdict(f"{len(runs) - waiting} of {len(runs)} runs have finished.", False, ())
+    prefetch_related_objects(list(runs), "metrics")
+    named = zip(runs, names or map(str, runs), strict=True)
+    entries = [_entry(run, name) for run, name in named if run.state == RunState.SUCCEEDED]
+    if len(entries) < 2:
+        return Verdict("Fewer than two runs succeeded, so there is no score to compare.", False, ())
+    return judge(entries)
+
+
+def _entry(run: Run, name: str) -> Entry:
+    stored = run.outputs.get(SCORED_NAME) if run.split else None
+    return Entry(
+        name,
+        run.operation,
+        {key: value for key, value in run.params.items() if key not in run.param_files},
+        json.dumps([run.inputs, run.param_files], sort_keys=True),
+        {metric.name: _metric(metric) for metric in run.metrics.all()},
+        run.split,
+        _rows(stored["sha256"]) if stored else (),
+    )
+
+
+def _metric(row: Metric) -> result.Metric:
+    better: Any = row.better or None
+    return result.Metric(row.value, row.title, row.unit, better)
+
+
+@lru_cache(maxsize=limits.COMPARED_RUNS)
+def _rows(sha256: str) -> list[result.ScoredRow]:
+    return read_scored(store.local_path(sha256))
