@@ -6,79 +6,38 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
     dependencies = [
-        ("datasets", "0002_labelling"),
-        ("experiments", "0002_simulated_only"),
+        ('datasets', '0002_labelling'),
+        ('experiments', '0002_simulated_only'),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name="Drawing",
+            name='Drawing',
             fields=[
-                ("revision", models.PositiveIntegerField(default=0)),
-                ("document", models.JSONField(default=dict)),
-                (
-                    "dataset",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="drawing",
-                        serialize=False,
-                        to="datasets.dataset",
-                    ),
-                ),
+                ('revision', models.PositiveIntegerField(default=0)),
+                ('document', models.JSONField(default=dict)),
+                ('dataset', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='drawing', serialize=False, to='datasets.dataset')),
             ],
             options={
-                "abstract": False,
+                'abstract': False,
             },
         ),
         migrations.CreateModel(
-            name="Station",
+            name='Station',
             fields=[
-                (
-                    "dataset",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="station",
-                        serialize=False,
-                        to="datasets.dataset",
-                    ),
-                ),
-                (
-                    "column",
-                    models.TextField(
-                        blank=True, help_text="Empty: the column that is being labelled."
-                    ),
-                ),
-                ("token_sha256", models.CharField(blank=True, db_index=True, max_length=64)),
-                ("last_arrival", models.DateTimeField(null=True)),
-                (
-                    "last_news",
-                    models.TextField(blank=True, help_text="What became of the last photo."),
-                ),
-                ("last_failed", models.BooleanField(default=False)),
-                (
-                    "model",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="experiments.trainedmodel",
-                    ),
-                ),
-                (
-                    "token_user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ('dataset', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='station', serialize=False, to='datasets.dataset')),
+                ('column', models.TextField(blank=True, help_text='Empty: the column that is being labelled.')),
+                ('token_sha256', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('last_arrival', models.DateTimeField(null=True)),
+                ('last_news', models.TextField(blank=True, help_text='What became of the last photo.')),
+                ('last_failed', models.BooleanField(default=False)),
+                ('model', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='experiments.trainedmodel')),
+                ('token_user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
         ),
     ]
