@@ -192,7 +192,7 @@ class FileKind:
     `inspect(item)` checks the whole file, and gives facts about it and a JPEG thumbnail or None.
     Its fact "summary" is shown in the gallery. A file that ends in one of `side_suffixes` goes
     with the file of the same stem. An uploaded table that it `claims` is of this kind, and not
-    a table of labels.
+    a table of labels. If it goes `with_others`, that holds among a command line's files too.
     """
 
     name: str
@@ -200,6 +200,7 @@ class FileKind:
     inspect: Callable[[Item], tuple[dict[str, Any], bytes | None]]
     side_suffixes: Sequence[str] = ()
     claims: Callable[[Item], bool] | None = None
+    with_others: bool = False
 
 
 @dataclass

@@ -38,19 +38,28 @@ def gather(
     notes: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
 
-    def wanted(name: str) -> bool:
+    claims = [k.claims for k in file_kinds().values() if k.name in kinds and k.with_others]
+
+    def wanted(name: str, path: Path | None = None) -> bool:
+        """Without a `path`, a table that may yet be claimed is wanted."""
         if kind_of(name) in (*kinds, SIDE) or is_label_table(name):
+            return True
+        if claims and kind_of(name) == "table" and (path is None or claimed_table(name, path)):
             return True
         passed_over[_reason(name, kinds)].append(name)
         return False
 
+    def claimed_table(name: str, path: Path) -> bool:
+        return any(claim and claim(Item.from_path(path, name)) for claim in claims)
+
     found: dict[Path, _File] = {}
     given_tables = []
     for source in sources:
-        if source.is_file() and kind_of(source.name) == "table" and "table" not in kinds:
+        is_table = source.is_file() and kind_of(source.name) == "table"
+        if is_table and "table" not in kinds and not claimed_table(source.name, source):
             given_tables.append(Item.from_path(source))
             continue
-        files = _files_in(source, scratch, wanted, notes)
+        files = [f for f in _files_in(source, scratch, wanted, notes) if wanted(f.name, f.path)]
         found.update({file.path: file for file in files if file.path not in found})
     notes += [f"Passed over {listed(names)}. {reason}" for reason, names in passed_over.items()]
 
@@ -58,7 +67,9 @@ def gather(
     named = _distinct_names([file for file in found.values() if kind_of(file.name) != SIDE])
     data = {name: file for name, file in sorted(named.items()) if not is_label_table(name)}
     # A labels.csv among tables alone labels their dates, and not files.
-    if not data or (len(data) < len(named) and {kind_of(name) for name in data} == {"table"}):
+    only_tables = {kind_of(name) for name in data} == {"table"}
+    data = {} if only_tables and "table" not in kinds else data  # they have nothing to go with
+    if not data or (len(data) < len(named) and only_tables):
         claimed = _claimed_tables(sources, kinds, scratch, [] if data else notes)
         if claimed and (not data or any(is_label_table(item.name) for item in claimed[0])):
             return claimed

@@ -77,3 +77,13 @@ def test_masks_are_read_for_the_site_and_bad_shapes_are_refused(dataset, ada, wo
     assert imported()["document"]["regions"] == [region]
     line = {"regions": [{"polygons": [[[0, 0], [1, 1]]]}]}
     assert "at least 3" in ada.call("put", url, 400, revision=0, document=line)["detail"]
+
+
+def test_a_mask_that_only_an_roi_list_names_is_no_photo(dataset, ada, work):
+    listing = b"start_date,end_date,maskfile\n2020-01-01,9999-12-31,masks/Plot (1).tif\n"
+    ada.upload(dataset, {"roi.csv": listing, "plot (1).tif": mask("").read()})
+    work()
+    url = f"regions/{dataset['id']}/"
+    assert ada.call("get", f"{url}photos/") == []
+    (region,) = ada.post(f"/api/v1/{url}masks/", {"site": ""}).json()["document"]["regions"]
+    assert region["mask"]["runs"] == [5, 2, 1]

@@ -1,25 +1,32 @@
 """A dataset's photos, as the regions editor offers them."""
 
+import re
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from ml.crops.regions.form import MASK_ENDING
 from ml.crops.regions.params import REGIONS_KIND
 from webapp.datasets.models import Dataset, Item
 
 UNDATED_PHOTOS = 200
-# PhenoCam's masks lie among the photos, as harvard_DB_0001_01.tif.
-_MASK = r"_[A-Z]{2}_[0-9]{4}_[0-9]{2}\.(tif|tiff|png|TIF|TIFF|PNG)$"
+
+
+def _masks(dataset: Dataset) -> Q:
+    """They lie among the photos, named as PhenoCam does or else in an ROI list."""
+    lists = dataset.items.filter(kind=REGIONS_KIND.name).values_list("info__masks", flat=True)
+    names = "|".join(re.escape(name) for names in lists for name in names or [])
+    return Q(name__regex=MASK_ENDING) | (Q(name__iregex=f"(^|/)({names})$") if names else Q())
 
 
 def photos_of(dataset: Dataset) -> QuerySet[Item]:
-    return dataset.items.filter(kind="image").exclude(name__regex=_MASK)
+    return dataset.items.filter(kind="image").exclude(_masks(dataset))
 
 
 def region_files(dataset: Dataset) -> QuerySet[Item]:
     """The masks, ROI lists and `.regions` files that were uploaded with the photos."""
-    return dataset.items.filter(Q(kind=REGIONS_KIND.name) | Q(name__regex=_MASK)).order_by("name")
+    return dataset.items.filter(Q(kind=REGIONS_KIND.name) | _masks(dataset)).order_by("name")
 
 
 def sites_in(dataset: Dataset) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.crops.regions.form import SUFFIX, Region, Regions, parse_regions
+from ml.crops.regions.form import MASK_ENDING, SUFFIX, Region, Regions, parse_regions
 from ml.crops.regions.masks import read_mask
 from ml.formats.dates import DateOrder, time_of_day
 from ml.formats.kinds import kind_of
@@ -17,12 +17,11 @@ from ml.formats.tables import TextTable, read_table
 from ml.formats.text import fold, listed
 from ml.formats.times import table_times
 
-# Site, vegetation type, the region's number and the mask's: harvard_DB_0001_01.tif.
-_MASK_NAME = re.compile(r"(.+)_[A-Z]{2}_\d{4}_\d\d\.(?i:tiff?|png)")
+_MASK_NAME = re.compile(f"(.+){MASK_ENDING}")
 
 
 class ListedMask(NamedTuple):
-    file: str
+    file: str  # without its folders
     start: datetime | None
     end: datetime | None
 
@@ -59,7 +58,7 @@ def read_roi_list(item: Item, date_order: DateOrder | None = None) -> list[Liste
         ]
 
     starts, ends = moments("start", timedelta()), moments("end", timedelta(seconds=86399))
-    rows = list(map(ListedMask, table.column("maskfile"), starts, ends))
+    rows = list(map(ListedMask, map(_base, table.column("maskfile")), starts, ends))
     for line, row in zip(table.lines, rows, strict=True):
         if row.start and row.end and row.end < row.start:
             raise InputError(f"{item.name}, line {line}: the mask ends before it starts.")
@@ -85,7 +84,7 @@ def split_regions(
     lists = {item.name: read_roi_list(item, date_order) for item in items if is_roi_list(item)}
     if chosen and is_roi_list(chosen):
         lists[chosen.name] = read_roi_list(chosen, date_order)
-    named = {fold(_base(row.file)) for rows in lists.values() for row in rows}
+    named = {fold(row.file) for rows in lists.values() for row in rows}
     masks = {
         fold(_base(item.name)): item
         for item in items
@@ -116,7 +115,7 @@ def split_regions(
 
 
 def _listed_region(roi_list: Item, row: ListedMask, masks: dict[str, Item]) -> Region:
-    mask = masks.get(fold(_base(row.file)))
+    mask = masks.get(fold(row.file))
     if mask is None:
         message = f"{roi_list.name} names the mask {row.file}. Add that file to the inputs."
         raise InputError(message, "regions")

@@ -19,6 +19,12 @@ from ml.core.errors import InputError
 from ml.formats.text import fold
 
 SUFFIX = ".regions"
+# Site, vegetation type, the region's number and the mask's: harvard_DB_0001_01.tif. Only one of
+# PhenoCam's own types may come before a year, since field_NE_2024_05.png is a photo.
+MASK_ENDING = (
+    r"_(AG|DB|DN|EB|EN|GR|MX|NV|RF|SH|TN|UN|WL|XX|[A-Z]{2}(?!_19|_20))"
+    r"_[0-9]{4}_[0-9]{2}\.([Tt][Ii][Ff][Ff]?|[Pp][Nn][Gg])$"
+)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 # Corners are (x, y) as shares of the upright photo's width and height, from its top left.

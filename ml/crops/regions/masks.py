@@ -24,7 +24,7 @@ def read_mask(item: Item) -> Mask:
         return encode(pixels <= pixels.max() / 2)
     raise InputError(
         f"{item.name} {fault}. A mask is a TIFF or PNG of the photos' shape, black (0) inside "
-        "the region and white outside.",
+        "the region and white outside. If this is a photo, do not name it like a mask.",
         "regions",
     )
 

@@ -11,9 +11,11 @@ from ml.formats.text import counted
 def _inspect(item: Item) -> tuple[dict[str, Any], bytes | None]:
     from ml.crops.regions.files import read_regions_file, read_roi_list
 
-    is_own = item.name.lower().endswith(SUFFIX)
-    regions = read_regions_file(item).regions if is_own else read_roi_list(item)
-    return {"summary": counted(len(regions), "region")}, None
+    if item.name.lower().endswith(SUFFIX):
+        return {"summary": counted(len(read_regions_file(item).regions), "region")}, None
+    rows = read_roi_list(item)
+    masks = sorted({row.file for row in rows})
+    return {"summary": counted(len(rows), "region"), "masks": masks}, None
 
 
 def _claims(item: Item) -> bool:
@@ -22,8 +24,8 @@ def _claims(item: Item) -> bool:
     return is_roi_list(item)
 
 
-# A `.regions` file, or an uploaded PhenoCam ROI list. On the command line that list is a "table".
-REGIONS_KIND = FileKind("regions", (SUFFIX,), _inspect, claims=_claims)
+# A `.regions` file, or a PhenoCam ROI list.
+REGIONS_KIND = FileKind("regions", (SUFFIX,), _inspect, claims=_claims, with_others=True)
 
 
 def regions_param() -> Any:

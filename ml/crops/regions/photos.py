@@ -66,12 +66,20 @@ def find_photos(
     times = capture_times(items, date_order)
     sites = sites_of(items, times, site_column)
     by_site, notes = _by_site(regions, sorted(set(sites)))
+    notes += _mask_notes([region for own in by_site.values() for region in own])
     by_name = {
         item.name: region_at(by_site[site], time)
         for item, site, time in zip(items, sites, times, strict=True)
     }
     others = [item for item in rest if kind_of(item.name) != "image"]
     return Photos(items, times, sites, others, notes, by_site, by_name)
+
+
+def _mask_notes(regions: Sequence[Region]) -> list[str]:
+    """Many programs paint the inside white, and the share shows when a mask is inside out."""
+    masks = [region.mask for region in regions if region.mask]
+    shares = [f"{sum(mask.runs[1::2]) / sum(mask.runs):.0%}" for mask in masks]
+    return [f"A mask's black part is the region: {listed(shares)} of the picture."] * bool(masks)
 
 
 def _by_site(regions: Regions, sites: list[str]) -> tuple[dict[str, list[Region]], list[str]]:

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
+from ml.core.catalogue import find_operation
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.crops import colour
@@ -15,6 +17,7 @@ from ml.crops.regions.masks import encode, rasterise
 from ml.crops.regions.params import REGIONS_KIND
 from ml.crops.regions.photos import find_photos
 from ml.crops.regions.shifts import HEIGHT, WIDTH, detect_shifts
+from ml.formats.inputs import gather
 
 LEFT = [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]]
 RIGHT = [[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]]
@@ -85,7 +88,26 @@ def test_an_roi_list_gives_each_photo_the_mask_of_its_dates(file):
     assert (sides(photos), photos.others) == (["left", None, "right"], [])
     assert len({photos.key_for(item) for item in photos.items}) == 3
     assert REGIONS_KIND.claims(listing)
-    assert REGIONS_KIND.inspect(listing)[0] == {"summary": "2 regions"}
+    assert REGIONS_KIND.inspect(listing)[0]["summary"] == "2 regions"
+
+
+@pytest.mark.parametrize("operation", ["crops.train", "crops.predict", "crops.season"])
+@pytest.mark.parametrize("form", ["folder", "files", "zip"])
+def test_a_command_line_s_roi_list_is_used(file, tmp_path, tmp_path_factory, operation, form):
+    photos_on(file, 2, 20), masks(file), file("roi.csv", ROI_LIST)
+    scratch = tmp_path_factory.mktemp("scratch")
+    paths = sorted(tmp_path.iterdir()) if form == "files" else [tmp_path]
+    file("weather.csv", "day,rain\n1,2\n")
+    if form == "zip":
+        paths = [scratch / shutil.make_archive(str(scratch / "all"), "zip", tmp_path)]
+    photos = find_photos(gather(paths, find_operation(operation).reads, scratch)[0])
+    assert sides(photos) == ["left", "right"]
+    assert photos.notes == ["A mask's black part is the region: 50%, 50% of the picture."]
+
+
+def test_a_photo_named_for_a_corner_and_a_month_is_no_mask(file):
+    photo = file("field_NE_2024_05.tif", np.arange(32).reshape(4, 8))
+    assert find_photos([photo]).items == [photo]
 
 
 def test_masks_without_their_list_and_a_list_without_its_masks_are_refused(file):
