@@ -67,6 +67,15 @@ def test_a_photo_is_dated_by_a_parameter_its_name_its_exif_or_its_arrival(ada):
     assert today <= undated.time.date() <= timezone.now().date()
 
 
+def test_a_posted_name_makes_no_class_folder_and_no_mask(ada):
+    camera = Camera(ada, ada.new_dataset())
+    for shade, name in enumerate(["C:\\bare\\a_2024_05_01_1200", "a_2024_05_02_1200_AG_0001_01"]):
+        camera.post(camera.url, picture(shade), "image/png", query_params={"name": f"{name}.png"})
+    names = sorted(Item.objects.values_list("name", flat=True))
+    assert names == ["a_2024_05_01_1200.png", "a_2024_05_02_120000.png"]
+    assert not Label.objects.exists()
+
+
 def test_a_repeat_makes_no_second_photo_and_a_reused_name_loses_none(ada):
     camera = Camera(ada, ada.new_dataset())
     first = camera.send(photo(1), name="image.jpg", time="2024-05-01")

@@ -4,7 +4,7 @@ import logging
 import tempfile
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, cast
 from uuid import UUID
 
@@ -92,11 +92,12 @@ def _keep(dataset_id: UUID, path: Path, posted: Posted, arrived: datetime) -> tu
 
 def _stem(dataset: Dataset, file: items.Item, posted: Posted, arrived: datetime) -> str:
     """Cameras reuse names. One that holds the site and the time tells every later reader both."""
+    from ml.crops.regions.files import mask_site
     from ml.formats.exif import exif_time
     from ml.formats.sites import sites_of
     from ml.formats.times import capture_times
 
-    own = PurePosixPath(posted.name).stem or "photo"
+    own = PureWindowsPath(posted.name).stem or "photo"  # a folder of either slash would be a label
     stamp = find_stamp(own)
     named = replace(file, name=f"{own}.jpg")
     clock = exif_time(file)
@@ -106,8 +107,10 @@ def _stem(dataset: Dataset, file: items.Item, posted: Posted, arrived: datetime)
         time = clock
     if time and clock and time == datetime.combine(clock, datetime.min.time()):
         time = clock  # the name gave the day alone
-    site = posted.site or sites_of([named], [None])[0]
-    if site and stamp and not (posted.site or posted.time or stamp[1] or kinds.is_litter(own)):
+    site = posted.site or sites_of([named], [time], read_place=lambda _: (None, ""))[0]
+    is_plain = stamp and not stamp[1] and time and stamp[0].date() == time.date()
+    is_special = kinds.is_litter(own) or mask_site(f"{own}.png")
+    if site and is_plain and not (posted.site or posted.time or is_special):
         return own
     if not site:
         known = sites_in(dataset)
