@@ -23,6 +23,8 @@ from webapp.experiments import api as runs_api
 from webapp.experiments import api_catalogue, api_models
 from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
+from webapp.integrations import api as integrations_api
+from webapp.integrations import views as integrations
 from webapp.maps import api as maps_api
 from webapp.maps import views as maps
 from webapp.radar import api as radar_api
@@ -50,6 +52,8 @@ def api_docs(request: HttpRequest) -> HttpResponse:
 api = SimpleRouter()
 api.register("users", accounts_api.Users, "user")
 api.register("tokens", api_tokens.Tokens, "token")
+api.register("webhooks", integrations_api.Webhooks, "webhook")
+api.register("deliveries", integrations_api.Deliveries, "delivery")
 api.register("projects", accounts_api.Projects, "project")
 api.register("members", accounts_api.Members, "member")
 api.register("datasets", datasets_api.Datasets, "dataset")
@@ -79,6 +83,7 @@ urlpatterns = [
     path("login/", accounts.Login.as_view(), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("account/", accounts.account, name="account"),
+    path("webhooks/", integrations.webhooks, name="webhooks"),
     path("people/", accounts.people, name="people"),
     path("projects/<uuid:pk>/", datasets.datasets, name="project"),
     path("projects/<uuid:pk>/runs/", runs.runs, name="runs"),

@@ -25,6 +25,7 @@ from ml.core.context import usable_cores
 from webapp.datasets import reading, uploads
 from webapp.experiments import execution, queue
 from webapp.experiments.models import Run, RunState
+from webapp.integrations import courier
 from webapp.jobs import processes
 from webapp.jobs.models import WorkerRecord
 
@@ -46,6 +47,7 @@ class Worker:
         self.scratch.mkdir()
         self._keep_house()
         duties = [(self._keep_house, HEARTBEAT_S), (self._read_uploads, POLL_S)]
+        duties.append((courier.Courier().dispatch, courier.POLL_S))
         for duty in duties + [(self._do_one_run, POLL_S)] * settings.JOB_SLOTS:
             self._threads.append(threading.Thread(target=self._repeat, args=duty, daemon=True))
             self._threads[-1].start()
@@ -75,6 +77,7 @@ class Worker:
                 _bury(other.id)
         _recover()
         uploads.forget_old()
+        courier.forget_old()
 
     def _read_uploads(self) -> None:
         reader = processes.start(reading.read_forever, self.id, self.scratch)

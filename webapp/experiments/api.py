@@ -23,6 +23,7 @@ from webapp.datasets.models import Dataset
 from webapp.experiments import comparison, live, queue, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
+from webapp.integrations.idempotency import idempotent
 from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
 from webapp.restoration.pairs import count_pairs, dataset_files
 
@@ -44,6 +45,7 @@ class Runs(Deletes, GuardedViewSet):
     joined = ("model",)
     prefetched = ("metrics",)
 
+    @idempotent
     @extend_schema(request=serializers.SubmissionSerializer, responses={201: serializer_class})
     def create(self, request: Request) -> Response:
         """Queue a run."""
@@ -66,6 +68,7 @@ class Runs(Deletes, GuardedViewSet):
         queue.cancel(self.get_object())
         return self.retrieve(request)
 
+    @idempotent
     @extend_schema(request=None, responses={201: serializer_class})
     @action(["post"], detail=True)
     def again(self, request: Request, pk: str) -> Response:
@@ -154,6 +157,7 @@ class Comparisons(viewsets.ViewSet):
         runs = comparison.chosen_runs(request.user, request.query_params.getlist("run"))
         return Response(serializers.ComparisonSerializer(comparison.compare(runs)).data)
 
+    @idempotent
     @extend_schema(
         request=serializers.SubmissionSerializer, responses={201: serializers.ComparisonSerializer}
     )

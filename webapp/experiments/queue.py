@@ -21,6 +21,7 @@ from webapp.datasets import labelling
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters
 from webapp.experiments.models import UNFINISHED, Experiment, Run, RunState, Sweep
+from webapp.integrations import outbox
 from webapp.rest import Conflict
 
 SERVER_STOPPED = "The server stopped while this was running. Run it again."
@@ -187,9 +188,11 @@ def held(run: Run) -> QuerySet[Run]:
     return Run.objects.filter(pk=run.pk, attempt=run.attempt, state=RunState.RUNNING)
 
 
+@transaction.atomic
 def end(runs: QuerySet[Run], state: RunState, **outcome: Any) -> bool:
     """Finish those that are unfinished, and say whether there were any."""
     unfinished = runs.filter(state__in=UNFINISHED)
+    outbox.announce_end(unfinished, state)
     return bool(unfinished.update(state=state, finished=timezone.now(), worker=None, **outcome))
 
 

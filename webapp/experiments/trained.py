@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from ml.core import limits
-from ml.core.catalogue import find_operation
+from ml.core.catalogue import find_operation, studies
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
@@ -24,9 +24,13 @@ from ml.formats.text import listed
 from webapp import store
 from webapp.accounts.models import Project
 from webapp.experiments.models import Run, TrainedModel
-from webapp.jobs.preview import preview
+from webapp.jobs.preview import Preview, preview
 
 SHOWN_PX = 1200
+
+# Apart from the editors' process: they neither wait for a network to load, nor unload it when a
+# view of theirs times out. By whether the study starts with torch.
+_WARM = {False: Preview(), True: Preview(with_torch=True)}
 
 
 def describe(file: Item) -> dict[str, Any]:
@@ -82,8 +86,9 @@ def apply_to(
 ) -> dict[str, Any]:
     """The result of the operation with a pinned model, at once and without a run."""
     stored = store.stored_item(**model)
+    process = _WARM[studies()[find_operation(operation).study].uses_torch]
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH) as out:
-        return preview.call(_apply, operation, stored, files, values, Path(out))
+        return process.call(_apply, operation, stored, files, values, Path(out))
 
 
 def _apply(

@@ -1,0 +1,93 @@
+"""Delivers what is due, in a thread for each webhook, so that a slow receiver delays only itself."""
+
+import logging
+import random
+import threading
+from datetime import timedelta
+from http import HTTPStatus
+from http.client import HTTPException
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ml.core import limits
+from webapp.integrations import signed
+from webapp.integrations.models import Delivery, DeliveryState, Webhook
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.25
+# The specification's example schedule, which spans three days.
+PAUSES_S = (5, 300, 1800, *(3600 * hours for hours in (2, 5, 10, 14, 20, 24)))
+# An attempt that is not settled by then died with its server, and is made again.
+LEASE = timedelta(seconds=4 * limits.WEBHOOK_SECONDS)
+
+
+class Courier:
+    def __init__(self) -> None:
+        self._rounds: dict[UUID, threading.Thread] = {}
+
+    def dispatch(self) -> None:
+        self._rounds = {pk: thread for pk, thread in self._rounds.items() if thread.is_alive()}
+        for pk in set(_due().values_list("webhook", flat=True).distinct()) - set(self._rounds):
+            self._rounds[pk] = threading.Thread(target=_make_round, args=[pk], daemon=True)
+            self._rounds[pk].start()
+
+
+def _due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(due__lte=timezone.now(), webhook__active=True)
+
+
+def _make_round(webhook_id: UUID) -> None:
+    try:
+        while deliver_next(webhook_id):
+            pass
+    except Exception:
+        log.exception("A webhook's messages could not be sent")
+    finally:
+        connection.close()
+
+
+def deliver_next(webhook_id: UUID) -> bool:
+    """Make one attempt, if one is due."""
+    delivery = _due().filter(webhook=webhook_id).select_related("webhook").order_by("due").first()
+    if delivery is None:
+        return False
+    row, lease = Delivery.objects.filter(pk=delivery.pk), timezone.now() + LEASE
+    delivery.attempts += 1
+    if row.filter(due=delivery.due).update(due=lease, attempts=delivery.attempts):
+        _attempt(delivery)
+        row.filter(due=lease).update(
+            state=delivery.state, due=delivery.due, outcome=delivery.outcome
+        )
+    return True
+
+
+def _attempt(delivery: Delivery) -> None:
+    webhook, body = delivery.webhook, delivery.body.encode()
+    try:
+        status, asked_s = signed.send(webhook.url, webhook.secret, f"msg_{delivery.pk.hex}", body)
+        delivery.outcome = f"Answered {status}."
+    except (OSError, HTTPException, UnicodeError) as error:  # the last is of a host's name
+        status, asked_s = 0, 0
+        delivery.outcome = f"No answer: {str(error)[:200].strip()}."
+    if 300 <= status < 400:
+        delivery.outcome += " Redirects are not followed, so give the final address."
+    if status == HTTPStatus.GONE:
+        delivery.outcome += " That pauses the webhook."
+        Webhook.objects.filter(pk=webhook.pk).update(active=False)
+
+    if 200 <= status < 300:
+        delivery.state, delivery.due = DeliveryState.DELIVERED, None
+    elif status == HTTPStatus.GONE or delivery.attempts > len(PAUSES_S):
+        delivery.state, delivery.due = DeliveryState.ABANDONED, None
+    else:
+        pause_s = max(PAUSES_S[delivery.attempts - 1], min(asked_s, PAUSES_S[-1]))
+        delivery.due = timezone.now() + timedelta(seconds=pause_s * random.uniform(1, 1.1))
+
+
+def forget_old() -> None:
+    oldest = timezone.now() - timedelta(days=limits.DELIVERY_DAYS)
+    Delivery.objects.filter(created__lt=oldest).delete()
