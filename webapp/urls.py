@@ -34,6 +34,7 @@ from webapp.restoration import views as restoration
 from webapp.rigs import api as rigs_api
 from webapp.rigs import views as rigs
 from webapp.rigs.viewers import viewer_socket
+from webapp.sweeps import api as sweeps_api
 from webapp.sweeps import views as sweeps
 
 
@@ -64,6 +65,9 @@ api.register("examples", api_catalogue.Examples, "example")
 api.register("experiments", runs_api.Experiments, "experiment")
 api.register("runs", runs_api.Runs, "run")
 api.register("comparisons", runs_api.Comparisons, "comparison")
+api.register("sweeps", sweeps_api.Sweeps, "sweep")
+api.register("studies", sweeps_api.Studies, "study")
+api.register("reproductions", sweeps_api.Reproductions, "reproduction")
 api.register("models", api_models.Models, "model")
 api.register("regions", api_regions.Drawings, "drawing")
 api.register("stations", api_stations.Stations, "station")
@@ -105,6 +109,7 @@ urlpatterns = [
     path("runs/<uuid:pk>/", runs.run, name="run"),
     path("models/<uuid:pk>/", runs.model, name="model"),
     path("compare/", runs.comparison, name="compare"),
+    path("sweeps/<uuid:pk>/", sweeps.sweep, name="sweep-page"),
     path("studies/<str:study>/", sweeps.study, name="study"),
     path("api/v1/", include(api.urls)),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),

@@ -1,6 +1,7 @@
 """Walks the URL table, so that a new route is checked without anyone remembering to."""
 
 import re
+import uuid
 from urllib.parse import urlencode
 
 import pytest
@@ -15,6 +16,7 @@ from webapp import urls
 from webapp.accounts.models import Member, Token
 from webapp.asgi import application
 from webapp.datasets.models import Item, Upload
+from webapp.experiments.models import Sweep
 
 METHODS = ("get", "head", "options", "post", "put", "patch", "delete")
 CORNERS = [(0, 0), (9, 0), (0, 9)]
@@ -55,6 +57,7 @@ def ids(trained, ada, work, wire):
     work()
     ada.call("get", f"pictures/{picture}/tiles/")  # which are its "before" tiles too
     return {
+        "sweep": str(Sweep.objects.create(project_id=trained.project, title="Secret sweep").id),
         "restoration": restored["id"],
         "radargram": line,
         "scene": str(Item.objects.get(kind="scene").id),
@@ -70,6 +73,7 @@ def ids(trained, ada, work, wire):
         "member": str(Member.objects.get().id),
         "token": ada.call("post", "tokens/", name="Secret token")["id"],
         "user": str(ada.user.id),
+        **dict.fromkeys(("webhook", "delivery"), str(uuid.uuid4())),  # no project's
     }
 
 

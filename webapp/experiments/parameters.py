@@ -126,6 +126,12 @@ def form_fields(
     return fields
 
 
+def plain_field(parameter: Parameter) -> dict[str, Any]:
+    """A field with its default, for a form that does not know the project or the dataset yet."""
+    choices = [(_as_typed(choice), _as_typed(choice)) for choice in parameter.choices]
+    return {"parameter": parameter, "value": _as_typed(parameter.default), "choices": choices}
+
+
 def _as_typed(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
