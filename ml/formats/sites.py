@@ -49,7 +49,7 @@ def sites_of(
     """Each item's site, or "": from a column, else its name, its folder or its EXIF."""
     ranked = [(r, key) for key in column_names(items) if (r := site_column_rank(key)) is not None]
     named = _from_names(items, times)
-    if column or ranked:
+    if items and (column or ranked):
         given = column_values(items, column or min(ranked)[1], "site")
         return [own or name for own, name in zip(given, named, strict=True)]
     # A few names with a site must not merge the cameras of all the others.

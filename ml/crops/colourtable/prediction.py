@@ -25,12 +25,15 @@ _COLUMNS = {"gcc": "gcc, or r, g and b", "rcc": "rcc", "brightness": "r, g or b"
 
 
 def predict(inputs: Sequence[Item], params: PredictParams, context: Context) -> Result:
+    context.progress(0, "Reading the tables")
+    return label_record(read_record(inputs, params.date_order), params, context)
+
+
+def label_record(record: Record, params: PredictParams, context: Context) -> Result:
     stored = read_model(params.model, APPLIED_BY)
     with usable(params.model):
         model = load(stored)
     about = model.about
-    context.progress(0, "Reading the tables")
-    record = read_record(inputs, params.date_order)
     curve = features.lead_curves(record.colours).get(about.lead)
     if curve is None:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.crops.colourtable import headings
 from ml.crops.colourtable.reading import CHANNELS, Sheet, read_sheet
 from ml.formats.dates import DateOrder
 from ml.formats.labels import is_label_table, unify_spellings
@@ -84,7 +85,7 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
         _quantiles(colours[:, channel], day_of, len(pairs), _DAILY_QUANTILES[channel])
         for channel in range(len(CHANNELS))
     ]
-    return Record(
+    record = Record(
         name,
         names[pairs[:, 0]],
         pairs[:, 1].astype("datetime64[D]"),
@@ -92,6 +93,18 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
         [(day, row) for day, row in zip(day_of.tolist(), cells, strict=True) if row],
         [note for sheet in sheets for note in sheet.notes],
     )
+    return replace(record, notes=[*record.notes, *_merged_places(record)])
+
+
+def _merged_places(record: Record) -> list[str]:
+    keys = {key for _, cells in record.cells for key in cells}
+    places = sorted(key for key in keys if headings.find([key], headings.SITE_NAMES))
+    return [
+        f"Rows of one site and day were merged, though their {key!r} differs. To keep them apart, "
+        "give each its own name in a column called 'site'."
+        for key in places
+        if any(len(set(map(fold, names))) > 1 for names in record.values(key).values())
+    ]
 
 
 def _sites(sheet: Sheet, sheets: Sequence[Sheet]) -> list[str]:

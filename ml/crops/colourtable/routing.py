@@ -21,12 +21,16 @@ def for_training(inputs: Sequence[Item]) -> tuple[bool, list[Item]]:
     return (True, tables) if tables and not photos else (False, rest)
 
 
-def for_prediction(inputs: Sequence[Item], model: Item) -> tuple[bool, list[Item]]:
-    """Whether the model is one for tables, and the inputs to use."""
+def is_for_tables(model: Item) -> bool:
     from ml.core.modelfile import read_model
 
+    return read_model(model).settings.get("method") == "colours"
+
+
+def for_prediction(inputs: Sequence[Item], model: Item) -> tuple[bool, list[Item]]:
+    """Whether the model is one for tables, and the inputs to use."""
     tables, rest = _divide(inputs)
-    wants_tables = read_model(model).settings.get("method") == "colours"
+    wants_tables = is_for_tables(model)
     if wants_tables and not tables:
         raise InputError(
             f"{model.name} learned from a table of dated colours, so it cannot label "

@@ -9,8 +9,10 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.result import Result
+from ml.crops.colourtable import routing
 from ml.crops.colourtable.kinds import COLOURS
 from ml.crops.colourtable.reading import Sheet, read_sheet
+from ml.crops.colourtable.record import Record
 from ml.crops.regions.photos import find_photos
 from ml.crops.season import timeline
 from ml.crops.season.frames import read_frames
@@ -37,6 +39,11 @@ def analyse(inputs: Sequence[Item], params: SeasonParams, context: Context) -> R
         raise InputError("The inputs are only regions. Add the photos, or a greenness table.")
     if photos.items and not any(photos.times):
         raise InputError(undated([item.name for item in photos.items]))
+    for_tables = bool(params.model and routing.is_for_tables(params.model))
+    if params.model and not (sheets if for_tables else photos.items):
+        source = "a table of dated colours" if for_tables else "photos"
+        message = f"{params.model.name} learned from {source}, and the inputs have none."
+        raise InputError(f"{message} Choose another model.", "model")
     known = {key for sheet in sheets for cells in sheet.cells for key in cells}
     column = timeline.stage_column([*column_names(photos.items), *known], params.label)
     column = "" if params.model else column
@@ -46,23 +53,30 @@ def analyse(inputs: Sequence[Item], params: SeasonParams, context: Context) -> R
     filmed = from_frames(frames)
     moves = find_moves(filmed, photos, context.part(0.85 * measured, measured))
     timeline.label_days(filmed, frames, column)
-    tabled = _from_sheets(sheets, filmed, column, params, notes)
-    all_series = [*filmed, *tabled]
-    check_spans(all_series)
+    record = join(sheets, params) if sheets else None
+    tabled = _from_record(record, column) if record else []
+    check_spans([*filmed, *tabled])
 
-    if params.model and all_series:
-        skipped = {item.name for item in (*photos.items, *photos.others)}
-        read = {sheet.name for sheet in sheets}
-        rest = [i for i in inputs if (i.name not in skipped if filmed else i.name in read)]
-        notes += timeline.predict_days(filmed or tabled, rest, params, context.part(measured, 0.85))
+    part = context.part(measured, 0.85)
+    if params.model and (filmed or tabled):
+        if record and for_tables:
+            notes += timeline.predict_rows(tabled, record, params, part)
+        elif filmed:
+            plain = {item.name for item in (*photos.items, *photos.others)}
+            regions = [item for item in inputs if item.name not in plain]
+            notes += timeline.predict_photos(filmed, regions, params, part)
         notes.append(f"The stages are those that {params.model.name} predicts.")
-    elif any(series.stages for series in all_series) and not params.label:
+    elif any(series.stages for series in (*filmed, *tabled)) and not params.label:
         notes.append(f"The stages come from the column {column!r}.")
+    # A table of a site that also has photos is drawn beside them.
+    taken = {series.site for series in filmed}
+    all_series = filmed + [replace(s, site=s.site + " (table)" * (s.site in taken)) for s in tabled]
     for number, series in enumerate(all_series):
         context.progress(0.85 + 0.1 * number / len(all_series), "Finding the seasons")
         all_series[number] = with_seasons(series, params)
     write_summaries(all_series, params, context.out)
-    result = report(all_series, frames, moves, [*photos.notes, *notes], params)
+    notes = list(dict.fromkeys([*photos.notes, *(record.notes if record else []), *notes]))
+    result = report(all_series, frames, moves, notes, params)
     context.progress(1, "Done")
     return result
 
@@ -93,20 +107,8 @@ def _with_sites(sheet: Sheet, column: str) -> Sheet:
     return replace(sheet, sites=sites)
 
 
-def _from_sheets(
-    sheets: Sequence[Sheet],
-    filmed: Sequence[Series],
-    column: str,
-    params: SeasonParams,
-    notes: list[str],
-) -> list[Series]:
-    """A table of a site that also has photos is drawn beside them."""
-    if not sheets:
-        return []
-    record, remarks = join(sheets, params)
-    notes += remarks
+def _from_record(record: Record, column: str) -> list[Series]:
     found = from_record(record, timeline.label_rows(record, column))
     if not found:
         raise InputError(f"{record.name} has no greenness. Add a column gcc, or r, g and b.")
-    taken = {series.site for series in filmed}
-    return [replace(s, site=f"{s.site} (table)") if s.site in taken else s for s in found]
+    return found

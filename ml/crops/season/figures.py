@@ -87,6 +87,8 @@ def _dates(series: Series, direction: str, symbol: str, colour: int) -> Trace:
 
 def overlay(all_series: Sequence[Series]) -> list[Figure]:
     """Each site's years on one axis, if there are several."""
+    if len(all_series) == 1 and all_series[0].photos:
+        return []  # its own curve, which has pictures, overlays its years on the page
     data = []
     for series in all_series:
         for year, days in groupby(series.band, lambda day: date.fromordinal(day).year):

@@ -47,6 +47,10 @@ class Frame:
 
 
 def read_frames(photos: Photos, params: SeasonParams, context: Context) -> list[Frame]:
+    # With no plain photo beside them, the letters IR are a name, such as an irrigated plot's.
+    pairs = zip(photos.items, photos.sites, strict=True)
+    twinned = {site for item, site in pairs if not is_infrared(item.name)}
+
     def read(place: int) -> Frame:
         item, site, taken = photos.items[place], photos.sites[place], photos.times[place]
         recipe = f"season-2-{params.decoding}-{photos.key_for(item)}"
@@ -56,6 +60,8 @@ def read_frames(photos: Photos, params: SeasonParams, context: Context) -> list[
             context.log(str(error))
             return Frame(item, site, taken, None, None, "unreadable")
         frame = Frame(item, site, taken, Colour(*row[:4]), Look(*row[4:]), "")
+        if site in twinned and is_infrared(item.name):
+            return replace(frame, reason="infrared")
         return replace(frame, reason=_fault(frame, params) or _misplaced(frame, photos, params))
 
     frames: list[Frame] = []
@@ -105,7 +111,7 @@ def _fault(frame: Frame, params: SeasonParams) -> str:
     dark = brightness < params.darkest
     grey = frame.look.coloured < 0.05  # a logo or a caption may keep its colour
     faults = {
-        "infrared": is_infrared(frame.item.name) or (frame.look.magenta > 0.5 and not dark),
+        "infrared": frame.look.magenta > 0.5 and not dark,
         "night": (dark and grey) or ((dark or grey) and from_noon(frame) > 6),
         "dark": dark,
         "washed out": brightness > params.brightest or frame.look.clipped > 0.3,

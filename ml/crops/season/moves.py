@@ -7,7 +7,7 @@ from ml.core.context import Context
 from ml.crops.regions.photos import Photos
 from ml.crops.regions.shifts import detect_shifts, small_greys
 from ml.crops.season.frames import Frame
-from ml.crops.season.series import Series, iso
+from ml.crops.season.series import Series
 
 _GRACE_DAYS = 3  # a new region may start this far from the day on which the shift shows
 
@@ -24,11 +24,10 @@ class Move(NamedTuple):
     new_region: bool
 
     @property
-    def words(self) -> str:
+    def extent(self) -> str:
         if self.right is None or self.down is None:
-            return f"The view changed on {iso(self.day)}"
-        size = max(abs(self.right), abs(self.down))
-        return f"The camera moved by {size:.0%} of the picture on {iso(self.day)}"
+            return "to another view"
+        return f"by {max(abs(self.right), abs(self.down)):.0%} of the picture"
 
 
 def find_moves(all_series: Sequence[Series], photos: Photos, context: Context) -> list[Move]:

@@ -111,11 +111,11 @@ def _at(site: str) -> str:
 
 
 def _move_notes(moves: Sequence[Move]) -> list[str]:
-    open_moves = [f"{move.words}{_at(move.site)}" for move in moves if not move.new_region]
-    advice = (
-        "No new region follows, so later values may be of other ground. Draw one from that day."
-    )
-    return [f"{listed(open_moves)}. {advice}"] if open_moves else []
+    days = [
+        f"{iso(move.day)}{_at(move.site)} ({move.extent})" for move in moves if not move.new_region
+    ]
+    advice = "No new region follows, so later values may be of other ground. Draw one from then on."
+    return [f"The camera moved on {listed(days)}. {advice}"] if days else []
 
 
 def _curve_notes(all_series: Sequence[Series]) -> list[str]:
@@ -147,7 +147,7 @@ def _galleries(left_out: Sequence[Frame], moves: Sequence[Move]) -> list[Gallery
     pairs = [
         (frame.item.name, caption)
         for move in moves[: GALLERY_PICTURES // 2]
-        for frame, caption in ((move.before, "Before"), (move.after, move.words))
+        for frame, caption in ((move.before, "Before"), (move.after, f"Moved {move.extent}"))
     ]
     seen: Counter[str] = Counter()
     turns = []

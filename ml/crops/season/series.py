@@ -96,8 +96,8 @@ def from_frames(frames: Sequence[Frame]) -> list[Series]:
     ]
 
 
-def join(sheets: Sequence[Sheet], params: SeasonParams) -> tuple[Record, list[str]]:
-    """Also notes. Two regions of one PhenoCam site are two records."""
+def join(sheets: Sequence[Sheet], params: SeasonParams) -> Record:
+    """Two regions of one PhenoCam site are two records."""
     regions = [re.search(r"_([A-Z]{2}_\d{4})_[^/]*$", sheet.name) for sheet in sheets]
     pairs = {(s.sites[0], r[1]) for s, r in zip(sheets, regions, strict=True) if r and s.sites}
     counts = Counter(site for site, _ in pairs)
@@ -110,7 +110,7 @@ def join(sheets: Sequence[Sheet], params: SeasonParams) -> tuple[Record, list[st
             sheet = replace(sheet, colours=np.where(unlit[:, None], np.nan, sheet.colours))
         kept.append(sheet)
     record = join_sheets(kept)
-    return record, notes + record.notes
+    return replace(record, notes=notes + record.notes)
 
 
 def _unlit(sheet: Sheet, params: SeasonParams) -> np.ndarray:

@@ -2,18 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from ml.core.catalogue import find_operation
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.operation import suggestion
+from ml.core.result import Result
+from ml.crops import prediction
+from ml.crops.colourtable.prediction import label_record
 from ml.crops.colourtable.record import Record
+from ml.crops.operations import PredictParams
 from ml.crops.season.frames import Frame
 from ml.crops.season.params import SeasonParams
 from ml.crops.season.series import Series
@@ -54,31 +58,47 @@ def label_rows(record: Record, column: str) -> dict[int, str]:
     return {row: min(values) for row, values in record.values(column).items()}
 
 
-def predict_days(
-    all_series: Sequence[Series], inputs: Sequence[Item], params: SeasonParams, context: Context
+def predict_photos(
+    filmed: Sequence[Series], regions: Sequence[Item], params: SeasonParams, context: Context
 ) -> list[str]:
-    """Run crops.predict on each day's photo, or on the tables, and give back its notes.
+    """Give each day the stage of its photo, and give back the model's notes."""
+    days = {frame.item.name: (s, day) for s in filmed for day, frame in s.photos.items()}
+    # One photo a day may not show the sites, nor the order of day and month, as all of them did.
+    photos = [
+        replace(f.item, columns={**f.item.columns, "site": f.site, "datetime": str(f.time)})
+        for series in filmed
+        for f in series.photos.values()
+    ]
+    result = prediction.predict([*photos, *regions], _predict_params(params), context)
+    for row in _predictions(result):
+        series, day = days[row["file"]]
+        series.stages[day] = row["label"]
+    return _notes(result)
 
-    `inputs` are the tables, or whatever goes with the photos, such as their regions.
-    """
-    operation = find_operation("crops.predict")
-    by_name = {
-        frame.item.name: (series, day)
-        for series in all_series
-        for day, frame in series.photos.items()
-    }
-    photos = [series.photos[day].item for series, day in by_name.values()]
-    shared = {name: value for name, value in params if name in operation.params.model_fields}
-    result = operation.function([*photos, *inputs], operation.validate(shared), context)
+
+def predict_rows(
+    tabled: Sequence[Series], record: Record, params: SeasonParams, context: Context
+) -> list[str]:
+    """Give each day the stage of its colours, and give back the model's notes."""
+    result = label_record(replace(record, notes=[]), _predict_params(params), context)
+    by_site = {series.site: series for series in tabled}
+    for row in _predictions(result):
+        if series := by_site.get(row["site"]):
+            series.stages[date.fromisoformat(row["date"]).toordinal()] = row["label"]
+    return _notes(result)
+
+
+def _predict_params(params: SeasonParams) -> PredictParams:
+    assert params.model
+    return PredictParams(model=params.model, regions=params.regions, date_order=params.date_order)
+
+
+def _predictions(result: Result) -> list[dict[str, str]]:
     table = next(table for table in result.tables if table.name == "predictions")
-    by_site = {series.site: series for series in all_series}
-    for cells in table.rows:
-        row = dict(zip(table.columns, map(str, cells), strict=True))
-        if row.get("file") in by_name:
-            series, day = by_name[row["file"]]
-            series.stages[day] = row["label"]
-        elif not photos and row["site"] in by_site:
-            by_site[row["site"]].stages[date.fromisoformat(row["date"]).toordinal()] = row["label"]
+    return [dict(zip(table.columns, map(str, cells), strict=True)) for cells in table.rows]
+
+
+def _notes(result: Result) -> list[str]:
     return [note for note in result.notes if not note.startswith("Confidence")]
 
 

@@ -128,6 +128,12 @@ def test_labels_of_dates_join_the_series_which_alone_draws_the_curve(tmp_path):
     assert record.colours[2, :2] == pytest.approx([0.41, 0.5])
 
 
+def test_plots_that_share_a_site_are_not_merged_unsaid(tmp_path):
+    rows = "site,plot,date,gcc\na,1,2024-03-01,0.4\n{},2,2024-03-01,0.3\n"
+    assert "their 'plot' differs" in record_of(tmp_path, table=rows.format("a")).notes[0]
+    assert record_of(tmp_path, table=rows.format("b")).notes == []
+
+
 def test_beside_photos_a_table_with_colours_still_labels_them(tmp_path):
     (tmp_path / "a.png").write_bytes(picture())
     write(tmp_path, labels="file,date,gcc,stage\na.png,2024-03-01,0.4,bare\n", more=as_csv(NEW))

@@ -8,6 +8,8 @@ from scipy import ndimage
 from scipy.special import expit
 
 import mercek
+from tests.colours import STAGES, as_csv, farms
+from tests.colours import field as colours
 
 SOWN = date(2023, 9, 1)
 SOIL, LEAF = np.array([130, 105, 80]), np.array([70, 130, 50])
@@ -80,7 +82,9 @@ def test_photos_of_a_winter_crop_give_dates_stages_and_a_photo_for_each_day(seas
     assert days["2023-09-08"]["smooth"] and not days["2023-09-08"]["file"]
     assert float(days["2023-09-07"]["cover"]) == 0 and float(days["2024-01-29"]["cover"]) > 0.95
     assert [(row["date"], row["new_region"]) for row in result["shifts"]] == [("2024-06-27", "0")]
-    assert any("No new region follows" in note for note in result["notes"])
+    moved = "The camera moved on 2024-06-27 at farm (by 8% of the picture). No new region follows"
+    assert any(note.startswith(moved) for note in result["notes"])
+    assert "Sites and years" not in [figure["title"] for figure in result["figures"]]
 
     written = result["out"] / "phenocam" / "farm_XX_0001_1day.csv"
     assert halves(season_of(written), "farm") == halves(result)
@@ -99,6 +103,38 @@ def test_a_model_gives_the_timeline_its_stages(season_of, field, tmp_path):
     mercek.run("crops.train", field, out=tmp_path, backbones="none")
     result = season_of(*field.glob("farm*"), model=tmp_path / "model.mercek")
     assert [row["stage"] for row in result["stages"]] == ["bare", "green", "bare"]
+
+
+def test_a_model_keeps_the_sites_of_a_named_column_apart(season_of, field, tmp_path):
+    mercek.run("crops.train", field, out=tmp_path / "m", backbones="none", order="bare, green")
+    (folder := tmp_path / "pots").mkdir()
+    rows = ["file,pot,date"]
+    for number in range(6):
+        save(folder / f"{number}.png", picture(number % 2)[:, :48])
+        rows.append(f"{number}.png,{'ab'[number % 2]},2024-03-0{1 + number // 2}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    result = season_of(folder, site="pot", model=tmp_path / "m" / "model.mercek")
+    assert [(r["site"], r["stage"]) for r in result["stages"]] == [("a", "bare"), ("b", "green")]
+
+
+def test_a_table_s_model_gives_each_site_its_timeline(season_of, field, tmp_path):
+    (tmp_path / "known.csv").write_text(as_csv(farms()[::3]))
+    mercek.run("crops.train", tmp_path / "known.csv", out=tmp_path, label="stage", folds=2)
+    model, new = tmp_path / "model.mercek", tmp_path / "new.csv"
+    rows = [*colours("x", "z", 230, 99), *colours("y", "z", 100, 98)]
+    new.write_text(as_csv(rows, ["site", "date", "gcc"]).replace("site", "strip", 1))
+    stages = season_of(new, field, model=model)["stages"]
+    assert {row["site"] for row in stages} == {"new"}
+    stages = season_of(new, site="strip", model=model)["stages"]
+    for site in "xy":
+        assert [row["stage"] for row in stages if row["site"] == site][:4] == list(STAGES)
+    with pytest.raises(mercek.InputError, match="learned from a table"):
+        season_of(field, model=model)
+
+
+def test_a_plot_called_ir_is_not_infrared(season_of, tmp_path):
+    save(tmp_path / "wheat_IR_2024-06-01.png", picture(1))
+    assert season_of(tmp_path)["frames"][0]["reason"] == ""
 
 
 def test_bad_frames_are_listed_with_their_reason_and_kept_out_of_the_day(season_of, tmp_path):
