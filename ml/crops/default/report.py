@@ -12,6 +12,11 @@ from ml.formats.text import counted, listed
 from ml.learning.labelled import Labelled
 from ml.learning.pooling import Member
 
+NO_SERIES = (
+    "The sites in the names or folders are just the classes, so the order of stages played no "
+    "part in the score. Add a column called 'site' that follows each crop through time."
+)
+
 
 def description(trained: Trained, photos: int) -> str:
     about = trained.about

@@ -14,6 +14,14 @@ def sites_of(photos: Photos, items: Sequence[Item]) -> np.ndarray:
     return np.array([by_name[item.name] for item in items])
 
 
+def sites_tell_class(sites: np.ndarray, truth: np.ndarray) -> bool:
+    """Whether most photos are of a site with one class. Such a site is a class's folder or its
+    name in the files' names, and decoding within it would hand the labels to the score."""
+    site = np.unique(sites, return_inverse=True)[1]
+    classes = np.bincount(np.unique(np.column_stack([site, truth]), axis=0)[:, 0])
+    return bool(np.mean(classes[site] == 1) > 0.5)
+
+
 def groups_divide_sites(sites: np.ndarray, groups: np.ndarray | None, times: np.ndarray) -> bool:
     """Whether groups are crops that grow side by side, as a tray's pots are and its years are not.
 

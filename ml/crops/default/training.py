@@ -57,9 +57,12 @@ def train(prepared: Prepared, photos: Photos, params: TrainParams, context: Cont
     data, relations, split = prepared
     order = read_order(params.order, data.classes)
     sites = series.sites_of(photos, data.items)
+    if telling_sites := series.sites_tell_class(sites, data.truth):
+        sites = np.full(len(sites), "")
     by_group = series.groups_divide_sites(sites, data.groups, data.times)
     names = series.series_names(sites, data.groups if by_group else None)
-    seasons = Seasons(order, data.times, names)
+    no_series = telling_sites and not by_group
+    seasons = Seasons(order, np.full_like(data.times, "NaT") if no_series else data.times, names)
 
     context.progress(0, "Looking for the pretrained networks")
     backbones = _backbones(params.backbones, context)
@@ -85,7 +88,7 @@ def train(prepared: Prepared, photos: Photos, params: TrainParams, context: Cont
         pooled.append(pool.log_probabilities({name: x[test] for name, x in features.items()}))
         # A fold's photos are decoded among themselves, with no label or training photo between.
         days = seasons.stage_days(data.truth, rows)
-        decoded = decode(pooled[-1] / temperature, data.times[test], names[test], order, days)
+        decoded = decode(pooled[-1] / temperature, seasons.times[test], names[test], order, days)
         labels.append(decoded.labels)
         choices.append(members)
         right = 100 * np.mean(decoded.labels == data.truth[test])
@@ -127,6 +130,8 @@ def train(prepared: Prepared, photos: Photos, params: TrainParams, context: Cont
     result = replace(result, summary=summary, notes=notes, tables=tables, figures=figures)
     if not order:
         return result
+    if no_series:
+        return replace(result, notes=[*result.notes, report.NO_SERIES])
     return report.with_order(result, np.mean(alone.argmax(axis=1) == truth), data, order)
 
 

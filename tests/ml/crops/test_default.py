@@ -263,3 +263,19 @@ def test_a_networks_features_outlast_a_change_of_light_and_of_precision(season, 
     monkeypatch.setattr(networks, "fast_dtype", lambda: torch.float32)
     relit = networks.features("dinov2", view._replace(rgb=view.rgb * np.float32([0.5, 0.7, 0.9])))
     assert np.linalg.norm(relit - usual) < 0.15 * np.linalg.norm(other - usual)
+
+
+@pytest.mark.parametrize("form", ["{stage}/IMG_{date}.png", "{stage}_{date}.png"])
+def test_a_class_s_folder_or_name_is_no_series_to_decode(run, tmp_path, form):
+    rng, items = np.random.default_rng(0), []
+    for number in range(48):
+        stage, path = "ab"[number % 2], tmp_path / f"{number}.png"
+        levels = rng.normal(100, 20, (16, 16, 3)) + np.array(
+            [0, rng.normal(8 * (number % 2), 8), 0]
+        )
+        Image.fromarray(levels.clip(0, 255).astype(np.uint8)).save(path)
+        name = form.format(stage=stage, date=f"2024-03-{1 + number // 2:02}")
+        items.append(Item.from_path(path, name, {"stage": stage}))
+    alone, ordered = (run("train", items, backbones="none", order=text) for text in ("", "a, b"))
+    assert ordered["metrics"]["accuracy"] == alone["metrics"]["accuracy"] < 0.9
+    assert "just the classes" in ordered["notes"][-1]
