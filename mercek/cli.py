@@ -16,7 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     # argparse cannot take inputs that follow an option, and people do type them there.
-    if rest and (args.command is not _run or any(word.startswith("-") for word in rest)):
+    if rest and (
+        args.command not in (_run, _reproduce) or any(word.startswith("-") for word in rest)
+    ):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.inputs = [*getattr(args, "inputs", []), *rest]
     if getattr(args, "data", None):
@@ -43,13 +45,23 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", add_help=False, help="run an operation on local files")
     run.add_argument("operation", metavar="OPERATION", nargs="?")
-    run.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders or zips")
-    run.add_argument(
-        "--set", metavar="KEY=VALUE", nargs="+", action="extend", default=[], help="parameters"
-    )
-    run.add_argument("--out", metavar="DIR", help="the folder for the results")
+    _add_run_options(run)
+    _add_sweep_options(run)
     run.add_argument("-h", "--help", action="store_true", help="list operations, or parameters")
     run.set_defaults(command=_run, parser=run)
+
+    reproduce = commands.add_parser("reproduce", help="run a study's paper beside its default")
+    reproduce.add_argument("study", metavar="STUDY", help="such as crops, wires or maps")
+    _add_run_options(reproduce)
+    reproduce.set_defaults(command=_reproduce)
+
+    compare = commands.add_parser("compare", help="say whether one run is really better")
+    compare.add_argument("folders", metavar="DIR", nargs="+", help="run folders, or their parent")
+    compare.add_argument(
+        "--items", metavar="N", type=int, default=10, help="disagreements to list (default: 10)"
+    )
+    compare.add_argument("--json", action="store_true", help="print it for a program")
+    compare.set_defaults(command=_compare)
 
     token = commands.add_parser("token", parents=[data], help="print a new API token")
     token.add_argument("user", metavar="USER")
@@ -66,6 +78,30 @@ def _parser() -> argparse.ArgumentParser:
     doctor = commands.add_parser("doctor", parents=[data], help="check this installation")
     doctor.set_defaults(command=_doctor)
     return parser
+
+
+def _add_run_options(run: argparse.ArgumentParser) -> None:
+    run.add_argument("inputs", metavar="INPUT", nargs="*", help="files, folders or zips")
+    run.add_argument(
+        "--set", metavar="KEY=VALUE", nargs="+", action="extend", default=[], help="parameters"
+    )
+    run.add_argument("--out", metavar="DIR", help="the folder for the results")
+
+
+def _add_sweep_options(run: argparse.ArgumentParser) -> None:
+    add = run.add_argument_group("sweeps").add_argument
+    add(
+        "--sweep",
+        metavar="KEY=VALUES",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="run each of a,b,c or of LOW..HIGH[:COUNT][:log], into its own sub-folder",
+    )
+    add("--repeats", metavar="N", type=int, default=1, help="runs of each, with the next seeds")
+    add("--samples", metavar="N", type=int, default=0, help="draw N at random, not the whole grid")
+    add("--sample-seed", metavar="N", type=int, default=0, help="decides which are drawn")
+    add("--metric", metavar="NAME", default="", help="ranks them (default: the runs' first)")
 
 
 def _add_rig_options(rig: argparse.ArgumentParser) -> None:
@@ -105,22 +141,61 @@ def _rig(args: argparse.Namespace) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     from mercek import terminal
+    from ml.core.catalogue import find_operation
 
     if args.help or not args.operation:
         print(args.parser.format_help(), terminal.describe(args.operation), sep="\n")
         return
+    operation = find_operation(args.operation)
+    values, vary = _settings(args, "set"), _settings(args, "sweep")
+    if twice := values.keys() & vary.keys():
+        raise InputError(f"{min(twice)} is given to both --set and --sweep. Choose one.")
+    methods = values.get("method", "").strip().lower()
+    if operation.methods and (methods == "all" or "," in methods):
+        vary = {"method": values.pop("method"), **vary}
+    if vary or args.repeats != 1 or args.samples or args.metric:
+        from mercek.sweeps import sweep
+        from ml.core.sweep import expand
+
+        plan = expand(operation, values, vary, args.repeats, args.samples, args.sample_seed)
+        sweep(plan, args.inputs, _out(args), args.metric)
+    else:
+        terminal.run(args.operation, args.inputs, values, _out(args))
+
+
+def _reproduce(args: argparse.Namespace) -> None:
+    from mercek.sweeps import reproduce
+
+    values = _settings(args, "set")
+    reproduce(args.study, args.inputs, values, _out(args))
+
+
+def _out(args: argparse.Namespace) -> str:
     if not args.out:
         raise InputError("Name a folder for the results, with --out DIR.")
-    values = {}
-    for word in args.set:
+    return args.out
+
+
+def _settings(args: argparse.Namespace, option: str) -> dict[str, str]:
+    """The option's KEY=VALUE words. An input that follows them is put with the other inputs."""
+    values: dict[str, str] = {}
+    for word in getattr(args, option):
         key, equals, value = word.partition("=")
+        if equals and option == "sweep" and key.strip() in values:
+            raise InputError(f"--sweep has {key} twice. Give its values as one list: {key}=a,b.")
         if equals:
             values[key.strip()] = value
         elif os.path.exists(word):  # noqa: PTH110
             args.inputs.append(word)
         else:
-            raise InputError(f"--set takes KEY=VALUE, not {word!r}.")
-    terminal.run(args.operation, args.inputs, values, args.out)
+            raise InputError(f"--{option} takes KEY=VALUE, not {word!r}.")
+    return values
+
+
+def _compare(args: argparse.Namespace) -> None:
+    from mercek.comparing import compare
+
+    compare(args.folders, args.items, args.json)
 
 
 def set_up_django() -> None:

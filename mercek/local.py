@@ -10,9 +10,12 @@ from typing import Any
 from ml.core.catalogue import find_operation
 from ml.core.context import Context, Listener
 from ml.core.errors import InputError
+from ml.core.items import Item
+from ml.core.operation import Operation, Params
 from ml.core.runner import execute
 
 PathLike = str | os.PathLike[str]
+Given = tuple[Sequence[Item], Sequence[str]]  # the inputs, and remarks on them
 
 
 def run(
@@ -47,22 +50,46 @@ def run_files(
     out: PathLike | None,
     listener: Listener,
 ) -> dict[str, Any]:
-    from ml.formats.inputs import gather, with_sides
-
     operation = find_operation(name)
+    params = checked_params(operation, values)
+    with gathered(operation, inputs) as given:
+        return run_on(operation, given, params, out, listener)
+
+
+def checked_params(operation: Operation, values: Mapping[str, Any]) -> Params:
+    from ml.formats.inputs import with_sides
+
     files = {
         key: with_sides(Path(values[key]).expanduser())
         for key in operation.params_of_kind("model", "file")
         if values.get(key)
     }
-    params = operation.validate({**values, **files})
+    return operation.validate({**values, **files})
+
+
+@contextlib.contextmanager
+def gathered(operation: Operation, inputs: Sequence[PathLike]) -> Iterator[Given]:
+    from ml.formats.inputs import gather
+
+    paths = [Path(path).expanduser() for path in inputs]
+    if paths and not operation.reads:
+        raise InputError(f"{operation.name} takes no input files, only parameters.")
     with tempfile.TemporaryDirectory() as unpacked:
-        paths = [Path(path).expanduser() for path in inputs]
-        if paths and not operation.reads:
-            raise InputError(f"{name} takes no input files, only parameters.")
-        items, notes = gather(paths, operation.reads, Path(unpacked)) if paths else ([], [])
-        with _staged(None if out is None else Path(out).expanduser()) as folder:
-            return execute(operation, items, params, Context(folder, listener=listener), notes)
+        yield gather(paths, operation.reads, Path(unpacked)) if paths else ([], [])
+
+
+def run_on(
+    operation: Operation,
+    given: Given,
+    params: Params,
+    out: PathLike | None,
+    listener: Listener,
+    cache: Path | None = None,
+) -> dict[str, Any]:
+    items, notes = given
+    with _staged(None if out is None else Path(out).expanduser()) as folder:
+        context = Context(folder, cache=cache, listener=listener)
+        return execute(operation, items, params, context, notes)
 
 
 @contextlib.contextmanager

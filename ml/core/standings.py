@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ml.core.result import Metric
 
 SELECTED_NOTE = (
-    "This run won a sweep, so its score flatters it: the best of several is partly the luckiest. "
+    "It won a sweep, so its score flatters it: the best of several is partly the luckiest. "
     "Score it on new data before you quote it."
 )
 

@@ -107,6 +107,11 @@ def label(point: Mapping[str, Any]) -> str:
     return ", ".join(settings) or "as given"
 
 
+def enclosed(variant: str) -> str:
+    """For a sentence that lists several."""
+    return f"({variant})" if ", " in variant else variant
+
+
 def as_text(value: Any) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")

@@ -109,7 +109,8 @@ def test_every_public_name_exists():
 
 def test_several_methods_run_into_a_folder_each_and_end_with_a_table(photos, capsys):
     assert main(["run", "lab.guess", "photos", "--set", "method=poor, Good", "--out", "out"]) == 0
-    table = [line.split()[:5] for line in capsys.readouterr().out.splitlines()[-2:]]
+    lines = capsys.readouterr().out.partition("seconds\n")[2].splitlines()
+    table = [line.split()[:5] for line in lines[:2]]
     assert table == [["poor", "0.6", "0.55", "to", "0.65"], ["good", "0.9", "0.85", "to", "0.95"]]
     result = json.loads((photos.parent / "out/poor/result.json").read_text("utf-8"))
     assert result["params"]["method"] == "poor"

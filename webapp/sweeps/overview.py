@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,10 +10,11 @@ from ml.core import limits
 from ml.core.catalogue import studies
 from ml.core.reproduction import DIFFERENT_DATA, Reproduction
 from ml.core.standings import Standings
-from ml.core.sweep import label
+from ml.core.sweep import enclosed, label
 from ml.formats.text import counted
-from webapp.experiments.comparison import compare, shown_settings
+from webapp.experiments.comparison import shown_settings
 from webapp.experiments.models import Run, RunState, Sweep
+from webapp.experiments.verdicts import verdict_of
 from webapp.experiments.winners import metrics_of, runs_of, standings_of
 from webapp.formatting import quantity
 from webapp.sweeps.figures import Point, against
@@ -30,6 +32,11 @@ def overview(sweep: Sweep) -> dict[str, Any]:
     paper = getattr(studies().get(sweep.study), "reproduction", None)
     finished = all(run.is_finished for run in runs)
     rivals = _rivals(paper.contest if paper else [r.variant for r in table.ranked], repeats)
+    judged = {
+        run: enclosed(names[run.variant])
+        for run in runs
+        if not sweep.study or (paper and run.variant in paper.contest)
+    }
     ranked = [] if sweep.study else table.ranked
     return {
         **{name: getattr(sweep, name) for name in ("id", "title", "study", "varied", "created")},
@@ -37,7 +44,7 @@ def overview(sweep: Sweep) -> dict[str, Any]:
         "runs": runs,
         "finished": finished,
         "summary": " ".join([_progress(runs), *([] if sweep.study else _lead(table, names))]),
-        "verdict": compare(rivals)["summary"] if finished and rivals else "",
+        "verdict": _verdict(tuple(judged.items())) if finished and len(judged) > 1 else "",
         "query": urlencode({"run": [run.pk for run in rivals]}, doseq=True),
         "metric": table.metric,
         "scale": table.example,
@@ -73,6 +80,12 @@ def paper_table(paper: Reproduction, runs: Sequence[Run] = ()) -> dict[str, Any]
     ]
     about = {name: getattr(paper, name) for name in ("citation", "caption", "operation", "notes")}
     return about | {"caution": DIFFERENT_DATA, "run_count": len(paper.runs), "rows": rows}
+
+
+@lru_cache(maxsize=16)
+def _verdict(named: tuple[tuple[Run, str], ...]) -> str:
+    """On all the runs, so that the correction counts every variant. Finished runs never change."""
+    return verdict_of([run for run, _ in named], [name for _, name in named]).sentence
 
 
 def _settings(sweep: Sweep, run: Run) -> dict[str, Any]:
