@@ -1,4 +1,4 @@
-"""Delivers what is due, in a thread for each webhook, so that a slow receiver delays only itself."""
+"""Delivers what is due. Each webhook has a thread, so a slow receiver delays only itself."""
 
 import logging
 import random

@@ -31,7 +31,9 @@ def document_messages(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     for name, adapter in adapters.items():
         schema = adapter.json_schema(ref_template=declared("{model}")["$ref"])
         parts = schema.pop("$defs", {}) | {name: schema}
-        result["components"]["schemas"] |= {f"Rig{key}": part for key, part in parts.items()}
+        # Generators name classes by title, and other apps have a Box and a Pick too.
+        titled = {f"Rig{key}": part | {"title": f"Rig{key}"} for key, part in parts.items()}
+        result["components"]["schemas"] |= titled
     return result
 
 
