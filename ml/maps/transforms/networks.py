@@ -7,6 +7,7 @@ from ml.maps.transforms import polynomials
 from ml.maps.transforms.polynomials import Model
 
 HIDDEN = 15
+WEIGHTS = 3 * HIDDEN + 2 * (HIDDEN + 1)
 PAPER_EPOCHS = 300  # the paper gives no stopping rule
 REGULARISED_EPOCHS = 60
 
