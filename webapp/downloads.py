@@ -64,8 +64,8 @@ async def _chunks(key: str, span: range) -> AsyncIterator[bytes]:
             yield await asyncio.to_thread(file.read, min(limits.MB, span.stop - start))
 
 
-def archive(hashes: Mapping[str, str], name: str) -> HttpResponseBase:
-    """Stream stored files, given as {name: hash}, as one zip."""
+def archive(hashes: Mapping[str, str | bytes], name: str) -> HttpResponseBase:
+    """Stream stored files, given as {name: hash}, as one zip. Bytes may stand for a hash."""
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return StreamingHttpResponse(_zipped(hashes), content_type="application/zip", headers=headers)
 
@@ -85,10 +85,13 @@ class _Outbox(list[bytes]):
         return data
 
 
-async def _zipped(hashes: Mapping[str, str]) -> AsyncIterator[bytes]:
+async def _zipped(hashes: Mapping[str, str | bytes]) -> AsyncIterator[bytes]:
     outbox: Any = _Outbox()
     with zipfile.ZipFile(outbox, "w") as packed:
         for name, sha256 in hashes.items():
+            if isinstance(sha256, bytes):
+                packed.writestr(name, sha256)
+                continue
             key = store.blob_key(sha256)
             with packed.open(name, "w", force_zip64=True) as member:
                 async for chunk in _chunks(key, range(default_storage.size(key))):

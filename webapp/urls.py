@@ -20,7 +20,7 @@ from webapp.datasets import api as datasets_api
 from webapp.datasets import views as datasets
 from webapp.datasets.models import Dataset
 from webapp.experiments import api as runs_api
-from webapp.experiments import api_catalogue, api_models
+from webapp.experiments import api_catalogue, api_models, lists
 from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
 from webapp.integrations import api as integrations_api
@@ -81,7 +81,8 @@ api.register("restorations", restoration_api.Restorations, "restoration")
 api.register("rigs", rigs_api.Rigs, "rig")
 
 urlpatterns = [
-    path("", runs.home, name="home"),
+    path("", lists.home, name="home"),
+    path("search/", lists.search, name="search"),
     path("healthz", healthz, name="healthz"),
     path("setup/<str:token>/", accounts.setup, name="setup"),
     path("login/", accounts.Login.as_view(), name="login"),
@@ -90,7 +91,7 @@ urlpatterns = [
     path("webhooks/", integrations.webhooks, name="webhooks"),
     path("people/", accounts.people, name="people"),
     path("projects/<uuid:pk>/", datasets.datasets, name="project"),
-    path("projects/<uuid:pk>/runs/", runs.runs, name="runs"),
+    path("projects/<uuid:pk>/runs/", lists.runs, name="runs"),
     path("projects/<uuid:pk>/models/", runs.models, name="models"),
     path("projects/<uuid:pk>/rigs/", rigs.rigs, name="rigs"),
     path("rigs/<uuid:pk>/", rigs.console, name="console"),

@@ -32,7 +32,7 @@ def fold(text: str) -> str:
 def bare(text: str) -> str:
     """Folded and without accents, as typed on a foreign keyboard: "Sağa" becomes "saga"."""
     parts = unicodedata.normalize("NFD", fold(text))
-    return "".join(part for part in parts if not unicodedata.combining(part))
+    return parts if parts.isascii() else "".join(p for p in parts if not unicodedata.combining(p))
 
 
 def listed(things: Sequence[str], most: int = 5) -> str:

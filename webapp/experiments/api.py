@@ -20,10 +20,12 @@ from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.datasets import uploads
 from webapp.datasets.api import DatasetSerializer
 from webapp.datasets.models import Dataset
-from webapp.experiments import comparison, live, queue, serializers
+from webapp.experiments import comparison, live, organising, queue, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
 from webapp.integrations.idempotency import idempotent
+from webapp.reports.api import ComparisonReports, RunReports
+from webapp.experiments.serializers_verdicts import PartQuery
 from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
 from webapp.restoration.pairs import count_pairs, dataset_files
 
@@ -36,7 +38,7 @@ class Experiments(mixins.CreateModelMixin, mixins.UpdateModelMixin, GuardedViewS
     filterset_class = ByProject
 
 
-class Runs(Deletes, GuardedViewSet):
+class Runs(RunReports, Deletes, GuardedViewSet):
     """An operation, applied to a dataset as it was at that moment."""
 
     model = Run
@@ -52,6 +54,19 @@ class Runs(Deletes, GuardedViewSet):
         sent = validated(serializers.SubmissionSerializer, request)
         run = queue.submit(request.user, **sent)
         return Response(self.get_serializer(run).data, 201)
+
+    @extend_schema(request=serializers.RunChangeSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Set its tags or its note, or move it to another experiment."""
+        organising.change(self.get_object(), validated(serializers.RunChangeSerializer, request))
+        return self.retrieve(request)
+
+    @extend_schema(request=serializers.OrganisingSerializer, responses={204: None})
+    @action(["post"], detail=False)
+    def organise(self, request: Request) -> Response:
+        """Move several runs to an experiment, or add tags to them: to all, or to none."""
+        organising.organise(request.user, **validated(serializers.OrganisingSerializer, request))
+        return Response(status=204)
 
     @extend_schema(parameters=[WaitQuery])
     @action(detail=True)
@@ -124,8 +139,10 @@ class Runs(Deletes, GuardedViewSet):
     @extend_schema(parameters=[OpenApiParameter("sha256", str, "path")], responses=JPEG)
     @action(detail=True, url_path="pictures/(?P<sha256>[0-9a-f]{64})")
     def picture(self, request: Request, pk: str, sha256: str) -> HttpResponseBase:
-        """One of its input pictures, at the size of a screen."""
-        return pictures.shown(_input_of(self.get_object(), sha256))
+        """A picture that it read or wrote, at the size of a screen."""
+        run = self.get_object()
+        name = next((name for name, file in run.outputs.items() if file["sha256"] == sha256), "")
+        return pictures.shown(store.stored_item(name, sha256) if name else _input_of(run, sha256))
 
 
 def _input_of(run: Run, sha256: str) -> Item:
@@ -145,17 +162,18 @@ class _OneObject(AutoSchema):
         return False
 
 
-class Comparisons(viewsets.ViewSet):
+class Comparisons(ComparisonReports, viewsets.ViewSet):
     schema = _OneObject()
 
     @extend_schema(
-        parameters=[OpenApiParameter("run", OpenApiTypes.UUID, required=True, many=True)],
+        parameters=[OpenApiParameter("run", OpenApiTypes.UUID, required=True, many=True), PartQuery],
         responses=serializers.ComparisonSerializer,
     )
     def list(self, request: Request) -> Response:
-        """Runs side by side: the settings that differ, and each metric with its interval."""
+        """Runs side by side: the verdict, the tests behind it, and what differs."""
         runs = comparison.chosen_runs(request.user, request.query_params.getlist("run"))
-        return Response(serializers.ComparisonSerializer(comparison.compare(runs)).data)
+        compared = comparison.compare(runs, **validated(PartQuery, request, query=True))
+        return Response(serializers.ComparisonSerializer(compared).data)
 
     @idempotent
     @extend_schema(

@@ -1,14 +1,23 @@
 """Narrowing and sorting a list of runs, on the page and over REST."""
 
 import django_filters
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from webapp.accounts.guarded_api import IdFilters
+from webapp.experiments import search
 from webapp.experiments.models import Metric, Run
 
 
+class _Ids(django_filters.BaseInFilter, django_filters.UUIDFilter):
+    pass
+
+
 class RunFilters(IdFilters):
-    q = django_filters.CharFilter(method="search", label="Text in the summary, names or settings.")
+    q = django_filters.CharFilter(
+        method="with_words", label="Words in the tags, note, summary, names or settings."
+    )
+    tag = django_filters.CharFilter(method="with_tag", label="One of its tags.")
+    ids = _Ids(field_name="id", label="Only these runs, with commas between.")
     sort = django_filters.CharFilter(
         method="by_metric", label="A metric's name: lowest first, or with a minus, highest first."
     )
@@ -17,9 +26,11 @@ class RunFilters(IdFilters):
         model = Run
         fields = ["project", "experiment", "dataset", "sweep", "operation", "state"]
 
-    def search(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
-        places = ("summary", "dataset_name", "experiment__name", "operation", "params")
-        return runs.filter(Q(*((f"{p}__icontains", text) for p in places), _connector=Q.OR))
+    def with_words(self, runs: QuerySet[Run], name: str, text: str) -> QuerySet[Run]:
+        return search.matching(runs, text, search.RUN_TEXTS, search.RUN_DOCUMENTS)
+
+    def with_tag(self, runs: QuerySet[Run], name: str, tag: str) -> QuerySet[Run]:
+        return search.tagged(runs, tag)
 
     def by_metric(self, runs: QuerySet[Run], name: str, metric: str) -> QuerySet[Run]:
         values = Metric.objects.filter(run=OuterRef("pk"), name=metric.removeprefix("-"))

@@ -59,7 +59,8 @@ class RunEvents(AsyncJsonWebsocketConsumer):
                     told = message["state"]
                 if message["last"]:
                     return
-                await asyncio.sleep(POLL_S)
+                if len(message["events"]) < EVENTS_AT_ONCE:
+                    await asyncio.sleep(POLL_S)
                 if time.monotonic() - checked > RECHECK_LOGIN_S:
                     user, checked = await caller(self.scope), time.monotonic()
                 message = await _news(user, self.run_id, message["cursor"])

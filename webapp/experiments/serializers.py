@@ -10,6 +10,7 @@ from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project
 from webapp.datasets.models import Dataset
 from webapp.experiments.models import Experiment, Metric, Run, RunState
+from webapp.experiments.serializers_verdicts import VerdictSerializer
 
 
 class ExperimentSerializer(serializers.ModelSerializer):
@@ -49,6 +50,7 @@ class SubmissionSerializer(serializers.Serializer):
 
 class RunSerializer(serializers.ModelSerializer):
     params = serializers.DictField()
+    tags = serializers.ListField(child=serializers.CharField())
     metrics = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField(help_text="Names to fetch from files/NAME/.")
     model = serializers.UUIDField(source="model.id", allow_null=True, help_text="What it trained.")
@@ -59,7 +61,7 @@ class RunSerializer(serializers.ModelSerializer):
             *("id", "number", "project", "experiment", "operation", "params"),
             *("dataset", "dataset_name", "synthetic", "state", "created", "started", "finished"),
             *("error", "error_field", "summary", "metrics", "split", "files", "model"),
-            *("sweep", "variant", "selected"),
+            *("sweep", "variant", "selected", "tags", "note"),
         ]
 
     def get_metrics(self, run: Any) -> dict[str, float]:
@@ -67,6 +69,33 @@ class RunSerializer(serializers.ModelSerializer):
 
     def get_files(self, run: Run) -> list[str]:
         return list(run.outputs)
+
+
+def _tags(**options: Any) -> serializers.ListField:
+    tag = serializers.CharField(allow_blank=True, help_text="Commas part one tag from the next.")
+    return serializers.ListField(child=tag, max_length=limits.RUN_TAGS, **options)
+
+
+class RunChangeSerializer(serializers.Serializer):
+    tags = _tags(required=False)
+    note = serializers.CharField(required=False, allow_blank=True, max_length=limits.NOTE_CHARS)
+    experiment = GuardedField(Experiment, required=False, help_text="Another of its project's.")
+    experiment_name = serializers.CharField(
+        required=False, max_length=200, help_text="Or an experiment's name, new or known."
+    )
+
+
+class OrganisingSerializer(serializers.Serializer):
+    runs = serializers.ListField(
+        child=serializers.UUIDField(),
+        min_length=1,
+        max_length=limits.ORGANISED_RUNS,
+        error_messages={"required": "Choose at least one run."},
+    )
+    experiment = serializers.CharField(
+        default="", allow_blank=True, max_length=200, help_text="A name, new or known."
+    )
+    tags = _tags(default=list, help_text="To add.")
 
 
 class EventSerializer(serializers.Serializer):
@@ -92,12 +121,11 @@ class MetricSerializer(serializers.ModelSerializer):
         fields = ["title", "value", "unit", "better", "low", "high"]
 
 
-class ComparisonSerializer(serializers.Serializer):
+class ComparisonSerializer(VerdictSerializer):
     runs = RunSerializer(many=True)
+    names = serializers.ListField(child=serializers.CharField(), help_text="One for each run.")
     query = serializers.CharField(help_text="Asks for this comparison again, here or as a page.")
     finished = serializers.BooleanField(help_text="No run is queued or running.")
-    comparable = serializers.BooleanField()
-    summary = serializers.CharField()
     params = serializers.DictField(child=serializers.ListField(), help_text="Those that differ.")
     metrics = serializers.DictField(
         child=serializers.ListField(child=MetricSerializer(allow_null=True))

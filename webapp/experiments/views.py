@@ -1,4 +1,4 @@
-"""Pages: home, the form of an operation, runs, comparisons and models."""
+"""Pages: the form of an operation, runs, comparisons and models."""
 
 from typing import Any
 from uuid import UUID
@@ -8,35 +8,24 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from ml.core.catalogue import file_kinds, operations, studies
+from ml.core.catalogue import file_kinds, operations
 from ml.core.errors import InputError
 from webapp.accounts import access
 from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.datasets.views import EDITORS
-from webapp.experiments import parameters
+from webapp.experiments import parameters, repeating
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
-from webapp.experiments.filters import RunFilters
-from webapp.experiments.models import Experiment, Metric, Run, RunState, TrainedModel
+from webapp.experiments.models import Experiment, Run, RunState, TrainedModel
 from webapp.experiments.pictured import is_pictured, overlaid_plots, pictured_plots
+from webapp.experiments.serializers_verdicts import PartQuery
+from webapp.experiments.verdicts import tables_of
 from webapp.maps.views import scan_of_run
 from webapp.restoration.pairs import RESTORE, count_pairs
-from webapp.rigs.models import Rig
 
 ROWS_ON_A_PAGE = 50
 SHOWN_FILES = 12
-
-
-def home(request: HttpRequest) -> HttpResponse:
-    recent = access.readable(Run, request.user).select_related("project").order_by("-created")
-    context = {
-        "studies": studies().values(),
-        "projects": access.readable(Project, request.user).order_by("name"),
-        "rigs": access.readable(Rig, request.user).select_related("project").order_by("name"),
-        "runs": recent.prefetch_related("metrics")[:6],
-    }
-    return render(request, "home.html", context)
 
 
 def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> HttpResponse:
@@ -79,37 +68,6 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
     )
 
 
-def runs(request: HttpRequest, pk: UUID) -> HttpResponse:
-    project = access.fetch(Project, request.user, pk)
-    every = Run.objects.filter(project=project)
-    rows = RunFilters(request.GET, every.order_by("-number")).qs
-    rows = rows.select_related("experiment").prefetch_related("metrics")
-    page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
-    metrics = Metric.objects.filter(run__project=project).exclude(better="").order_by("name")
-    return project_page(
-        request,
-        "runs/list.html",
-        project,
-        tab="runs",
-        page=page,
-        rows=[(run, _changed_settings(run).items()) for run in page],
-        busy=any(not run.is_finished for run in page),
-        states=RunState.values,
-        operations=every.order_by("operation").values_list("operation", flat=True).distinct(),
-        experiments=Experiment.objects.filter(project=project).order_by("name"),
-        sorts=[
-            (f"-{name}" if better == "higher" else name, title)
-            for name, better, title in metrics.values_list("name", "better", "title").distinct()
-        ],
-    )
-
-
-def _changed_settings(run: Run) -> dict[str, Any]:
-    operation = run.declared
-    defaults = {p.name: p.default for p in operation.parameters} if operation else {}
-    return {name: v for name, v in shown_settings(run).items() if v != defaults.get(name)}
-
-
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = access.fetch(Run, request.user, pk)
     result = run.result()
@@ -130,6 +88,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         downloads=sorted(run.outputs.items(), key=lambda pair: pair[0].count("/"))[:SHOWN_FILES],
         settings=shown_settings(run).items(),
         earlier=earlier if run.split else None,
+        repeat=repeating.commands(run, request),
         scan=scan_of_run(run),
         restores=run.operation == RESTORE,
         restored_pictures=count_pairs(run),
@@ -157,11 +116,13 @@ def _galleries(run: Run, result: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def comparison(request: HttpRequest) -> HttpResponse:
+    part = PartQuery(data=request.GET)
+    pair, start = part.validated_data.values() if part.is_valid() else (0, 0)
     try:
         chosen = chosen_runs(request.user, request.GET.getlist("run"))
+        compared = compare(chosen, pair, start)
     except InputError as error:
         return render(request, "400.html", {"exception": error}, status=400)
-    compared = compare(chosen)
     named = list(zip(compared["names"], chosen, strict=True))
     ended = named if compared["finished"] else []
     figures = {run: run.result().get("figures", []) for _, run in ended}
@@ -171,6 +132,8 @@ def comparison(request: HttpRequest) -> HttpResponse:
         chosen[0],
         tab="runs",
         **compared,
+        **tables_of(compared["verdict"], pair, start, compared["disagreement_count"]),
+        chosen_pair=compared["pairs"][pair] if compared["pairs"] else None,
         differences=compared["params"].items(),
         scores=[(next(m.title for m in row if m), row) for row in compared["metrics"].values()],
         unscored=[

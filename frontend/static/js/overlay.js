@@ -9,6 +9,8 @@ const DATE = /^\d{4}-\d\d-\d\d/;
 const DAY_MS = 86_400_000;
 const LEAP_YEAR = 2000;
 
+/** @param {string} text */
+const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 /** @param {Trace} trace */
 const isDated = (trace) => Array.isArray(trace.x) && trace.x.some((x) => DATE.test(x));
 
@@ -44,7 +46,7 @@ export function overlayRuns(sources) {
   if (sources.length === 1) return sources[0].figure;
   const named = sources.flatMap(({ name, figure: { data } }) => {
     const own = groupNames(data);
-    return data.map((trace) => /** @type {[string, Trace]} */ ([`${name} ${own(trace)}`.trim(), trace]));
+    return data.map((trace) => /** @type {[string, Trace]} */ ([`${escaped(name)} ${own(trace)}`.trim(), trace]));
   });
   return { data: grouped(named), layout: { ...sources[0].figure.layout, shapes: [], annotations: [], showlegend: true } };
 }

@@ -13,8 +13,6 @@ import { draw } from "./plots.js";
 
 /** @param {string} text as figures hold it */
 const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
-/** @param {string} text */
-const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 /** @param {any} x */
 const along = (x) => (typeof x === "string" ? Date.parse(`${x.slice(0, 10)}T${x.slice(11) || "00:00"}Z`) : Number(x));
 
@@ -34,7 +32,6 @@ class Pictured {
     /** @type {{name: string, url: string, figure: import("./plots.js").Figure}[]} */
     const sources = readJson(find(root, "script", HTMLScriptElement));
     for (const source of sources) {
-      source.name = escaped(source.name);
       for (const trace of source.figure.data) trace.url = source.url;
     }
     this.figure = overlayRuns(sources);

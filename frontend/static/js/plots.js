@@ -1,9 +1,10 @@
 /** Plotly figures, in a template that follows the stylesheet. */
 
-import { find, findAll, readJson } from "./dom.js";
+import { find, findAll, make, readJson } from "./dom.js";
 
 /** @typedef {{data: Record<string, any>[], layout: Record<string, any>}} Figure */
 
+const PNG_SCALE = 3; // 288 dots an inch at the size shown
 const CONFIG = {
   responsive: true,
   displaylogo: false,
@@ -21,6 +22,7 @@ const shown = new WeakMap();
 /** @returns {Promise<any>} Plotly, which is large, so only pages with a plot load it */
 function loadPlotly() {
   loading ??= new Promise((resolve, reject) => {
+    if ("Plotly" in window) return resolve(window.Plotly); // a report has it inside
     const script = document.createElement("script");
     script.src = new URL("../plotly/plotly.min.js", import.meta.url).href;
     script.onload = () => resolve(Reflect.get(window, "Plotly"));
@@ -67,6 +69,7 @@ function template() {
  */
 export async function draw(element, figure, config = {}) {
   drawn.set(element, [figure, config]);
+  offerSaving(element);
   element.style.height = `${figure.layout.height ?? 340}px`;
   const plotly = await loadPlotly();
   const theme = template();
@@ -77,6 +80,28 @@ export async function draw(element, figure, config = {}) {
     return color ? { ...trace, line: { ...trace.line, color }, marker: { ...trace.marker, color } } : trace;
   });
   await plotly.react(element, data, { ...figure.layout, template: theme }, { ...CONFIG, ...config });
+}
+
+/**
+ * Puts buttons that save the plot as a picture under it, if it is a figure of its own.
+ * @param {HTMLElement} plot
+ */
+function offerSaving(plot) {
+  const figure = plot.closest("figure.card");
+  if (!figure || figure.querySelector(".saves")) return;
+  const buttons = make("span", "saves");
+  for (const format of ["svg", "png"]) {
+    const label = format.toUpperCase();
+    const button = Object.assign(make("button", "link", label), { type: "button", title: `Save this figure as ${label}` });
+    button.onclick = async () => {
+      const title = figure.querySelector("figcaption")?.firstChild?.textContent ?? "";
+      const filename = title.match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "figure";
+      const size = { width: plot.clientWidth, height: plot.clientHeight, scale: format === "png" ? PNG_SCALE : 1 };
+      await (await loadPlotly()).downloadImage(plot, { format, filename, ...size });
+    };
+    buttons.append(button);
+  }
+  figure.append(buttons);
 }
 
 /** @param {ParentNode} root */
@@ -102,6 +127,7 @@ export function keepPlots(old, fresh) {
     kept.delete(next.dataset.plot);
     find(plot, "script", HTMLScriptElement).replaceWith(find(next, "script", HTMLScriptElement));
     next.replaceWith(plot);
+    offerSaving(plot);
   }
 }
 

@@ -7,6 +7,7 @@ import numpy as np
 from ml.core.errors import InputError
 from ml.core.result import Table
 from ml.core.runner import write_csv
+from ml.formats.spreadsheets import xlsx_bytes
 from ml.maps.files.kinds import POINT_FORMS
 from ml.maps.points import ControlPoints
 from ml.maps.systems import crs_text, find_crs, unit_of
@@ -27,7 +28,7 @@ def write_points(points: ControlPoints, path: Path, form: str = "csv") -> None:
     elif form == "csv":
         write_csv(_table(points), path)
     elif form == "xlsx":
-        _write_workbook(_table(points), path)
+        path.write_bytes(xlsx_bytes([_table(points)]))
     else:
         raise InputError(f"Points are written as {', '.join(POINT_FORMS)}, not {form!r}.", "form")
 
@@ -42,19 +43,6 @@ def _table(points: ControlPoints) -> Table:
         for name, numbers, enabled in zip(points.names, values, points.enabled, strict=True)
     ]
     return Table("points", "Control points", columns, rows)
-
-
-def _write_workbook(table: Table, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = Workbook()
-    sheet = book.worksheets[0]
-    for row in (table.columns, *table.rows):
-        sheet.append([ILLEGAL_CHARACTERS_RE.sub("", c) if isinstance(c, str) else c for c in row])
-    for (name,) in sheet.iter_rows(max_col=1):
-        name.data_type = "s"  # openpyxl takes text that begins with = for a formula
-    book.save(path)
 
 
 def _write_qgis(points: ControlPoints, path: Path, form: str) -> None:
