@@ -6,13 +6,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from mercek.comparing import aligned, read_entries, said
 from mercek.local import run_files
 from ml.core.catalogue import find_operation, operations
 from ml.core.context import Listener
 from ml.core.operation import Parameter
 from ml.formats.text import listed
-from ml.learning.comparing.verdict import judge
 
 
 def describe(name: str | None) -> str:

@@ -51,7 +51,7 @@ def test_the_rest_journey_gives_the_numbers_of_a_local_run(server, labelled_phot
     settings = {"label": "stage", "group": group, "method": "paper"}
     local = mercek.run("crops.train", photos, **settings, out=tmp_path / "local")
     assert re.search(r"\d+% Trying settings", printed) and "% confidence" in printed
-    assert f"in the same folds. [{local['metrics']['accuracy']}, " in printed
+    assert f". [{local['metrics']['accuracy']}, " in printed and "Run 2: classifier=knn" in printed
     assert (tmp_path / "model.mercek").read_bytes() == (
         tmp_path / "local/model.mercek"
     ).read_bytes()

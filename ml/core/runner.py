@@ -1,6 +1,7 @@
 """Running an operation and writing its result, the same way behind every interface."""
 
 import csv
+import hashlib
 import json
 import re
 import time
@@ -54,6 +55,7 @@ def execute(
     document = {
         "operation": operation.name,
         "params": {name: v.name if isinstance(v, Item) else v for name, v in params},
+        "inputs": _fingerprint([*inputs, *(v for _, v in params if isinstance(v, Item))]),
         "summary": result.summary,
         "notes": [*[SYNTHETIC_NOTE] * synthetic, *notes, *result.notes],
         "synthetic": synthetic,
@@ -82,6 +84,12 @@ def execute(
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, default=lambda a: a.tolist())
     (context.out / RESULT_NAME).write_text(text, encoding="utf-8")
     return json.loads(text)
+
+
+def _fingerprint(items: Sequence[Item]) -> str:
+    """Equal for the same files with the same labels, whatever they are called."""
+    content = sorted((item.sha256, sorted(item.columns.items())) for item in items)
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
 @cache

@@ -1,7 +1,7 @@
 """Scores of held-out predictions."""
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv, chdtri, stdtrit
 
 from ml.core.result import Metric
 
@@ -28,6 +28,20 @@ def accuracy_interval(right: np.ndarray, clusters: np.ndarray) -> tuple[float, f
     hits, misses = effective * accuracy, effective * (1 - accuracy)
     low = betaincinv(hits, misses + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, misses, 0.975) if misses else 1.0
+    return float(low), float(high)
+
+
+def rmse_interval(squares: np.ndarray) -> tuple[float, float] | None:
+    """A 95% interval for the root of the mean of these (m,) squared distances in a plane.
+
+    It is the chi-squared one, with fewer degrees of freedom the more the squares vary, and at most
+    m: held-out errors share most of their training points, so 2m would claim too much.
+    """
+    count, mean = len(squares), float(np.mean(squares))
+    if count < 3 or not mean:
+        return None
+    dof = count / max(1.0, float(np.var(squares / mean, ddof=1)) / 2)
+    low, high = np.sqrt(mean * dof / chdtri(dof, [0.025, 0.975]))
     return float(low), float(high)
 
 

@@ -50,7 +50,7 @@ def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
     for number in (1, 2):
         page.get_by_label(f"Choose run {number}").check()
     press(page, "Compare chosen runs")
-    expect(page.locator(".summary")).to_contain_text("in the same folds")
+    expect(page.locator("ul.notice")).to_contain_text("in the same folds")
     expect(page.get_by_role("row", name="classifier")).to_contain_text("autoknn")
 
     follow(page, "Models")

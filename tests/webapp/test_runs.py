@@ -139,7 +139,7 @@ def test_a_comparison_shows_what_differs_and_knows_other_folds(trained, ada, wor
     random = ada.submit(trained.dataset, "crops.train", classifier="knn", split="random")
     work()
     unlike = ada.call("get", "comparisons/", run=[trained.run["id"], random["id"]])
-    assert not unlike["comparable"] and "folds" in unlike["summary"]
+    assert not unlike["comparable"] and "different splits" in unlike["summary"]
     ada.call("get", "comparisons/", 400, run=trained.run["id"])
 
 

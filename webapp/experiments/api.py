@@ -23,9 +23,9 @@ from webapp.datasets.models import Dataset
 from webapp.experiments import comparison, live, organising, queue, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
+from webapp.experiments.serializers_verdicts import PartQuery
 from webapp.integrations.idempotency import idempotent
 from webapp.reports.api import ComparisonReports, RunReports
-from webapp.experiments.serializers_verdicts import PartQuery
 from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
 from webapp.restoration.pairs import count_pairs, dataset_files
 
@@ -166,7 +166,10 @@ class Comparisons(ComparisonReports, viewsets.ViewSet):
     schema = _OneObject()
 
     @extend_schema(
-        parameters=[OpenApiParameter("run", OpenApiTypes.UUID, required=True, many=True), PartQuery],
+        parameters=[
+            OpenApiParameter("run", OpenApiTypes.UUID, required=True, many=True),
+            PartQuery,
+        ],
         responses=serializers.ComparisonSerializer,
     )
     def list(self, request: Request) -> Response:

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+from django.utils.text import Truncator
+
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.result import Figure
+from ml.learning.comparing.document import document
+from ml.learning.comparing.entries import SEED, differing
+from ml.learning.comparing.verdict import Verdict
 from webapp.accounts import access
-from webapp.experiments.models import Event, Metric, Run, RunState
+from webapp.experiments import side_by_side
+from webapp.experiments.models import Event, Metric, Run
+from webapp.experiments.verdicts import verdict_of
 
 CURVE_POINTS = 300
 
@@ -21,23 +28,23 @@ def chosen_runs(user: Any, ids: Sequence[str]) -> list[Run]:
     return sorted((access.fetch(Run, user, pk) for pk in ids), key=lambda run: run.created)
 
 
-def compare(runs: Sequence[Run]) -> dict[str, Any]:
-    """The settings that differ and every metric. Each list has an entry for each run, in order."""
+def compare(runs: Sequence[Run], pair: int = 0, start: int = 0) -> dict[str, Any]:
+    """The verdict, the settings that differ and every metric, each with an entry for each run.
+
+    The disagreements are those of that one of the verdict's pairs, from the `start`th on.
+    """
     scores = [{metric.name: metric for metric in Metric.objects.filter(run=run)} for run in runs]
     metrics = {name: [s.get(name) for s in scores] for score in scores for name in score}
-    settings = [shown_settings(run) for run in runs]
-    params = {name: [s.get(name) for s in settings] for setting in settings for name in setting}
-    params = {name: row for name, row in params.items() if any(v != row[0] for v in row)}
-    methods = params.get("method", [None] * len(runs))
-    names = [f"{run}: {m}" if m else str(run) for run, m in zip(runs, methods, strict=True)]
-    comparable, summary = _verdict(runs)
+    params = differing([shown_settings(run) for run in runs])
+    names = _names(runs, params)
+    verdict = verdict_of(runs, names)
     return {
         "runs": runs,
         "names": names,
         "query": urlencode({"run": [run.pk for run in runs]}, doseq=True),
         "finished": all(run.is_finished for run in runs),
-        "comparable": comparable,
-        "summary": summary,
+        "verdict": verdict,
+        **_evidence(verdict, dict(zip(names, runs, strict=True)), pair, start),
         "params": params,
         "metrics": metrics,
         "figures": [_plot(names, row).to_json() for row in list(metrics.values())[:1]],
@@ -55,25 +62,33 @@ def shown_settings(run: Run) -> dict[str, Any]:
     return run.params | {name: file["name"] for name, file in run.param_files.items()}
 
 
-def _verdict(runs: Sequence[Run]) -> tuple[bool, str]:
-    """Whether the scores can be compared, and a sentence that says so."""
-    if waiting := sum(not run.is_finished for run in runs):
-        return False, f"{len(runs) - waiting} of {len(runs)} runs have finished."
-    succeeded = [run for run in runs if run.state == RunState.SUCCEEDED]
-    if obstacle := _obstacle(succeeded if len(succeeded) > 1 else runs):
-        return False, obstacle
-    which = "These runs" if len(succeeded) == len(runs) else "The runs that succeeded"
-    return True, f"{which} were scored on the same items, in the same folds."
+def _names(runs: Sequence[Run], params: dict[str, list[Any]]) -> list[str]:
+    """Each run's number, with its method or the one setting that differs."""
+    names = [str(run) for run in runs]
+    if len(set(names)) < len(runs):  # they are of several projects
+        names = [f"{run} ({str(run.pk)[:8]})" for run in runs]
+    varied = [name for name in params if name != SEED]
+    if "method" in params:
+        marks = params["method"]
+    elif len(varied) == 1:
+        marks = [
+            "" if v is None else Truncator(f"{varied[0]}={v}").chars(40) for v in params[varied[0]]
+        ]
+    else:
+        return names
+    return [f"{name}: {mark}" if mark else name for name, mark in zip(names, marks, strict=True)]
 
 
-def _obstacle(runs: Sequence[Run]) -> str:
-    if unscored := [run for run in runs if not run.split]:
-        return f"{unscored[0]} has no score to compare."
-    if len({run.split for run in runs}) == 1:
-        return ""
-    if len({run.inputs for run in runs}) > 1:
-        return "These scores are not comparable: the runs had different files or labels."
-    return "These scores are not comparable: the runs used different classes or folds."
+def _evidence(verdict: Verdict, runs: dict[str, Run], pair: int, start: int) -> dict[str, Any]:
+    """The verdict's parts, with the pictures of the items that it names."""
+    found = document(verdict, pair, start)
+    for item in found["disagreements"]:
+        run = runs[verdict.pairs[pair].ahead.entries[0].name]
+        item["thumbnail"] = side_by_side.thumbnail_of(run, item["file"])
+    entries = [entry for side in verdict.sides for entry in side.entries]
+    keys = [item["key"] for item in found["disagreements"]]
+    measured = side_by_side.measured_pictures(runs, entries, keys)
+    return found | {"pictures": measured or side_by_side.written_pictures(runs)}
 
 
 def _curves(runs: Sequence[Run], names: Sequence[str]) -> list[Figure]:

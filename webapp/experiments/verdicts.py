@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 
 from ml.core import limits, result
+from ml.learning.comparing import wording
 from ml.learning.comparing.entries import SCORED_NAME, Entry, read_scored
 from ml.learning.comparing.verdict import Verdict, judge
 from webapp import store
@@ -24,6 +25,24 @@ def verdict_of(runs: Sequence[Run], names: Sequence[str] | None = None) -> Verdi
     if len(entries) < 2:
         return Verdict("Fewer than two runs succeeded, so there is no score to compare.", False, ())
     return judge(entries)
+
+
+def tables_of(verdict: Verdict, pair: int, start: int, count: int) -> dict[str, Any]:
+    """For `runs/verdict.html`, and to turn through that pair's `count` disagreements."""
+    sides, measure, step = verdict.sides, verdict.measure, limits.SHOWN_DISAGREEMENTS
+    metrics = {name: m for side in sides for e in side.entries for name, m in e.metrics.items()}
+    spreads = [
+        (metric.title, [wording.spread_cell(side.spread(name), metric.unit) for side in sides])
+        for name, metric in metrics.items()
+    ]
+    turns = [("Previous", max(start - step, 0))] * (start > 0)
+    return {
+        "spreads": spreads if any(len(side.entries) > 1 for side in sides) else [],
+        "test_columns": wording.PAIR_COLUMNS,
+        "tests": [wording.pair_cells(one, measure) for one in verdict.pairs] if measure else [],
+        "pair": pair,
+        "turns": turns + [("Next", start + step)] * (start + step < count),
+    }
 
 
 def _entry(run: Run, name: str) -> Entry:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ class Entry:
     metrics: Mapping[str, Metric]
     split: str = ""
     rows: Sequence[ScoredRow] = ()
+    synthetic: bool = False
 
     @cached_property
     def mean_loss(self) -> float:
@@ -106,6 +108,8 @@ def read_scored(path: Path) -> list[ScoredRow]:
 def _scored_row(
     file: str, key: str, group: str, fold: str, truth: str, prediction: str, loss: str
 ) -> ScoredRow:
+    if not math.isfinite(float(loss)):
+        raise ValueError(f"the loss of {file} is {loss}")
     return ScoredRow(file, key, group, int(fold), truth, prediction, float(loss))
 
 
@@ -119,7 +123,8 @@ def read_entry(folder: Path, name: str) -> Entry:
         about = result["operation"], dict(result["params"]), result.get("inputs", name)
         split = result["split"] or ""
         path = folder / SCORED_NAME
-        return Entry(name, *about, metrics, split, read_scored(path) if split else ())
+        rows = read_scored(path) if split else ()
+        return Entry(name, *about, metrics, split, rows, result["synthetic"])
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Name a folder that `mercek run` wrote."

@@ -85,7 +85,9 @@ def _notes(sides: Sequence[Side], leading: Sequence[Pair], comparisons: int) -> 
         )
     if comparisons > 1:
         notes.append(f"Intervals and p-values are corrected for {comparisons:,} comparisons.")
-    if len({frozenset(entry.split for entry in side.entries) for side in sides}) > 1:
+    if len({frozenset(entry.split for entry in side.entries) for side in sides}) == 1:
+        notes.append("These runs were scored on the same items, in the same folds.")
+    else:
         notes.append("The folds differ, but the same items were held out in the same groups.")
     if any(len(side.entries) == 1 and SEED in side.entries[0].params for side in sides):
         notes.append("The test sees luck in the seed only where a run is repeated with others.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ml.formats.text import counted, listed
-from ml.learning.comparing.entries import Side
+from ml.learning.comparing.entries import Side, Spread
 from ml.learning.comparing.measures import Measure, shown
 from ml.learning.comparing.pairs import Outcome, Pair
 
@@ -14,6 +14,20 @@ OUTCOMES: dict[Outcome, str] = {
     "same_answers": "same on every item",
     "uneven": "depends on the group",
 }
+PAIR_COLUMNS = ("Ahead", "Behind", "Verdict", "Gain", "95% interval", "p", "Items", "Groups")
+
+
+def pair_cells(pair: Pair, measure: Measure) -> list[str]:
+    """A table's row, under `PAIR_COLUMNS`."""
+    interval = measure.shown_gain(*pair.interval, sign="+") if pair.interval else "-"
+    p = "-" if pair.p is None else "under 0.001" if pair.p < 0.001 else f"{pair.p:.3f}"
+    tested = [measure.shown_gain(pair.gain, sign="+"), interval, p]
+    counts = [f"{pair.items:,}", f"{pair.groups:,}"]
+    return [pair.ahead.name, pair.behind.name, OUTCOMES[pair.outcome], *tested, *counts]
+
+
+def spread_cell(spread: Spread | None, unit: str) -> str:
+    return " ± ".join(shown(value, unit) for value in spread or () if value is not None) or "-"
 
 
 def of_pair(pair: Pair, measure: Measure) -> str:

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from ml.core.result import Cell, Metric, Result, Scored, ScoredRow, Table
+from ml.learning.scores import rmse_interval
 from ml.maps.fitting import figures
 from ml.maps.fitting.assessment import Assessment, rmse
 from ml.maps.fitting.cautions import length, named
@@ -50,6 +52,10 @@ def _metrics(fit: Assessment, checks: np.ndarray, tolerance: float | None) -> di
         for name, (value, title) in lengths.items()
         if value is not None
     }
+    if fit.cv_rmse is not None:
+        squares = np.square(fit.held_out).sum(axis=1)
+        interval = rmse_interval(squares[np.isfinite(squares)])
+        metrics["cv_rmse"] = replace(metrics["cv_rmse"], interval=interval)
     metrics["points"] = Metric(int(fit.points.enabled.sum()), "Points fitted")
     metrics["blunders"] = Metric(len(fit.blunders), "Likely blunders", better="lower")
     if tolerance is not None and fit.cv_rmse is not None:

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 
 from ml.core.context import Context
 from ml.learning.confidence import confidence, fit_confidence, logistic
-from ml.learning.scores import accuracy_interval, classification_metrics
+from ml.learning.scores import accuracy_interval, classification_metrics, rmse_interval
 from ml.learning.search import nested_search
 from ml.learning.splits import Relations, honest_split
 
@@ -82,3 +82,15 @@ def test_the_search_finds_the_one_setting_that_works(tmp_path):
     found = search_among(answers, truth, tmp_path)
     assert found.chosen == [6] * 5
     np.testing.assert_array_equal(found.prediction, truth[found.rows])
+
+
+@pytest.mark.parametrize("points", [8, 30])
+def test_the_rmse_interval_covers_an_affine_fits_left_out_error(points):
+    rng = np.random.default_rng(points)
+    design = np.column_stack([np.ones(points), rng.random((points, 2))])
+    hat = design @ np.linalg.pinv(design)
+    errors = (np.eye(points) - hat) @ rng.normal(size=(1000, points, 2))
+    squares = np.square(errors).sum(axis=2) / (1 - np.diag(hat)) ** 2
+    low, high = np.transpose([rmse_interval(one) for one in squares])
+    true = np.sqrt(squares.mean())
+    assert 0.92 <= np.mean((low < true) & (true < high)) < 0.999
