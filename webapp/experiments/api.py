@@ -1,6 +1,7 @@
 """REST: experiments, runs and comparisons."""
 
 from functools import lru_cache
+from typing import Any
 
 from django.db import transaction
 from django.http import Http404, HttpResponseBase
@@ -20,7 +21,7 @@ from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.datasets import uploads
 from webapp.datasets.api import DatasetSerializer
 from webapp.datasets.models import Dataset
-from webapp.experiments import comparison, live, organising, queue, serializers
+from webapp.experiments import comparison, live, organising, queue, rows, serializers
 from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
 from webapp.experiments.serializers_verdicts import PartQuery
@@ -46,6 +47,10 @@ class Runs(RunReports, Deletes, GuardedViewSet):
     filterset_class = RunFilters
     joined = ("model",)
     prefetched = ("metrics",)
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        page = self.paginate_queryset(rows.plain(self.filter_queryset(self.get_queryset())))
+        return self.get_paginated_response(rows.completed(page or []))
 
     @idempotent
     @extend_schema(request=serializers.SubmissionSerializer, responses={201: serializer_class})

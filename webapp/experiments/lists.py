@@ -28,6 +28,7 @@ from webapp.experiments.models import (
 from webapp.experiments.repeating import changed_settings
 from webapp.experiments.search import matching
 from webapp.experiments.views import ROWS_ON_A_PAGE
+from webapp.rigs import hub
 from webapp.rigs.models import Rig
 
 SHOWN = 8
@@ -44,7 +45,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "studies": studies().values(),
         "projects": access.readable(Project, request.user).order_by("name"),
-        "rigs": rigs,
+        "rigs": [(rig, hub.room(rig).state) for rig in rigs],
         "jobs": [(run, progress.get(run.pk)) for run in jobs],
         "more_jobs": unfinished.count() - len(jobs),
         "runs": recent.prefetch_related("metrics")[:SHOWN],

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import Http404, HttpResponseBase
-from django.urls import resolve, reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -11,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from ml.core.errors import InputError
 from webapp import downloads
 from webapp.experiments import comparison, repeating, views
 from webapp.experiments.curves import curves_of
@@ -117,7 +117,9 @@ class ComparisonReports:
     def report(self, request: Request) -> HttpResponseBase:
         """The comparison's page as one HTML file, which needs no server."""
         comparison.chosen_runs(request.user, request.query_params.getlist("run"))
-        page = resolve(reverse("compare")).func(request._request)
+        page = views.comparison(request._request)
+        if page.status_code != 200:
+            raise InputError("The comparison has no such pair of runs.", "pair")
         return documents.report(request._request, page, "comparison.html")
 
 

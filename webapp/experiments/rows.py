@@ -1,0 +1,30 @@
+"""Many runs as `RunSerializer` gives one. Building a model for each run and metric takes longer
+than all the rest of a request, so lists are made from plain rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import CharField, QuerySet
+from django.db.models.functions import Cast
+
+from webapp.experiments.models import Metric, Run
+from webapp.experiments.serializers import RunSerializer
+
+_COLUMNS = [name for name in RunSerializer.Meta.fields if name not in ("metrics", "files")]
+
+
+def plain(runs: QuerySet[Run]) -> QuerySet[Run, dict[str, Any]]:
+    return runs.prefetch_related(None).values(*_COLUMNS, "outputs")
+
+
+def completed(rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+    """A page of `plain` rows, with their metrics and files."""
+    metrics: dict[str, dict[str, float]] = defaultdict(dict)
+    scores = Metric.objects.filter(run__in=[row["id"] for row in rows])
+    for run, name, value in scores.values_list(Cast("run", CharField()), "name", "value"):
+        metrics[run][name] = value
+    for row in rows:
+        row["metrics"] = metrics[row["id"].hex]
+        row["files"] = list(row.pop("outputs"))
+    return rows
