@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ml.core.errors import InputError
 
@@ -71,6 +72,8 @@ def _parser() -> argparse.ArgumentParser:
     limit.add_argument("--upload-to", metavar="DATASET", help="it only uploads, into this id")
     token.set_defaults(command=_token)
 
+    _add_sharing_commands(commands, data)
+
     rig = commands.add_parser("rig", parents=[data], help="run a tracker beside its hardware")
     _add_rig_options(rig)
     rig.set_defaults(command=_rig)
@@ -78,6 +81,31 @@ def _parser() -> argparse.ArgumentParser:
     doctor = commands.add_parser("doctor", parents=[data], help="check this installation")
     doctor.set_defaults(command=_doctor)
     return parser
+
+
+def _add_sharing_commands(commands: Any, data: argparse.ArgumentParser) -> None:
+    password = commands.add_parser("password", parents=[data], help="set a lost password anew")
+    password.add_argument("user", metavar="USER")
+    password.set_defaults(command=lambda args: _sharing().change_password(args.user))
+
+    export = commands.add_parser("export", parents=[data], help="write a project as one archive")
+    export.add_argument("project", metavar="PROJECT", help="its name or id")
+    export.add_argument("file", metavar="FILE", type=Path, help="such as field.mercek.zip")
+    export.set_defaults(command=lambda args: _sharing().export_project(args.project, args.file))
+
+    bring = commands.add_parser("import", parents=[data], help="make a project of an archive")
+    bring.add_argument("file", metavar="FILE", type=Path)
+    bring.add_argument("--owner", metavar="USER", help="default: the only administrator")
+    bring.set_defaults(command=lambda args: _sharing().import_project(args.file, args.owner))
+
+
+def _sharing() -> Any:
+    set_up_django()
+    from mercek import sharing
+    from webapp.serving import migrate
+
+    migrate()
+    return sharing
 
 
 def _add_run_options(run: argparse.ArgumentParser) -> None:
@@ -218,23 +246,14 @@ def _serve(args: argparse.Namespace) -> None:
 
 
 def _token(args: argparse.Namespace) -> None:
-    set_up_django()
-    from django.conf import settings
+    user = _sharing().active_user(args.user)
     from django.core.exceptions import PermissionDenied
     from django.http import Http404
 
     from webapp.accounts import access, tokens
-    from webapp.accounts.models import Role, Scope, User
+    from webapp.accounts.models import Role, Scope
     from webapp.datasets.models import Dataset
-    from webapp.serving import migrate
 
-    migrate()
-    user = User.objects.filter(username=args.user, is_active=True).first()
-    if user is None:
-        raise InputError(
-            f"There is no active user {args.user!r} in {settings.DATA}. "
-            "`mercek serve` prints a link that creates the first one."
-        )
     scope, dataset = Scope.READ if args.read_only else Scope.ALL, None
     if args.upload_to is not None:
         try:

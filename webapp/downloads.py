@@ -4,7 +4,7 @@ import asyncio
 import re
 import zipfile
 from collections.abc import AsyncIterator, Mapping
-from typing import Any
+from typing import IO, Any
 
 from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -64,10 +64,13 @@ async def _chunks(key: str, span: range) -> AsyncIterator[bytes]:
             yield await asyncio.to_thread(file.read, min(limits.MB, span.stop - start))
 
 
-def archive(hashes: Mapping[str, str | bytes], name: str) -> HttpResponseBase:
-    """Stream stored files, given as {name: hash}, as one zip. Bytes may stand for a hash."""
+def archive(hashes: Mapping[str, str | bytes | IO[bytes]], name: str) -> HttpResponseBase:
+    """Stream stored files, given as {name: hash}, as one zip.
+
+    Bytes may stand for a hash, and so may an open file, which is then closed.
+    """
     headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return StreamingHttpResponse(_zipped(hashes), content_type="application/zip", headers=headers)
+    return StreamingHttpResponse(_zipped(hashes), "application/octet-stream", headers=headers)
 
 
 class _Outbox(list[bytes]):
@@ -85,16 +88,18 @@ class _Outbox(list[bytes]):
         return data
 
 
-async def _zipped(hashes: Mapping[str, str | bytes]) -> AsyncIterator[bytes]:
+async def _zipped(hashes: Mapping[str, str | bytes | IO[bytes]]) -> AsyncIterator[bytes]:
     outbox: Any = _Outbox()
     with zipfile.ZipFile(outbox, "w") as packed:
         for name, sha256 in hashes.items():
             if isinstance(sha256, bytes):
                 packed.writestr(name, sha256)
                 continue
-            key = store.blob_key(sha256)
-            with packed.open(name, "w", force_zip64=True) as member:
-                async for chunk in _chunks(key, range(default_storage.size(key))):
+            source: Any = sha256
+            if isinstance(sha256, str):
+                source = await asyncio.to_thread(default_storage.open, store.blob_key(sha256))
+            with source, packed.open(name, "w", force_zip64=True) as member:
+                while chunk := await asyncio.to_thread(source.read, limits.MB):
                     member.write(chunk)
                     yield outbox.take()
     yield outbox.take()

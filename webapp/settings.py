@@ -59,6 +59,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "axes.middleware.AxesMiddleware",
+    "webapp.sharing.middleware.Storing",
 ]
 
 ROOT_URLCONF = "webapp.urls"
@@ -162,6 +163,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
         "DeliveryState": "webapp.integrations.models.DeliveryState",
+        "ImportState": "webapp.sharing.models.ImportState",
         "RunState": "webapp.experiments.models.RunState",
         "UploadState": "webapp.datasets.models.UploadState",
     },

@@ -34,6 +34,9 @@ from webapp.restoration import views as restoration
 from webapp.rigs import api as rigs_api
 from webapp.rigs import views as rigs
 from webapp.rigs.viewers import viewer_socket
+from webapp.sharing import api as sharing_api
+from webapp.sharing import api_people
+from webapp.sharing import views as sharing
 from webapp.sweeps import api as sweeps_api
 from webapp.sweeps import views as sweeps
 
@@ -57,6 +60,10 @@ api.register("webhooks", integrations_api.Webhooks, "webhook")
 api.register("deliveries", integrations_api.Deliveries, "delivery")
 api.register("projects", accounts_api.Projects, "project")
 api.register("members", accounts_api.Members, "member")
+api.register("invitations", api_people.Invitations, "invitation")
+api.register("audit", api_people.AuditLog, "audit")
+api.register("bin", sharing_api.Bin, "binned")
+api.register("imports", sharing_api.Imports, "import")
 api.register("datasets", datasets_api.Datasets, "dataset")
 api.register("items", datasets_api.Items, "item")
 api.register("uploads", datasets_api.Uploads, "upload")
@@ -80,6 +87,7 @@ api.register("pictures", restoration_api.Pictures, "picture")
 api.register("restorations", restoration_api.Restorations, "restoration")
 api.register("rigs", rigs_api.Rigs, "rig")
 
+handler404 = "webapp.rest.not_found"
 urlpatterns = [
     path("", lists.home, name="home"),
     path("search/", lists.search, name="search"),
@@ -96,6 +104,12 @@ urlpatterns = [
     path("projects/<uuid:pk>/rigs/", rigs.rigs, name="rigs"),
     path("rigs/<uuid:pk>/", rigs.console, name="console"),
     path("projects/<uuid:pk>/members/", accounts.members, name="members"),
+    path("projects/<uuid:pk>/bin/", sharing.bin_page, name="project-bin"),
+    path("projects/<uuid:pk>/log/", sharing.log_page, name="project-log"),
+    path("bin/", sharing.bin_page, name="bin"),
+    path("log/", sharing.log_page, name="log"),
+    path("import/", sharing.import_page, name="import-page"),
+    path("join/<str:token>/", sharing.join, name="join"),
     path("datasets/<uuid:pk>/", datasets.dataset, name="dataset"),
     path("datasets/<uuid:pk>/label/", datasets.labeller, name="dataset-labeller"),
     path("datasets/<uuid:pk>/run/<str:operation>/", runs.new_run, {"on": Dataset}, "dataset-run"),

@@ -28,6 +28,7 @@ from webapp.experiments.models import Run, RunState
 from webapp.integrations import courier
 from webapp.jobs import processes
 from webapp.jobs.models import WorkerRecord
+from webapp.sharing import disk, imports
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ class Worker:
         self._keep_house()
         duties = [(self._keep_house, HEARTBEAT_S), (self._read_uploads, POLL_S)]
         duties.append((courier.Courier().dispatch, courier.POLL_S))
+        duties += [(self._import_one, 5 * POLL_S), (disk.finish_freeing, disk.RETRY_S)]
         for duty in duties + [(self._do_one_run, POLL_S)] * settings.JOB_SLOTS:
             self._threads.append(threading.Thread(target=self._repeat, args=duty, daemon=True))
             self._threads[-1].start()
@@ -77,6 +79,7 @@ class Worker:
                 _bury(other.id)
         _recover()
         uploads.forget_old()
+        imports.keep_house()
         courier.forget_old()
 
     def _read_uploads(self) -> None:
@@ -84,6 +87,17 @@ class Worker:
         self._watch(reader, lambda: True)
         if not self._stopping.is_set():
             reading.release(self.id, processes.cause_of_death(reader))
+
+    def _import_one(self) -> None:
+        if row := imports.claim(self.id):
+            folder, cause = self.scratch / str(row.id), "could not be started"
+            try:
+                child = processes.start(imports.perform, row.id, folder)
+                self._watch(child, imports.held(row.id).exists)
+                cause = processes.cause_of_death(child)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                imports.end(imports.held(row.id), f"The process that imports {row} {cause}.")
 
     def _do_one_run(self) -> None:
         run = queue.claim(self.id)

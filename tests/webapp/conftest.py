@@ -99,3 +99,11 @@ def trained(transactional_db, ada, work, season):
     runs = [ada.call("get", f"runs/{run['id']}/") for run in runs]
     assert [run["error"] for run in runs] == ["", ""]
     return SimpleNamespace(project=dataset["project"], dataset=dataset, run=runs[0], other=runs[1])
+
+
+@pytest.fixture
+def furnished(transactional_db, ada, work):
+    """A project with a row in every table that an archive carries, made without training."""
+    from tests.webapp.furniture import furnish
+
+    return furnish(ada, work)

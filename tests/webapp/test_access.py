@@ -17,6 +17,7 @@ from webapp.accounts.models import Member, Token
 from webapp.asgi import application
 from webapp.datasets.models import Item, Upload
 from webapp.experiments.models import Sweep
+from webapp.sharing.models import Binned
 
 METHODS = ("get", "head", "options", "post", "put", "patch", "delete")
 CORNERS = [(0, 0), (9, 0), (0, 9)]
@@ -56,7 +57,12 @@ def ids(trained, ada, work, wire):
     )
     work()
     ada.call("get", f"pictures/{picture}/tiles/")  # which are its "before" tiles too
+    gone = ada.call("post", "datasets/", project=trained.project, name="Secret, deleted")
+    ada.call("delete", f"datasets/{gone['id']}/")
     return {
+        "binned": str(Binned.objects.get().id),
+        "invitation": ada.call("post", "invitations/", project=trained.project, role="owner")["id"],
+        "import": ada.call("post", "imports/", name="Secret.zip", size=9)["id"],
         "sweep": str(Sweep.objects.create(project_id=trained.project, title="Secret sweep").id),
         "restoration": restored["id"],
         "radargram": line,
@@ -125,7 +131,16 @@ def attempts(client, url, ids):
 def test_the_table_holds_real_addresses(table, ada):
     statuses = {name: ada.get(url).status_code for name, (url, _) in table.items()}
     refused = {name for name, status in statuses.items() if status not in (200, 405)}
-    assert refused == {"setup", "login", "people", "user-list", "user-detail", "rig-snapshot"}
+    refused = {name for name in refused if not name.startswith(("webhook", "delivery"))}
+    assert refused == {
+        "setup",
+        "join",
+        "login",
+        "people",
+        "user-list",
+        "user-detail",
+        "rig-snapshot",
+    }
     assert statuses["rig-snapshot"] == 409  # it is not running
     assert len(statuses) > 50
 
@@ -134,7 +149,7 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
     before = everything_stored()
     for name, (url, _) in table.items():
         for method, response in attempts(Client(), url, ids):
-            if name in ("login", "healthz"):
+            if name in ("login", "healthz", "join"):
                 assert b"Secret" not in response.content
             elif response.status_code == 302:
                 assert response["Location"].startswith("/login/"), (method, url)
@@ -152,7 +167,7 @@ def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administr
     before = everything_stored()
     secrets = re.compile("|".join(["Secret", *(v for k, v in ids.items() if k != "user")]))
     for name, (url, is_hers) in table.items():
-        if name == "logout" or (administrator and name.startswith("user-")):
+        if name == "logout" or (administrator and name.startswith(("user-", "webhook-"))):
             continue
         if not is_hers and name != "api-docs":  # which repeats its query
             assert not secrets.search(eve.get(url, ids).content.decode()), url
@@ -164,7 +179,7 @@ def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administr
             assert not secrets.search(response.content.decode()), (method, url)
     after = everything_stored()
     made = {m.__name__: len(after[m]) - len(before[m]) for m in after if after[m] != before[m]}
-    assert made == {"Project": 1, "Member": 1, "Token": 1}  # all her own
+    assert made == {"Project": 1, "Member": 1, "Token": 1, "Import": 1}  # all her own
     assert all(row in after[model] for model in before for row in before[model])
 
 
@@ -173,13 +188,31 @@ def test_a_viewer_reads_everything_and_changes_nothing(table, ids, sign_in):
     eve.call("post", "rigs/example/")
     before = everything_stored()
     for name, (url, is_hers) in table.items():
-        if name in ("logout", "project-list", "token-list"):
+        if name in ("logout", "project-list", "token-list", "import-list"):
             continue
         for method, response in attempts(eve, url, ids):
-            if method == "get" and is_hers and not re.search("^(user|token)-|-(run|scene)$", name):
+            if (
+                method == "get"
+                and is_hers
+                and not re.search("^(user|token|import|webhook|delivery)-|-(run|scene)$", name)
+            ):
                 expected = (409,) if name == "rig-snapshot" else (200, 405)
                 assert response.status_code in expected, url
     assert everything_stored() == before
+
+
+@pytest.mark.parametrize("scope", ["read", "upload"])
+def test_an_owners_limited_token_changes_nothing_outside_its_scope(table, ids, ada, scope):
+    dataset = ada.new_dataset("Her inbox")["id"] if scope == "upload" else None
+    token = ada.call("post", "tokens/", name="Limited", scope=scope, dataset=dataset)["token"]
+    program, before = Client(headers={"Authorization": f"Bearer {token}"}), everything_stored()
+    for name, (url, _) in table.items():
+        if url.startswith("/api/v1/") and name != "rig-start":  # which a viewer may do
+            for method, response in attempts(program, url, ids):
+                assert scope == "read" or response.status_code >= 400, (method, url)
+    assert everything_stored() == before
+    for name in ("item-file", "run-archive", "model-file", "run-list"):
+        assert program.get(table[name][0]).status_code == (200 if scope == "read" else 403)
 
 
 def test_a_model_of_another_project_cannot_be_borrowed(trained, sign_in, work):

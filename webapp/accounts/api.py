@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib.auth import password_validation, update_session_auth_hash
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, permissions, serializers, viewsets
 from rest_framework.decorators import action
@@ -15,16 +16,22 @@ from ml.core.errors import InputError
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet
 from webapp.accounts.models import Member, Project, Role, User
 from webapp.accounts.projects import create_project
-from webapp.rest import save_changes, validated
+from webapp.rest import BYTES, save_changes, validated
+from webapp.sharing import archive, audit
 
 
-def _set_password(user: Any, password: str) -> None:
+def set_password(user: Any, password: str) -> None:
     try:
         password_validation.validate_password(password, user)
     except ValidationError as error:
         raise InputError(" ".join(error.messages), "password") from error
     user.set_password(password)
     user.save()
+
+
+def _standing(user: Any) -> str:
+    kind = "administrator" if user.is_superuser else "user"
+    return f"{user} as {'active' if user.is_active else 'deactivated'} {kind}"
 
 
 class UserSerializer(serializers.ModelSerializer):
@@ -45,9 +52,15 @@ class UserSerializer(serializers.ModelSerializer):
     @transaction.atomic
     def save(self, **kwargs: Any) -> User:
         password = self.validated_data.pop("password", None)
+        before = self.instance and _standing(self.instance)
         user = super().save(**kwargs)
+        caller = self.context["request"].user
+        if _standing(user) != before:
+            audit.record(caller, "user.change" if before else "user.add", _standing(user))
+        if password and before:
+            audit.record(caller, "user.password", user)
         if password:
-            _set_password(user, password)
+            set_password(user, password)
         if not User.objects.filter(is_superuser=True, is_active=True).exists():
             raise InputError("The server needs one active administrator.")
         return user
@@ -88,7 +101,7 @@ class Users(
         user: Any = request.user
         if not user.check_password(sent["current_password"]):
             raise InputError("That is not your current password.", "current_password")
-        _set_password(user, sent["password"])
+        set_password(user, sent["password"])
         if request.auth is None:
             update_session_auth_hash(request._request, user)
         return Response(status=204)
@@ -114,6 +127,12 @@ class Projects(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, Guarde
     model = Project
     serializer_class = ProjectSerializer
     write_role = Role.OWNER
+
+    @extend_schema(responses=BYTES)
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponseBase:
+        """The whole project as one archive, for `imports/` on any server."""
+        return archive.export(self.get_object())
 
 
 class MemberSerializer(serializers.ModelSerializer):
@@ -151,11 +170,23 @@ class Members(
     joined = ("user",)
 
     @transaction.atomic
-    def perform_update(self, serializer: serializers.BaseSerializer) -> None:
-        _keep_an_owner(serializer.save().project)
+    def perform_create(self, serializer: serializers.BaseSerializer) -> None:
+        self._log("add", serializer.save())
+
+    @transaction.atomic
+    def perform_update(self, serializer: Any) -> None:
+        before, member = serializer.instance.role, serializer.save()
+        _keep_an_owner(member.project)
+        if member.role != before:
+            self._log("role", member, f", was {before}")
+
+    def _log(self, change: str, member: Member, more: str = "") -> None:
+        subject = f"{member.user} as {member.role}{more}"
+        audit.record(self.request.user, f"member.{change}", subject, member.project)
 
     @transaction.atomic
     def perform_destroy(self, instance: Member) -> None:
+        self._log("remove", instance)
         instance.delete()
         _keep_an_owner(instance.project)
 

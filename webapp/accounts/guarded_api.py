@@ -3,7 +3,6 @@
 from typing import Any
 
 import django_filters
-from django.db import transaction
 from django.db.models import ForeignKey, QuerySet
 from django.http import Http404
 from drf_spectacular.contrib.django_filters import DjangoFilterExtension
@@ -14,6 +13,7 @@ from rest_framework.request import Request
 
 from webapp.accounts import access
 from webapp.accounts.models import Guarded, Role
+from webapp.sharing import binning
 
 
 class GuardedViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
@@ -38,10 +38,10 @@ class GuardedViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.
 
 
 class Deletes(mixins.DestroyModelMixin):
-    # Django first collects what goes with the row, so nothing may be added in between.
-    @transaction.atomic
+    request: Request
+
     def perform_destroy(self, instance: Guarded) -> None:
-        instance.delete()
+        binning.delete(self.request.user, instance)
 
 
 @extend_schema_field(OpenApiTypes.UUID)

@@ -18,9 +18,10 @@ from webapp.accounts.models import Member, Project, Role, Scope, Token, User
 from webapp.accounts.projects import project_page
 from webapp.accounts.setup import setup_token
 from webapp.datasets.models import Dataset
+from webapp.sharing import invitations
 
 
-class AdministratorForm(BaseUserCreationForm):
+class NewAccountForm(BaseUserCreationForm):
     class Meta:
         model = User
         fields = ["username"]
@@ -34,7 +35,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         return redirect("login")
     if not constant_time_compare(token, expected):
         raise Http404
-    form = AdministratorForm(request.POST or None, instance=User(is_superuser=True))
+    form = NewAccountForm(request.POST or None, instance=User(is_superuser=True))
     if form.is_valid():
         login(request, form.save(), "django.contrib.auth.backends.ModelBackend")
         return redirect("home")
@@ -66,6 +67,6 @@ def people(request: HttpRequest) -> HttpResponse:
 def members(request: HttpRequest, pk: UUID) -> HttpResponse:
     project = access.fetch(Project, request.user, pk)
     rows = Member.objects.filter(project=project).select_related("user").order_by("user__username")
-    return project_page(
-        request, "accounts/members.html", project, tab="members", members=rows, roles=Role.values
-    )
+    links = invitations.good(project.invitations.select_related("user")).order_by("expires")
+    context = {"tab": "members", "members": rows, "roles": Role.values, "invitations": links}
+    return project_page(request, "accounts/members.html", project, **context)

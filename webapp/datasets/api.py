@@ -3,11 +3,12 @@
 from typing import IO, Any
 
 import django_filters
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import mixins, parsers, serializers
+from rest_framework import mixins, parsers, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,6 +23,7 @@ from webapp.datasets.api_labels import LabelActions
 from webapp.datasets.models import DESCRIBING, Dataset, Item, Rejection, Upload
 from webapp.datasets.serializers_labels import ClockField
 from webapp.rest import BYTES, JPEG, WaitQuery, save_changes, timeout_of, validated, wait_until
+from webapp.sharing import audit
 
 
 def with_item_count(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
@@ -174,7 +176,11 @@ class Items(mixins.DestroyModelMixin, GuardedViewSet):
     order = ("dataset", "name")
     prefetched = ("labels",)
 
+    @transaction.atomic
     def perform_destroy(self, instance: Item) -> None:
+        subject = f"{instance} from {instance.dataset}"
+        audit.record(self.request.user, "item.delete", subject, instance.project)
+        store.renew([instance.sha256, *(side["sha256"] for side in instance.sides.values())])
         instance.remove()
         uploads.forget_done(instance.dataset)
 
@@ -229,13 +235,7 @@ class PartParser(parsers.BaseParser):
         return {"part": stream}
 
 
-class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
-    """Resumable uploads: announce a file, then send its bytes in parts."""
-
-    model = Upload
-    serializer_class = UploadSerializer
-    filterset_class = UploadFilters
-
+class TakesParts(viewsets.GenericViewSet):
     @extend_schema(
         request={"application/octet-stream": OpenApiTypes.BINARY},
         parameters=[OpenApiParameter("offset", int, required=True)],
@@ -251,4 +251,12 @@ class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedViewSet)
         uploads.append(
             upload, int(offset), int(request.META.get("CONTENT_LENGTH") or 0), sent.get("part")
         )
-        return Response(UploadSerializer(upload).data)
+        return Response(self.get_serializer(upload).data)
+
+
+class Uploads(mixins.CreateModelMixin, mixins.DestroyModelMixin, TakesParts, GuardedViewSet):
+    """Resumable uploads: announce a file, then send its bytes in parts."""
+
+    model = Upload
+    serializer_class = UploadSerializer
+    filterset_class = UploadFilters

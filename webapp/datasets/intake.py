@@ -81,6 +81,7 @@ def _folder_for(dataset: Dataset, archive: str, members: Sequence[Any]) -> str:
     )
 
 
+@store.storing()
 def _add(dataset: Dataset, file: items.Item, on_its_own: bool) -> None:
     from ml.formats.images import inspect_image
 

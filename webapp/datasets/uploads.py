@@ -36,15 +36,15 @@ def begin(dataset: Dataset, user: Any, name: str, size: int, tag: str = "") -> U
     return Upload.objects.create(**place, user=user, size=size, tag=tag, state=state)
 
 
-def append(upload: Upload, offset: int, size: int, part: IO[bytes]) -> None:
-    """Store the next `size` bytes. The last part queues the file to be read."""
+def append(upload: Any, offset: int, size: int, part: IO[bytes]) -> None:
+    """Store the next `size` bytes. The last part queues the upload, or the import."""
     end = offset + size
     if not size or end > upload.size:
         raise InputError(f"{upload.name} has {upload.size} bytes; this part is {offset} to {end}.")
     if offset == upload.received:
         key = _keep_part(part)
         state = UploadState.QUEUED if end == upload.size else UploadState.RECEIVING
-        unchanged = Upload.objects.filter(pk=upload.pk, received=offset)
+        unchanged = type(upload).objects.filter(pk=upload.pk, received=offset)
         if unchanged.update(received=end, parts=[*upload.parts, key], state=state):
             upload.received, upload.state = end, state
             return
@@ -86,7 +86,7 @@ def _keep_part(part: IO[bytes]) -> str:
     return default_storage.save(f"parts/{uuid.uuid4()}", part)
 
 
-def assemble(upload: Upload, path: Path) -> None:
+def assemble(upload: Any, path: Path) -> None:
     with path.open("wb") as whole:
         for key in upload.parts:
             with default_storage.open(key) as part:

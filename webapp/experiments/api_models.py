@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from ml.core.runner import MODEL_NAME
 from webapp import downloads
-from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet
+from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet
 from webapp.accounts.models import Project, Role
 from webapp.experiments import trained
 from webapp.experiments.models import TrainedModel
@@ -56,7 +56,7 @@ class PredictionSerializer(serializers.Serializer):
     pictures = MadePictureSerializer(many=True)
 
 
-class Models(mixins.UpdateModelMixin, mixins.DestroyModelMixin, GuardedViewSet):
+class Models(mixins.UpdateModelMixin, Deletes, GuardedViewSet):
     """Models that runs trained, or that were uploaded."""
 
     model = TrainedModel

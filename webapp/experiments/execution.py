@@ -96,6 +96,7 @@ def _execute(run: Run, context: Context) -> dict[str, Any]:
     )
 
 
+@store.storing()
 def _commit(run: Run, result: dict[str, Any], folder: Path) -> None:
     """Store the files, then make the whole result visible at once, if the run is still ours."""
     outputs = {

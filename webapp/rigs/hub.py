@@ -6,6 +6,7 @@ only another `Room`. Its methods run on the event loop, and none waits for the d
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from uuid import UUID
@@ -15,13 +16,18 @@ from django.db import DatabaseError, connection
 from hardware.rig import protocol
 from hardware.rig.outbox import Outbox
 from hardware.rig.protocol import AnyCommand, Order, Reply, Sender, State
+from webapp.accounts.models import User
 from webapp.rigs.models import Rig
+from webapp.sharing import audit
 
 log = logging.getLogger(__name__)
 
 REPLY_S = 5
+REPEAT_S = 1
 OFFLINE = "The rig is not connected."
 STOP_KEPT = "The rig is not connected, so its motion is off. It gets this Stop on its return."
+# Steering comes many times a second, and only from whoever the log shows to have taken control.
+STEERING = ("jog", "pick", "pick_box", "follow", "go_to", "preset")
 
 _rooms: dict[UUID, "Room"] = {}
 _latch_writer = ThreadPoolExecutor(1, "rig-latches")  # one thread keeps the writes in order
@@ -45,6 +51,8 @@ class Room:
         self._rig_time_s: float | None = None
         self._unconfirmed_stop = ""  # by whom
         self._saved_latch = rig.stopped_by
+        self._logged: tuple[Sender, str, str] | None = None
+        self._logged_s = 0.0
 
     @property
     def viewers(self) -> int:
@@ -91,6 +99,27 @@ class Room:
             reply = Reply(client=sender.client, id=command.id, command=command.type)
             outcome = {"detail": STOP_KEPT} if is_stop else {"error": "offline", "detail": OFFLINE}
             self._answer(reply.model_copy(update=outcome))
+        if sender.client and command.type not in STEERING and (is_stop or self._link):
+            self._log(sender, command)
+
+    def _log(self, sender: Sender, command: AnyCommand) -> None:
+        """A held key repeats its command, which is logged once a second."""
+        details = command.model_dump(include={"on", "force"}, exclude_defaults=True)
+        subject = ", ".join([self.config.name, *(f"{k}={v}" for k, v in details.items())])
+        entry, now_s = (sender, f"rig.{command.type}", subject), time.monotonic()
+        if entry != self._logged or now_s - self._logged_s > REPEAT_S:
+            self._logged, self._logged_s = entry, now_s
+            _latch_writer.submit(self._save_entry, *entry)
+
+    def _save_entry(self, sender: Sender, action: str, subject: str) -> None:
+        try:
+            if rig := Rig.objects.filter(pk=self.config.rig).first():
+                user = User.objects.filter(pk=sender.user).first()
+                audit.record(user, action, subject, rig.project)
+        except DatabaseError:
+            log.exception("Could not log a rig's command")
+        finally:
+            connection.close()
 
     async def ask(self, sender: Sender, command: AnyCommand) -> Reply:
         """Command, and wait for the reply."""

@@ -53,6 +53,7 @@ class Intake:
         return Received(session=session.id, offset=received)
 
 
+@store.storing()
 def _queue_report(rig: Rig, session: SessionInfo, file: BufferedRandom) -> None:
     file.seek(0)
     sha256 = hashlib.file_digest(file, "sha256").hexdigest()

@@ -32,6 +32,24 @@ export function inLoads(picked) {
  * @returns {Promise<void>}
  */
 export async function send(dataset, load, count, signal) {
+  const [{ name, file }] = load;
+  await withRetries(
+    (reached) =>
+      file.size < SMALL_BYTES
+        ? sendTogether(dataset, load, reached, signal)
+        : sendInParts(UPLOADS, { dataset, name }, file, reached, signal),
+    count,
+    signal,
+  );
+}
+
+/**
+ * @param {(reached: (bytes: number) => void) => Promise<any>} attempt says how far it has come
+ * @param {(bytes: number) => void} count
+ * @param {AbortSignal} signal
+ * @returns {Promise<any>} what the attempt gives
+ */
+export async function withRetries(attempt, count, signal) {
   let confirmed = 0;
   let tries = 0;
   /** @param {number} bytes in all so far */
@@ -42,8 +60,7 @@ export async function send(dataset, load, count, signal) {
   };
   for (;;) {
     try {
-      const way = load[0].file.size < SMALL_BYTES ? sendTogether : sendInParts;
-      return await way(dataset, load, reached, signal);
+      return await attempt(reached);
     } catch (error) {
       const passing = error instanceof ApiError && PASSING.includes(error.status);
       if (!passing || signal.aborted || ++tries === TRIES) throw error;
@@ -63,16 +80,23 @@ async function sendTogether(dataset, load, reached, signal) {
   reached(load.reduce((sum, { file }) => sum + file.size, 0));
 }
 
-/** @type {typeof send} */
-async function sendInParts(dataset, [{ name, file }], reached, signal) {
-  const announcement = { dataset, name, size: file.size, tag: await tagOf(file) };
-  let upload = await call("POST", UPLOADS, announcement, signal);
+/**
+ * @param {string} url of uploads, or of imports
+ * @param {object} facts what announces the file, besides its size and tag
+ * @param {File} file
+ * @param {(bytes: number) => void} reached
+ * @param {AbortSignal} signal
+ * @returns {Promise<any>} the upload, once it has arrived
+ */
+export async function sendInParts(url, facts, file, reached, signal) {
+  const announcement = { ...facts, size: file.size, tag: await tagOf(file) };
+  let upload = await call("POST", url, announcement, signal);
   for (;;) {
     const { id, received, part_size: size } = upload;
     reached(received);
-    if (received === file.size) return;
+    if (received === file.size) return upload;
     const part = file.slice(received, received + size);
-    upload = await call("POST", `${UPLOADS}${id}/parts/?offset=${received}`, part, signal);
+    upload = await call("POST", `${url}${id}/parts/?offset=${received}`, part, signal);
   }
 }
 
