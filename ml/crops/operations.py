@@ -56,6 +56,7 @@ PAPER_ONLY = (
     *("hidden_units", "neighbours", "kernel"),
 )
 DEFAULT_ONLY = ("order", "backbones")
+USUAL_FOLDS = 5
 
 
 class TrainParams(Params):
@@ -93,7 +94,14 @@ class TrainParams(Params):
         advanced=True,
         help="Honest holds out groups or days. Random is the paper's 3:1 split, which flatters.",
     )
-    folds: int = param(5, ge=2, le=20, advanced=True, help="The most folds of the honest split.")
+    folds: int | None = param(
+        None,
+        ge=2,
+        le=20,
+        advanced=True,
+        help=f"The most folds of the honest split. Empty: {USUAL_FOLDS}, or one for each of a "
+        "table's groups.",
+    )
     seed: int = param(
         0, ge=0, lt=2**32, advanced=True, help="Decides the folds and the MLP's first weights."
     )

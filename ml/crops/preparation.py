@@ -8,7 +8,7 @@ import numpy as np
 from ml.core.context import Context
 from ml.core.items import Item
 from ml.crops.features import read_thumbnails
-from ml.crops.operations import TrainParams
+from ml.crops.operations import USUAL_FOLDS, TrainParams
 from ml.learning.duplicates import copies
 from ml.learning.labelled import Labelled, labelled
 from ml.learning.splits import Relations, Split, honest_split, random_split
@@ -35,4 +35,5 @@ def prepare(
         data.notes.append(
             f"{count:,} photos have a copy or near-copy. Each stayed in one fold with its copies."
         )
-    return Prepared(data, relations, honest_split(relations, params.folds, params.seed)), thumbnails
+    split = honest_split(relations, params.folds or USUAL_FOLDS, params.seed)
+    return Prepared(data, relations, split), thumbnails

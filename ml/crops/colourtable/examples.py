@@ -11,7 +11,7 @@ from ml.core.items import Item
 from ml.core.operation import suggestion
 from ml.crops.colourtable.features import REACH_DAYS
 from ml.crops.colourtable.record import Record
-from ml.crops.operations import TrainParams
+from ml.crops.operations import USUAL_FOLDS, TrainParams
 from ml.formats.labels import LABEL_COLUMNS, column_key
 from ml.formats.sites import site_column_rank
 from ml.formats.text import listed
@@ -88,7 +88,7 @@ def _check(record: Record, label: str, days: int, classes: int, notes: list[str]
 
 
 def split_days(data: Labelled, params: TrainParams) -> Split:
-    """Farms differ so much that each is left out by itself, unless `folds` was changed."""
+    """Farms differ so much that each is left out by itself, unless `folds` is given."""
     relations = Relations(data.truth, np.arange(len(data.truth)), data.groups, data.times)
     if params.split == "random":
         return random_split(relations, params.seed)
@@ -97,9 +97,8 @@ def split_days(data: Labelled, params: TrainParams) -> Split:
         if len(names) == 1:
             message = "Every labelled day is in one group. Add another, or leave the group empty."
             raise InputError(message, "group")
-        unchanged = params.folds == TrainParams.model_fields["folds"].default
-        if len(names) <= (MOST_GROUPS_ALONE if unchanged else params.folds):
+        if len(names) <= (params.folds or MOST_GROUPS_ALONE):
             tests = [group == number for number in range(len(names))]
             folds = [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
             return Split("groups", folds, group)
-    return honest_split(relations, params.folds, params.seed)
+    return honest_split(relations, params.folds or USUAL_FOLDS, params.seed)

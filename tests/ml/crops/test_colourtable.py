@@ -80,6 +80,13 @@ def test_a_held_out_farms_labels_and_other_columns_change_none_of_its_prediction
     assert len(after) == len(before) // 2 and after.items() <= before.items()
 
 
+@pytest.mark.parametrize(("given", "folds"), [({}, 6), ({"folds": 5}, 5)])
+def test_a_number_of_folds_is_kept_even_if_it_is_the_usual_one(tmp_path, given, folds):
+    rows = [row for name in "abcdef" for row in list(field(name, name, 30, 0))[::8]]
+    mercek.run("crops.train", write(tmp_path / "in", labels=as_csv(rows)), out=tmp_path, **given)
+    assert len({row["fold"] for row in rows_of(tmp_path / "scored.csv")}) == folds
+
+
 def test_shuffled_labels_score_no_better_than_the_commonest_class(tmp_path):
     stages = np.random.default_rng(0).permutation([row["stage"] for row in ROWS[::2]])
     rows = [row | {"stage": stage} for row, stage in zip(ROWS[::2], stages, strict=True)]
