@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Canopeo's rule (Patrignani and Ochsner 2015): a leaf's red and blue are under 95% of its green,
-# and 2G - R - B is over 20 levels, which keeps out the noise of shadows.
-LEAF_RATIO = 0.95
-LEAF_EXCESS = 20
+_LEAF_EXCESS = 10  # levels of ExG, which keeps out the noise of shadows
 
 
 class Colour(NamedTuple):
@@ -47,19 +44,13 @@ def excess_green(rgb: np.ndarray) -> np.ndarray:
     return 2 * rgb[..., 1] - rgb[..., 0] - rgb[..., 2]
 
 
-def is_canopy(rgb: np.ndarray) -> np.ndarray:
-    """(..., 3) levels to whether each pixel is green leaf."""
-    others = np.maximum(rgb[..., 0], rgb[..., 2])
-    return (others < np.float32(LEAF_RATIO) * rgb[..., 1]) & (excess_green(rgb) > LEAF_EXCESS)
-
-
 def canopy_cover(rgb: np.ndarray) -> float:
     """The share of (..., 3) pixels whose ExG exceeds their ExR, 1.4R - G (Meyer and Neto 2008).
 
-    Unlike `is_canopy`, this keeps the yellowish leaves of a camera with a fixed, warm balance.
+    This keeps the yellowish leaves of a camera with a fixed, warm balance.
     """
     excess = excess_green(rgb)
-    leaf = excess > np.maximum(np.float32(1.4) * rgb[..., 0] - rgb[..., 1], LEAF_EXCESS / 2)
+    leaf = excess > np.maximum(np.float32(1.4) * rgb[..., 0] - rgb[..., 1], _LEAF_EXCESS)
     return float((leaf & (rgb[..., 1] > rgb[..., 2])).mean())
 
 
@@ -67,10 +58,3 @@ def inside(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     """The pixels under the mask, as (n, 3). Without a mask, all of them."""
     pixels = rgb.reshape(-1, 3)
     return pixels if mask is None else pixels.compress(mask.ravel(), axis=0)
-
-
-def measure(rgb: np.ndarray, mask: np.ndarray | None = None) -> Colour:
-    """As in PhenoCam's tables, the indices are those of the mean colour."""
-    pixels = inside(rgb, mask)
-    red, green, blue = (float(pixels[:, band].mean()) for band in range(3))
-    return Colour(red, green, blue, canopy_cover(pixels))

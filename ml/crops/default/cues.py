@@ -35,6 +35,13 @@ _VIVID_EXCESS = 50  # levels of ExG, which grey soil does not reach in a balance
 _LEAST_COVER = 1e-3
 
 
+def _is_plainly_green(pixels: np.ndarray) -> np.ndarray:
+    """Canopeo's rule (Patrignani and Ochsner 2015). It drops the yellowing leaves that
+    `colour.canopy_cover` counts, so it is a cue to the stage and is never reported as cover."""
+    others = np.maximum(pixels[..., 0], pixels[..., 2])
+    return (others < np.float32(0.95) * pixels[..., 1]) & (colour.excess_green(pixels) > 20)
+
+
 def _cover(is_leaf: np.ndarray) -> list[float]:
     """Canopy cover on two scales. The logarithm tells a seedling from bare soil."""
     return [np.log(is_leaf.mean() + _LEAST_COVER), np.sqrt(is_leaf.mean())]
@@ -52,7 +59,7 @@ def colour_features(view: View) -> np.ndarray:
             [
                 *colour.chromatic(pixels.mean(axis=0, dtype=float))[:2],
                 *np.quantile(indices, _QUANTILES, axis=0).ravel(),
-                *_cover(colour.is_canopy(pixels)),
+                *_cover(_is_plainly_green(pixels)),
                 *_cover(excess > _VIVID_EXCESS),
                 *np.quantile(excess, _QUANTILES) / 255,
             ]

@@ -56,10 +56,11 @@ def sides(photos):
 
 def test_colour_is_that_of_the_pixels_under_the_mask():
     rgb = np.array([[[60, 140, 50], [140, 100, 70], [255, 255, 255]]], np.uint8)
-    found = colour.measure(rgb, np.array([[True, True, False]]))
+    pixels = colour.inside(rgb, np.array([[True, True, False]]))
+    found = colour.Colour(*pixels.mean(axis=0), colour.canopy_cover(pixels))
     assert found == (100, 120, 60, 0.5)
     assert (found.gcc, found.rcc, found.exg) == pytest.approx((120 / 280, 100 / 280, 80))
-    assert colour.measure(rgb * 0).gcc == pytest.approx(1 / 3)
+    assert colour.Colour(0, 0, 0, 0).gcc == pytest.approx(1 / 3)
 
 
 def test_cover_counts_warm_leaves_but_not_straw_sky_or_shadow():
