@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mercek import local, terminal
+from mercek.comparing import aligned, said
 from ml.core.errors import InputError
 from ml.core.reproduction import DIFFERENT_DATA
 from ml.core.result import Cell, Metric, Table
@@ -158,11 +159,10 @@ def _standings_rows(plan: Plan, done: Sequence[Done], table: Standings) -> list[
 
 
 def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
+    print("", *aligned(rows), sep="\n")
 
 
 def _print_verdict(done: Sequence[Done]) -> None:
     if len(done) > 1:
         verdict = judge([read_entry(run.folder, enclosed(run.variant)) for run in done])
-        print("", verdict.sentence, *(f"  - {note}" for note in verdict.notes), sep="\n")
+        print("", *said(verdict), sep="\n")

@@ -17,8 +17,14 @@ from webapp.accounts import access
 from webapp.experiments import side_by_side
 from webapp.experiments.models import Event, Metric, Run
 from webapp.experiments.verdicts import verdict_of
+from webapp.formatting import cell
+from webapp.restoration.pairs import RESTORE
 
 CURVE_POINTS = 300
+HOW_TO_MEASURE = (
+    "To test restorations, make a dataset of each run's pictures, measure each against the "
+    "originals, and compare those runs."
+)
 
 
 def chosen_runs(user: Any, ids: Sequence[str]) -> list[Run]:
@@ -38,6 +44,7 @@ def compare(runs: Sequence[Run], pair: int = 0, start: int = 0) -> dict[str, Any
     params = differing([shown_settings(run) for run in runs])
     names = _names(runs, params)
     verdict = verdict_of(runs, names)
+    contested = [row for row in metrics.values() if any(m and m.better for m in row)]
     return {
         "runs": runs,
         "names": names,
@@ -47,7 +54,7 @@ def compare(runs: Sequence[Run], pair: int = 0, start: int = 0) -> dict[str, Any
         **_evidence(verdict, dict(zip(names, runs, strict=True)), pair, start),
         "params": params,
         "metrics": metrics,
-        "figures": [_plot(names, row).to_json() for row in list(metrics.values())[:1]],
+        "figures": [_plot(names, row).to_json() for row in contested[:1]],
         "curves": [figure.to_json() for figure in _curves(runs, names)],
     }
 
@@ -72,7 +79,8 @@ def _names(runs: Sequence[Run], params: dict[str, list[Any]]) -> list[str]:
         marks = params["method"]
     elif len(varied) == 1:
         marks = [
-            "" if v is None else Truncator(f"{varied[0]}={v}").chars(40) for v in params[varied[0]]
+            "" if v is None else Truncator(f"{varied[0]}={cell(v)}").chars(40)
+            for v in params[varied[0]]
         ]
     else:
         return names
@@ -82,6 +90,7 @@ def _names(runs: Sequence[Run], params: dict[str, list[Any]]) -> list[str]:
 def _evidence(verdict: Verdict, runs: dict[str, Run], pair: int, start: int) -> dict[str, Any]:
     """The verdict's parts, with the pictures of the items that it names."""
     found = document(verdict, pair, start)
+    found["notes"] += [HOW_TO_MEASURE] * any(run.operation == RESTORE for run in runs.values())
     for item in found["disagreements"]:
         run = runs[verdict.pairs[pair].ahead.entries[0].name]
         item["thumbnail"] = side_by_side.thumbnail_of(run, item["file"])

@@ -25,7 +25,7 @@ def written_pictures(runs: Mapping[str, Run]) -> list[Row]:
             if kind_of(file) == "image" and stored["size"] <= limits.COMPARED_PICTURE_BYTES:
                 written[stem_key(file)].setdefault(name, file)
     inputs = {
-        stem_key(pair.after.name): _cell("Input", run, pair.before.sha256)
+        stem_key(pair.after.name): _cell(f"Input of {run}", run, pair.before.sha256)
         for run in list(runs.values())[:1]
         for pair in (pair_of(run, number + 1) for number in range(count_pairs(run)))
     }

@@ -12,7 +12,8 @@ from ml.learning.comparing import wording
 from ml.learning.comparing.entries import SCORED_NAME, Entry, read_scored
 from ml.learning.comparing.verdict import Verdict, judge
 from webapp import store
-from webapp.experiments.models import Metric, Run, RunState
+from webapp.experiments.models import Run, RunState
+from webapp.experiments.winners import metrics_of
 
 
 def verdict_of(runs: Sequence[Run], names: Sequence[str] | None = None) -> Verdict:
@@ -52,15 +53,10 @@ def _entry(run: Run, name: str) -> Entry:
         run.operation,
         {key: value for key, value in run.params.items() if key not in run.param_files},
         json.dumps([run.inputs, run.param_files], sort_keys=True),
-        {metric.name: _metric(metric) for metric in run.metrics.all()},
+        metrics_of(run),
         run.split,
         _rows(stored["sha256"]) if stored else (),
     )
-
-
-def _metric(row: Metric) -> result.Metric:
-    better: Any = row.better or None
-    return result.Metric(row.value, row.title, row.unit, better)
 
 
 @lru_cache(maxsize=limits.COMPARED_RUNS)

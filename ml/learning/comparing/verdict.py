@@ -33,8 +33,9 @@ def judge(entries: Sequence[Entry]) -> Verdict:
     unscored = [entry for entry in entries if not entry.rows]
     if len(sides) == 1:
         sentence = wording.of_repeats(sides[0], None if unscored else measure_of(entries))
-        alike = not unscored and not any(mismatch(entries[0], entry) for entry in entries)
-        return Verdict(sentence, alike, sides)
+        reasons = [] if unscored else [mismatch(entries[0], entry) for entry in entries]
+        notes = [f"Item by item they are not comparable: they {why}." for why in reasons if why]
+        return Verdict(sentence, not unscored and not notes, sides, notes[:1])
     families = _families([side for side in sides if all(entry.rows for entry in side.entries)])
     if unscored:
         sentence = f"{unscored[0].name} has no score to compare item by item, so nothing tests it."
@@ -86,7 +87,8 @@ def _notes(sides: Sequence[Side], leading: Sequence[Pair], comparisons: int) -> 
     if comparisons > 1:
         notes.append(f"Intervals and p-values are corrected for {comparisons:,} comparisons.")
     if len({frozenset(entry.split for entry in side.entries) for side in sides}) == 1:
-        notes.append("These runs were scored on the same items, in the same folds.")
+        folds = ", in the same folds" * (len({row.fold for row in sides[0].entries[0].rows}) > 1)
+        notes.append(f"These runs were scored on the same items{folds}.")
     else:
         notes.append("The folds differ, but the same items were held out in the same groups.")
     if any(len(side.entries) == 1 and SEED in side.entries[0].params for side in sides):

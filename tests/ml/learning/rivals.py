@@ -30,7 +30,7 @@ class Contest:
     """Each model has luck of its own in each group, and under each seed.
 
     The luck and the planted `edge` of the first model are in units of the items' own spread:
-    on a probit scale for accuracy, in the error's logarithm for RMSE, and in dB for PSNR.
+    on a probit scale for accuracy, in the squared error's logarithm, and in dB for PSNR.
     """
 
     metric: str

@@ -144,6 +144,8 @@ def test_other_tests_are_not_comparable_and_the_reason_is_given():
 def test_one_held_out_set_under_other_noise_is_not_comparable():
     runs = [entry(name, [-30] * 9, None, "psnr", split=name, folds=1) for name in "AB"]
     assert "different conditions" in judge(runs).sentence
+    repeats = judge([replace(run, params={"seed": run.name}) for run in runs])
+    assert not repeats.comparable and "different conditions" in repeats.notes[0]
 
 
 def test_disagreements_and_confusions_are_listed():
