@@ -8,6 +8,8 @@ from typing import Any
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.core.exceptions import ValidationError as ModelError
 from django.db import IntegrityError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -75,6 +77,13 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     else:
         response.data = {"detail": _sentence(response.data), "fields": {}}
     return response
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """An address under the API that no route matches is answered in that format too."""
+    if request.path.startswith("/api/v1/"):
+        return JsonResponse({"detail": "The API has no such address.", "fields": {}}, status=404)
+    return defaults.page_not_found(request, exception)
 
 
 def _sentence(errors: Any) -> str:

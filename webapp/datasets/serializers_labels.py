@@ -3,6 +3,7 @@
 from datetime import UTC
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from ml.core import limits
@@ -19,6 +20,8 @@ class ColumnField(serializers.CharField):
         return column_key(super().to_internal_value(data))
 
 
+# Not the format date-time, which demands a zone.
+@extend_schema_field({"type": "string", "pattern": r"^\d{1,4}-\d\d-\d\dT\d\d:\d\d:\d\d$"})
 class ClockField(serializers.DateTimeField):
     def __init__(self) -> None:
         about = "When it was taken, by the camera's clock, which has no zone."

@@ -14,6 +14,7 @@ from ml.core.operation import Study
 from webapp.accounts.guarded_api import ByProject, GuardedViewSet
 from webapp.experiments import queue
 from webapp.experiments.models import UNFINISHED, Sweep
+from webapp.integrations.idempotency import idempotent
 from webapp.rest import WaitQuery, validated, wait_until
 from webapp.sweeps import serializers
 from webapp.sweeps.overview import overview, paper_table
@@ -31,6 +32,7 @@ class Sweeps(GuardedViewSet):
     serializer_class = serializers.SweepListSerializer
     filterset_class = ByProject
 
+    @idempotent
     @extend_schema(request=serializers.SweepSubmissionSerializer, responses={201: SweepSerializer})
     def create(self, request: Request) -> Response:
         """Check every combination, then queue a run for each: all of them, or none."""
@@ -59,6 +61,7 @@ class Sweeps(GuardedViewSet):
 
 
 class Reproductions(viewsets.ViewSet):
+    @idempotent
     @extend_schema(
         request=serializers.ReproductionSubmissionSerializer, responses={201: SweepSerializer}
     )
