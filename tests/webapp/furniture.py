@@ -36,6 +36,8 @@ def furnish(ada, work):
     Event.objects.create(run=run, kind="log", data={"message": "Said"})
     stored = {"sha256": store.keep_text("weights"), "size": 7, "synthetic": True}
     model = TrainedModel.objects.create(project=project, run=run, name="Model", **stored)
+    side = {"name": "full/2.pgw", "sha256": store.keep_text("a side file")}
+    dataset.items.filter(name="full/2.png").update(sides={".pgw": side})
     said = {"dataset": dataset, "column": "stage"}
     edit = Edit.objects.create(**said, user=ada.user, source="person", count=1, summary="One")
     Mark.objects.create(edit=edit, item=item, value="<b>x</b>")

@@ -178,6 +178,7 @@ def test_a_faulty_archive_changes_nothing(furnished, ada, bring):
         ("UNIQUE", altered(good, item, name=Item.objects.earliest("pk").name)),
         ("damaged", altered(good, "maps.sheet", document={"points": 1})),
         ("damaged", altered(good, "radar.pick", channel=-1)),
+        ("damaged", altered(good, item, info={"taken": "soon"})),
         ("wrong form", altered(good, run, tags="x")),
     ]
 

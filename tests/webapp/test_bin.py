@@ -23,7 +23,7 @@ def restore(caller, kind, status=200):
 
 def empty(caller, **where):
     """As if some time had passed since the files were stored: the disk's clock is coarse."""
-    for path in stored_files():
+    for path in [*stored_files(), *settings.FEATURE_CACHE.rglob("*")]:
         os.utime(path, ns=(0, path.stat().st_mtime_ns - 10**8))
     return caller.call("post", "bin/empty/", **where)["freed_bytes"]
 

@@ -88,7 +88,8 @@ def export(project: Project) -> HttpResponseBase:
 
 
 def _write_rows(project: Project, file: IO[bytes]) -> set[str]:
-    hashes, lists = set(), set()
+    hashes: set[str] = set()
+    lists: set[str] = set()
     found = {table: rows for table, rows in belonging(project).items() if is_carried(table)}
     with _one_moment():
         names = dict(User.objects.values_list("pk", "username"))

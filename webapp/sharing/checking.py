@@ -8,6 +8,7 @@ import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -128,6 +129,8 @@ class Checker:
                 self._check_inputs(row["inputs"])
         elif table is Item:
             _check_names([row])
+            if taken := row["info"].get("taken"):  # or the reader of everyone's uploads would fail
+                datetime.fromisoformat(taken)
         elif table is Rig:
             Rig(**row).config()
         elif issubclass(table, Revised):

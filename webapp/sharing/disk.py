@@ -61,7 +61,7 @@ def free() -> int:
         # Features that are kept by a hash of several things cannot be traced to a file. They
         # go too, and are computed again when wanted.
         cached = _unneeded(settings.FEATURE_CACHE.glob("*/*/*"), needed) if any(sizes) else []
-        freed = sum(filter(None, sizes)) + sum(map(_remove, cached))
+        freed = sum(filter(None, sizes)) + sum(_remove(path, horizon_ns) for path in cached)
         if None not in sizes:
             _unfinished().unlink(missing_ok=True)
         return freed
@@ -93,12 +93,14 @@ def _remove_unless_renewed(path: Path, horizon_ns: int) -> int | None:
     if aside.stat().st_mtime_ns >= horizon_ns:
         aside.replace(path)
         return None
-    return _remove(aside)
+    return _remove(aside, horizon_ns)
 
 
-def _remove(path: Path) -> int:
+def _remove(path: Path, horizon_ns: int) -> int:
     size = 0
     with contextlib.suppress(FileNotFoundError):
+        if path.stat().st_mtime_ns >= horizon_ns:  # such as the tiles of a new upload
+            return 0
         if path.is_dir():
             size = sum(file.stat().st_size for file in path.iterdir())
             shutil.rmtree(path, ignore_errors=True)
