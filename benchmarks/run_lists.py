@@ -59,18 +59,18 @@ def beside(server: Server, peer: Mlflow, project: str) -> Any:
     their_run = peer.fill(made, values)
 
     title = f"from launch to the first page, {RUNS:,} runs"
-    race(title, partial(first_page, server), peer.start, 3, lambda: (server.stop(), peer.stop()))
+    race(title, partial(first_page, server), peer.start, 2, lambda: (server.stop(), peer.stop()))
     server.api.cookies.clear()
 
     top = partial(server.api.get, f"runs/?project={project}&sort=-m0&page_size={TOP}")
-    ours, theirs = race(f"the top {TOP} by a metric", top, partial(peer.top, "m0", TOP), 21)
+    ours, theirs = race(f"the top {TOP} by a metric", top, partial(peer.top, "m0", TOP), 15)
     best = sorted(numbers, key=lambda n: -made[n - 1][1]["m0"])[:TOP]
     rows = [(one["params"], one["metrics"]) for one in ours.json()["results"]]
     assert rows == [made[n - 1] for n in best]
     assert [int(one["info"]["run_name"]) for one in theirs.json()["runs"]] == best
 
     curve = partial(server.api.get, f"runs/{run.pk}/curves/")
-    ours, theirs = race(f"a curve of {POINTS:,} points", curve, partial(peer.curve, their_run), 11)
+    ours, theirs = race(f"a curve of {POINTS:,} points", curve, partial(peer.curve, their_run), 7)
     assert ours.json()["curves"][0]["y"] == values
     assert [point["value"] for point in theirs.json()["metrics"]] == values
     return run
