@@ -63,7 +63,8 @@ def reproduce(study: str, inputs: Sequence[str], values: Mapping[str, Any], out:
         failed = paper.runs.keys() - {run.variant for run in done}
 
         def cell(run: str, metric: Metric | None) -> str:
-            return shown(metric.value, metric.unit) if metric else "failed" * (run in failed)
+            absent = "failed" if run in failed else "not measured" * bool(run)
+            return shown(metric.value, metric.unit) if metric else absent
 
         columns = ("row", "published (different data)", "paper's method, here", "default, here")
         rows = [
