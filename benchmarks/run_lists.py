@@ -58,8 +58,12 @@ def beside(server: Server, peer: Mlflow, project: str) -> Any:
     made = [(many_runs.settings_of(n), many_runs.scores_of(n)) for n in numbers]
     their_run = peer.fill(made, values)
 
+    def stop() -> None:
+        server.stop()
+        peer.stop()
+
     title = f"from launch to the first page, {RUNS:,} runs"
-    race(title, partial(first_page, server), peer.start, 2, lambda: (server.stop(), peer.stop()))
+    race(title, partial(first_page, server), peer.start, 2, stop)
     server.api.cookies.clear()
 
     top = partial(server.api.get, f"runs/?project={project}&sort=-m0&page_size={TOP}")

@@ -15,10 +15,12 @@ import pytest
 from ml.core import limits
 from ml.core.result import Table
 from ml.core.runner import SHOWN_ROWS, write_rows
+from ml.formats.inputs import gather
 from ml.formats.spreadsheets import xlsx_bytes
 from tests.servers import picture, user_environment
 from webapp import store
 from webapp.experiments.models import Run
+from webapp.experiments.repeating import pinned_files
 from webapp.reports import tables
 from webapp.reports.freezing import frozen
 
@@ -156,3 +158,20 @@ def test_the_commands_that_a_run_shows_repeat_it(ada, dataset, train, work, live
         for repeat in repeats:
             assert (repeat["params"], repeat["experiment"]) == (run["params"], run["experiment"])
             assert ada.download(f"runs/{repeat['id']}/files/{table}/")[1] == expected
+
+
+def test_the_inputs_of_a_run_unpack_as_the_command_line_reads_them(tmp_path):
+    def pinned(name):
+        return {"name": name, "sha256": store.keep_text(name)}
+
+    line = pinned("day 1/a.rd3") | {"sides": {".rad": pinned("day 1/a.rad")}}
+    line["columns"] = {"label": FORMULA, "plot": "007"}
+    run = Run(operation="radar.process", inputs=store.keep_json([line]))
+    for name, held in pinned_files(run).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        content = held if isinstance(held, bytes) else store.local_path(held).read_bytes()
+        (tmp_path / name).write_bytes(content)
+    (item,), notes = gather([tmp_path / "inputs"], ["radar"], tmp_path)
+    assert (item.name, item.sha256, notes) == (line["name"], line["sha256"], [])
+    assert item.sides[".rad"].sha256 == line["sides"][".rad"]["sha256"]
+    assert item.columns == line["columns"]

@@ -23,7 +23,7 @@ def pictured_plots(figures: Iterable[dict[str, Any]], run: Run) -> list[dict[str
 
 def overlaid_plots(runs: Iterable[tuple[Run, list[dict[str, Any]]]]) -> list[dict[str, Any]]:
     """As `pictured_plots`, with all the figures of one operation's runs in one plot."""
-    sources = defaultdict(list)
+    sources: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for run, figures in runs:
         sources[run.operation] += (_source(one, run) for one in filter(is_pictured, figures))
     return [{"title": "The runs, overlaid", "sources": some} for some in sources.values() if some]
