@@ -139,9 +139,9 @@ def fuzzer(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", type=lambda text: Path(text).absolute())
-    parser.add_argument("--examples", type=int, default=20, help="for each route and method")
+    parser.add_argument("--examples", type=int, default=10, help="for each route and method")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--phases", default="coverage,fuzzing")
+    parser.add_argument("--phases", default="fuzzing", help="coverage sends many more requests")
     parser.add_argument("--paths", default="^/api/", help="fuzz only these")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

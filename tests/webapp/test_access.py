@@ -201,18 +201,17 @@ def test_a_viewer_reads_everything_and_changes_nothing(table, ids, sign_in):
     assert everything_stored() == before
 
 
-@pytest.mark.parametrize("scope", ["read", "upload"])
-def test_an_owners_limited_token_changes_nothing_outside_its_scope(table, ids, ada, scope):
-    dataset = ada.new_dataset("Her inbox")["id"] if scope == "upload" else None
-    token = ada.call("post", "tokens/", name="Limited", scope=scope, dataset=dataset)["token"]
-    program, before = Client(headers={"Authorization": f"Bearer {token}"}), everything_stored()
-    for name, (url, _) in table.items():
-        if url.startswith("/api/v1/") and name != "rig-start":  # which a viewer may do
-            for method, response in attempts(program, url, ids):
-                assert scope == "read" or response.status_code >= 400, (method, url)
-    assert everything_stored() == before
-    for name in ("item-file", "run-archive", "model-file", "run-list"):
-        assert program.get(table[name][0]).status_code == (200 if scope == "read" else 403)
+def test_an_owners_limited_token_changes_nothing_outside_its_scope(table, ids, ada):
+    for scope, dataset in (("read", None), ("upload", ada.new_dataset("Her inbox")["id"])):
+        token = ada.call("post", "tokens/", name="Limited", scope=scope, dataset=dataset)["token"]
+        program, before = Client(headers={"Authorization": f"Bearer {token}"}), everything_stored()
+        for name, (url, _) in table.items():
+            if url.startswith("/api/v1/") and name != "rig-start":  # which a viewer may do
+                for method, response in attempts(program, url, ids):
+                    assert scope == "read" or response.status_code >= 400, (method, url)
+        assert everything_stored() == before
+        for name in ("item-file", "run-archive", "model-file", "run-list"):
+            assert program.get(table[name][0]).status_code == (200 if scope == "read" else 403)
 
 
 def test_a_model_of_another_project_cannot_be_borrowed(trained, sign_in, work):
