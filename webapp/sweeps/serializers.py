@@ -58,7 +58,7 @@ class PaperRowSerializer(serializers.Serializer):
     title = serializers.CharField()
     published = serializers.CharField(help_text="As printed, on the paper's own data.")
     paper = FigureOfRunSerializer(allow_null=True, help_text="The paper's method, measured here.")
-    default = FigureOfRunSerializer(allow_null=True)  # type: ignore[assignment]
+    default = FigureOfRunSerializer(allow_null=True)
     paper_run = serializers.UUIDField(source="paper_run.id", allow_null=True)
     default_run = serializers.UUIDField(source="default_run.id", allow_null=True)
 
