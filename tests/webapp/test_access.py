@@ -179,7 +179,7 @@ def test_an_outsider_reaches_nothing_of_a_project(table, ids, sign_in, administr
             assert not secrets.search(response.content.decode()), (method, url)
     after = everything_stored()
     made = {m.__name__: len(after[m]) - len(before[m]) for m in after if after[m] != before[m]}
-    assert made == {"Project": 1, "Member": 1, "Token": 1, "Import": 1}  # all her own
+    assert made == {"Project": 1, "Member": 1, "Import": 1}  # all her own
     assert all(row in after[model] for model in before for row in before[model])
 
 
