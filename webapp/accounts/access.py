@@ -40,10 +40,11 @@ def readable(model: type[G], user: Any) -> QuerySet[G]:
 
 
 def _for_uploading(rows: QuerySet[G], token: Token) -> QuerySet[G]:
-    reach = {
+    reaches: dict[str, dict[str, Any]] = {
         "datasets.Dataset": {"pk": token.dataset_id},
         "datasets.Upload": {"dataset": token.dataset_id, "user": token.user_id},
-    }.get(rows.model._meta.label)
+    }
+    reach = reaches.get(rows.model._meta.label)
     return rows.filter(**reach) if reach else rows.none()
 
 
