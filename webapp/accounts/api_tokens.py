@@ -27,7 +27,7 @@ class TokenSerializer(serializers.ModelSerializer):
 
     def create(self, validated_data: dict[str, Any]) -> Token:
         row, secret = tokens.issue(self.context["request"].user, **validated_data)
-        row.token = secret  # type: ignore[attr-defined]  # for this answer alone
+        row.token = secret  # for this answer alone
         return row
 
 

@@ -38,7 +38,7 @@ class GuardedViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.
 
 
 class Deletes(mixins.DestroyModelMixin):
-    request: Request
+    request: Any  # the view's
 
     def perform_destroy(self, instance: Guarded) -> None:
         binning.delete(self.request.user, instance)
