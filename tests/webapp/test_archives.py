@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import JSONField
 
 from mercek.cli import main
+from ml.core.result import Figure
 from tests.webapp.furniture import contents, stored_files
 from tests.webapp.test_access import everything_stored
 from webapp import store
@@ -192,6 +193,54 @@ def test_a_faulty_archive_changes_nothing(furnished, ada, bring):
         assert words in answer["error"]
         assert state() == before
     assert bring(ada, altered(good))["state"] == "done"
+
+
+def carrying(content):
+    """A file as a row names it, and as the archive's member."""
+    sha256 = hashlib.sha256(content).hexdigest()
+    return {"sha256": sha256, "size": len(content)}, {f"files/{sha256}": content}
+
+
+def with_result(content, **result):
+    file, members = carrying(json.dumps(result).encode())
+    return altered(content, "experiments.run", members=members, outputs={"result.json": file})
+
+
+def test_an_archive_plants_no_path_and_nothing_that_stops_others_work(furnished, ada, bring):
+    good, run = exported(ada, furnished.project.pk), "experiments.run"
+    file = {"name": "a.points", "sha256": furnished.model.sha256}
+    wide, members = carrying("[]".encode("utf-16"))
+    faults = {
+        "a file that is tried again": altered(
+            good, "datasets.rejection", name="../a.rd3", sha256=file["sha256"]
+        ),
+        "a parameter's name": altered(good, run, param_files={"../../a": file}),
+        "a parameter's file": altered(good, run, param_files={"a": file | {"name": "../a"}}),
+        "a list that freeing reads": altered(good, run, inputs=wide["sha256"], members=members),
+        "a time that others cannot be compared with": altered(
+            good, "datasets.item", info={"taken": "2024-05-01T12:00+03:00"}
+        ),
+    }
+    states = {what: bring(ada, content)["state"] for what, content in faults.items()}
+    assert states == dict.fromkeys(faults, "failed")
+    named = {"model": file | {"name": "../a model's name is free text"}}
+    predicted = altered(good, run, operation="crops.predict", param_files=named)
+    assert bring(ada, predicted)["state"] == "done"
+
+
+def test_an_archive_puts_no_link_on_a_page(furnished, ada, bring):
+    good, address = exported(ada, furnished.project.pk), "https://elsewhere.invalid/"
+    for trace in ({"name": f'<a href="{address}">x</a>'}, {"texttemplate": "<%{meta} href=x>"}):
+        figure = {"title": "", "data": [trace], "layout": {}}
+        assert "markup" in bring(ada, with_result(good, figures=[figure]))["error"]
+
+    trace = {"name": "<a href=x>", "hovertemplate": "%{x}<br><extra></extra>", "pictures": ["<i"]}
+    figure = Figure("<b>x</b>", [trace]).to_json({"<i": "0" * 64})
+    picture = {"file": "a.png", "sha256": "0" * 64, "caption": "", "link": address}
+    galleries = [{"title": "Planted", "pictures": [picture]}]
+    made = bring(ada, with_result(good, figures=[figure], galleries=galleries))["project"]
+    page = ada.get(f"/runs/{Run.objects.get(project=made).pk}/").content.decode()
+    assert "Planted" in page and address not in page
 
 
 def test_an_import_whose_worker_died_says_so(ada, worker):

@@ -105,6 +105,8 @@ def _galleries(run: Run, result: dict[str, Any]) -> list[dict[str, Any]]:
     galleries = result.get("galleries", [])
     pictures = [picture for gallery in galleries for picture in gallery["pictures"]]
     kind = next(iter(_reads(run.operation)), "")
+    for picture in pictures:
+        picture["link"] = ""  # an imported result could bring its own
     if kind in EDITORS:
         hashes = {picture["sha256"] for picture in pictures}
         rows = Item.objects.filter(dataset=run.dataset_id, sha256__in=hashes)

@@ -17,9 +17,10 @@ from django.db.models import CharField, IntegerField, JSONField, TextField, UUID
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.runner import RESULT_NAME
 from webapp import store
 from webapp.accounts.models import Project, User
-from webapp.datasets.models import Item
+from webapp.datasets.models import Item, Rejection
 from webapp.experiments.models import UNFINISHED, Run
 from webapp.revisions import Revised
 from webapp.rigs.models import Rig
@@ -27,6 +28,8 @@ from webapp.sharing.archive import ROWS, carried_fields, is_carried, pinned_file
 from webapp.sharing.tables import Row, Table, is_counted, keys, tables
 
 _ESCAPES = re.compile(r"^$|^/|^[A-Za-z]:/|[\\\x00-\x1f]|(^|/)\.\.(/|$)")
+# Our figures' text is escaped, and their templates have only these tags.
+_MARKUP = re.compile(r"<(?!br>|/?extra>|[\d =])")
 _fields = cache(carried_fields)
 
 
@@ -121,25 +124,42 @@ class Checker:
 
     def _check_meaning(self, table: Table, row: Row) -> None:
         if table is Run:
-            if row["state"] in UNFINISHED:
-                raise ValueError("it holds a run that would start by itself")
-            _check_names([{"name": name} for name in row["outputs"]])
-            if row["inputs"] not in self._lists:
-                self._lists.add(row["inputs"])
-                self._check_inputs(row["inputs"])
+            self._check_run(Run(**row))
         elif table is Item:
             _check_names([row])
-            if taken := row["info"].get("taken"):  # or the reader of everyone's uploads would fail
-                datetime.fromisoformat(taken)
+            taken = row["info"].get("taken")  # an odd one stops the reader of everyone's uploads
+            if taken and datetime.fromisoformat(taken).tzinfo:
+                raise ValueError(f"the time of {row['name']} is not a camera's")
+        elif table is Rejection and row["sha256"]:  # a side file would make it an item
+            _check_names([row])
         elif table is Rig:
             Rig(**row).config()
         elif issubclass(table, Revised):
             table.FORM.model_validate(row["document"])
 
-    def _check_inputs(self, sha256: str) -> None:
+    def _check_run(self, run: Run) -> None:
+        if run.state in UNFINISHED:
+            raise ValueError("it holds a run that would start by itself")
+        _check_names([{"name": name} for name in (*run.outputs, *run.param_files)])
+        # A model's name is free text, and never a path.
+        models = run.declared.params_of_kind("model") if run.declared else list(run.param_files)
+        _check_names([file for name, file in run.param_files.items() if name not in models])
+        if run.inputs not in self._lists:
+            self._lists.add(run.inputs)
+            self._check_inputs(run.inputs)
+        if stored := run.outputs.get(RESULT_NAME):
+            for figure in self._read_json(stored["sha256"]).get("figures", []):
+                if _has_markup([figure["data"], figure["layout"]]):
+                    raise ValueError(f"a figure of {run} holds markup")
+
+    def _read_json(self, sha256: str) -> Any:
+        """In UTF-8 alone, as freeing the disk reads it."""
         if self._sizes[sha256] > limits.TABLE_BYTES:
-            raise ValueError("a run's list of inputs is too long")
-        inputs = json.loads((self._folder / sha256).read_bytes())
+            raise ValueError("a run's result or list of inputs is too long")
+        return json.loads((self._folder / sha256).read_text("utf-8"))
+
+    def _check_inputs(self, sha256: str) -> None:
+        inputs = self._read_json(sha256)
         if not isinstance(inputs, list):
             raise ValueError("a run's inputs are no list")
         self._check_files(inputs)
@@ -153,6 +173,15 @@ def _check_names(files: list[dict[str, Any]]) -> None:
     for file in with_sides(files):
         if _ESCAPES.search(file["name"]):
             raise ValueError(f"the name {file['name']!r} leads out of its folder")
+
+
+def _has_markup(part: Any) -> bool:
+    """Plotly would render it, links too. It is given the names of `pictures`, but shows none."""
+    if isinstance(part, dict):
+        return any(map(_has_markup, (part | {"pictures": None}).values()))
+    if isinstance(part, list):
+        return any(map(_has_markup, part))
+    return isinstance(part, str) and bool(_MARKUP.search(part))
 
 
 def _unknown(name: str) -> InputError:
