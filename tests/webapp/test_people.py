@@ -59,6 +59,32 @@ def test_a_link_needs_an_account_and_ends_with_use_time_or_its_makers_role(ada, 
     eve.call("post", "invitations/", 403, project=project, role="owner")
 
 
+def test_a_link_that_ended_with_its_makers_rights_does_not_come_back_with_them(ada, sign_in):
+    project, bob = ada.new_dataset()["project"], sign_in("bob")
+    eve, boss = sign_in("eve").joins(project, "owner"), sign_in("boss", is_superuser=True)
+    member = f"members/{Member.objects.get(user=eve.user).pk}/"
+    account = f"users/{eve.user.pk}/"
+
+    def demote():
+        ada.call("patch", member, role="editor")
+        ada.call("patch", member, role="owner")
+
+    def deactivate():
+        boss.call("patch", account, active=False)
+        boss.call("patch", account, active=True)
+
+    def remove():
+        ada.call("delete", member)
+        eve.joins(project, "owner")
+
+    kept = invite(ada, project)[1]
+    for interrupt in (demote, deactivate, remove):
+        token = invite(eve, project, "owner")[1]
+        interrupt()
+        bob.call("post", "invitations/accept/", 400, token=token)
+    bob.call("post", "invitations/accept/", token=kept)
+
+
 def test_the_log_has_what_was_done_and_outlasts_the_project(ada, sign_in):
     dataset, eve = ada.new_dataset("<b>x</b>"), sign_in("eve")
     project, own = dataset["project"], Member.objects.get()

@@ -17,7 +17,7 @@ from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, Guarde
 from webapp.accounts.models import Member, Project, Role, User
 from webapp.accounts.projects import create_project
 from webapp.rest import BYTES, save_changes, validated
-from webapp.sharing import archive, audit
+from webapp.sharing import archive, audit, invitations
 
 
 def set_password(user: Any, password: str) -> None:
@@ -57,6 +57,7 @@ class UserSerializer(serializers.ModelSerializer):
         caller = self.context["request"].user
         if _standing(user) != before:
             audit.record(caller, "user.change" if before else "user.add", _standing(user))
+            invitations.forget_ended()
         if password and before:
             audit.record(caller, "user.password", user)
         if password:
@@ -179,6 +180,7 @@ class Members(
         _keep_an_owner(member.project)
         if member.role != before:
             self._log("role", member, f", was {before}")
+            invitations.forget_ended()
 
     def _log(self, change: str, member: Member, more: str = "") -> None:
         subject = f"{member.user} as {member.role}{more}"
@@ -189,6 +191,7 @@ class Members(
         self._log("remove", instance)
         instance.delete()
         _keep_an_owner(instance.project)
+        invitations.forget_ended()
 
 
 def _keep_an_owner(project: Project) -> None:

@@ -37,6 +37,11 @@ def good(rows: QuerySet[Invitation]) -> QuerySet[Invitation]:
     )
 
 
+def forget_ended() -> None:
+    """Call it when someone loses a right. Owners cannot see their links, which must not revive."""
+    Invitation.objects.exclude(pk__in=good(Invitation.objects.all()).values("pk")).delete()
+
+
 def find(token: str) -> Invitation | None:
     return good(Invitation.objects.filter(token_sha256=token_hash(token))).first()
 
