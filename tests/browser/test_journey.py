@@ -51,7 +51,7 @@ def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
         page.get_by_label(f"Choose run {number}").check()
     press(page, "Compare chosen runs")
     expect(page.locator("ul.notice")).to_contain_text("in the same folds")
-    expect(page.get_by_role("row", name="classifier")).to_contain_text("autoknn")
+    expect(page.get_by_role("row", name="classifier auto knn", exact=True)).to_be_visible()
 
     follow(page, "Models")
     follow(page, "Tray, run 1")

@@ -27,7 +27,7 @@ def test_a_newcomer_has_a_result_in_one_click_and_every_page_fits_a_phone(page, 
                 waiting.append(url)
     assert len(seen) >= 13
     page.goto(f"{server.url}/api/docs/")
-    expect(page.get_by_text("/api/v1/runs/{id}/wait/")).to_be_visible()
+    expect(page.get_by_text("/api/v1/audit/", exact=True)).to_be_visible()
 
 
 def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tmp_path):
