@@ -82,10 +82,11 @@ def test_every_field_comes_back_twice_in_one_server_and_no_secret_does(furnished
     content = exported(ada, furnished.project.pk)
     for secret in (furnished.rig.token_sha256, Token.objects.get().digest, ada.user.password):
         assert secret.encode() not in content
+    earlier = set(stored_files())  # other tests leave unfinished uploads
     made = {bring(ada, content)["project"] for _ in range(2)}
     assert [contents(pk) for pk in {*made, furnished.project.pk}] == [before] * 3
     assert Rig.objects.exclude(token_sha256="").count() == Token.objects.count() == 1
-    assert not any("parts" in path.parts for path in stored_files())
+    assert not any("parts" in path.parts for path in set(stored_files()) - earlier)
 
 
 def test_an_import_is_its_senders_alone_and_starts_nothing(furnished, ada, sign_in, bring):
