@@ -1,7 +1,7 @@
 """How the shipped weights were trained: `python -m ml.restoration.denoiser.recipe PHOTOS OUT`.
 
 docs/restoration-denoiser.md lists the photos. Each stage starts from the one before. The second
-gives the colour weights, and the third the grey.
+gives the colour weights, and the last the grey.
 """
 
 import argparse
@@ -20,7 +20,12 @@ from ml.restoration.denoiser.training import at_sizes, train, with_leaves
 LONGEST_PX = (1600, 1100, 750, 500)
 LEAVES = 2000
 # The channels, the steps, the peak rate, and the share of patches with a camera's noise.
-STAGES = ((3, 26_000, 0.004, 0.5), (3, 8_000, 0.002, 0.55), (1, 33_000, 0.003, 0.12))
+STAGES = (
+    (3, 26_000, 0.004, 0.5),
+    (3, 8_000, 0.002, 0.55),
+    (1, 33_000, 0.003, 0.12),
+    (1, 16_000, 0.0012, 0.06),
+)
 
 
 def grey_from(colour: Network) -> Network:

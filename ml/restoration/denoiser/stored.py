@@ -1,5 +1,6 @@
-"""The networks' weights as plain arrays: 8 bits a weight, with a scale for each filter."""
+"""The networks' weights as plain arrays: 8 bits a weight, with a scale for each run of them."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from ml.learning.loop import arrays_of, load_arrays, seeded
 from ml.restoration.denoiser.network import Network
 
 KINDS = {1: "grey", 3: "colour"}
+_RUN = 16
 
 
 def shipped_path(channels: int) -> Path:
@@ -25,8 +27,9 @@ def shipped(channels: int) -> Network:
 def packed(network: Network) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for name, weights in arrays_of(network, f"{KINDS[network.channels]}.").items():
-        scale = np.maximum(np.abs(weights).max(1, keepdims=True), 1e-12) / 127
-        arrays |= {name: (weights / scale).round().astype(np.int8), f"{name}.scale": scale}
+        runs = weights.reshape(len(weights), -1, math.gcd(weights.shape[1], _RUN))
+        scale = np.maximum(np.abs(runs).max(2, keepdims=True), 1e-4).astype(np.float16)
+        arrays |= {name: (127 * runs / scale).round().astype(np.int8), f"{name}.scale": scale}
     return arrays
 
 
@@ -35,7 +38,7 @@ def unpacked(arrays: Mapping[str, np.ndarray], channels: int) -> Network:
     with seeded(0):
         network = Network(channels)
     weights = {
-        name: array * arrays[f"{name}.scale"]
+        name: (array / np.float32(127) * arrays[f"{name}.scale"]).reshape(len(array), -1)
         for name, array in arrays.items()
         if f"{name}.scale" in arrays
     }
