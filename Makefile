@@ -7,8 +7,9 @@ run: .venv/.run
 	@exec $(BIN)/mercek serve $(ARGS)
 
 # A worker for each core, with one thread each. A file's tests share servers, so they stay together.
+# Tests start many processes, and without saved bytecode each would compile all that it imports.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n logical --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n logical --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The JavaScript checks need Node. Nothing else does.
 lint: .venv/.dev node_modules/.package-lock.json

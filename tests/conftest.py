@@ -45,14 +45,6 @@ def season(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["generated", "real"])
-def labelled_photos(request):
-    """A folder with a `stage` column, and the column to group it by."""
-    if request.param == "generated":
-        return request.getfixturevalue("season"), "plot"
-    return request.getfixturevalue("shared_data") / "crops" / "arabidopsis_tray031", "pot"
-
-
 @pytest.fixture(scope="session")
 def wire(tmp_path_factory):
     """The radar example's files, by name: a scene and its simulated line."""

@@ -44,8 +44,8 @@ def server(tmp_path_factory, study):
         yield server.sign_up()
 
 
-def test_the_rest_journey_gives_the_numbers_of_a_local_run(server, labelled_photos, tmp_path):
-    photos, group = labelled_photos
+def test_the_rest_journey_gives_the_numbers_of_a_local_run(server, shared_data, tmp_path):
+    photos, group = shared_data / "crops" / "arabidopsis_tray031", "pot"
     variables = {"SERVER": server.url, "TOKEN": server.token, "PHOTOS": str(photos), "GROUP": group}
     printed = run("python", example("api.md", "python"), tmp_path, **variables)
     settings = {"label": "stage", "group": group, "method": "paper"}

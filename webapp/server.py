@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from autobahn.exception import Disconnected
 from daphne import http_protocol, server, ws_protocol
 from twisted.internet.defer import Deferred
 
@@ -141,7 +142,10 @@ class PacedServer(server.Server):
         return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        await super().handle_reply(protocol, message)
+        try:
+            await super().handle_reply(protocol, message)
+        except Disconnected:  # the peer is closing, which the application is about to be told
+            return
         if message["type"] != "websocket.close":
             await protocol.pacer.writable.wait()
 

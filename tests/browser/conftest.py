@@ -1,7 +1,11 @@
+import shutil
+import subprocess
+import sys
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import Server, find_chromium, require
+from tests.servers import ROOT, Server, find_chromium, require, user_environment
 
 expect.set_options(timeout=60_000)
 
@@ -12,7 +16,8 @@ def browser():
     program = find_chromium()
     require(program, "Chromium is not on the PATH; CHROMIUM may name it")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # With no graphics card, Chromium's emulation of one is slower than plain drawing.
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -38,8 +43,18 @@ def page(browser):
     assert faults == []
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty data folder, which saves each server its migrations. test_installs does without."""
+    data = tmp_path_factory.mktemp("migrated") / "data"
+    command = [sys.executable, "manage.py", "migrate", "--verbosity", "0"]
+    subprocess.run(command, cwd=ROOT, env=user_environment(MERCEK_DATA=str(data)), check=True)
+    return data
+
+
 @pytest.fixture
-def server(tmp_path, page):
+def server(tmp_path, page, migrated):
+    shutil.copytree(migrated, tmp_path / "data")
     with Server(tmp_path, MERCEK_STUDIES="tests.lab_study") as server:
         yield server
         page.close()  # or its websocket would report the stopped server as a fault

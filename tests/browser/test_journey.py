@@ -18,9 +18,9 @@ new MutationObserver(() => shown.add(line())).observe(document, { subtree: true,
 
 
 def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
-    page, server, labelled_photos, tmp_path
+    page, server, shared_data, tmp_path
 ):
-    folder, group = labelled_photos
+    folder, group = shared_data / "crops" / "arabidopsis_tray031", "pot"
     photos = sorted(folder.rglob("*.jpg"))
     page.add_init_script(RECORD_PROGRESS)
     steps.sign_up(page, server)

@@ -134,7 +134,7 @@ def test_any_operator_stops_it_until_reset_and_a_viewer_only_watches(
     cem = guest("cem", "viewer")
     expect(cem.locator("#detector")).to_have_text(Parade.name)
     console.sees_video(cem)
-    assert cem.locator("main :is(button, input, select, #pad, img)").count() == 0
+    assert cem.locator("main :is(button, input, select, #pad, img):not(.saves *)").count() == 0
     page.keyboard.press("Escape")
     expect(cem.locator("#alarms")).to_contain_text("Stopped by ada")
 

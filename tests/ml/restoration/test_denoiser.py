@@ -85,7 +85,7 @@ def lattices(folder, count):
 def test_tuning_learns_the_users_pictures_and_restoring_uses_the_model(tmp_path):
     folder = lattices(tmp_path / "in", 4)
     Image.new("L", (20, 20)).save(folder / "icon.png")
-    mercek.run("restoration.tune", [folder], out=tmp_path / "model", steps=25, noise="white")
+    mercek.run("restoration.tune", [folder], out=tmp_path / "model", steps=40, noise="white")
     result = json.loads((tmp_path / "model/result.json").read_text())
     assert result["metrics"]["gain"] > 0.5
     assert "icon.png" in " ".join(result["notes"])
