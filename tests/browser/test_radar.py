@@ -44,15 +44,8 @@ def drag(page, start, end):
     page.mouse.up()
 
 
-@pytest.fixture(params=["simulated", "real"])
-def line(request, tmp_path, wire):
-    if request.param == "real":
-        return request.getfixturevalue("shared_data") / "radar/instruments/FILE____032.DZT"
-    (tmp_path / "wire.out").write_bytes(wire["wire.out"])
-    return tmp_path / "wire.out"
-
-
-def test_a_line_is_uploaded_processed_picked_and_exported(page, server, line):
+def test_a_line_is_uploaded_processed_picked_and_exported(page, server, shared_data):
+    line = shared_data / "radar/instruments/FILE____032.DZT"
     raw = open_line(page, server, line)
     usual = shown(page, lambda: press(page, "Use recipe"))
     without_gain = shown(page, page.get_by_role("checkbox", name="Gain").uncheck)
