@@ -16,8 +16,7 @@ def browser():
     program = find_chromium()
     require(program, "Chromium is not on the PATH; CHROMIUM may name it")
     with sync_playwright() as playwright:
-        # With no graphics card, Chromium's emulation of one is slower than plain drawing.
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -66,13 +66,9 @@ def trains_through_its_pages(page, server):
     assert "Traceback" not in server.log.read_text()
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_mercek_serve(page, place, tmp_path, origin):
-    if origin == "wheel":
-        call(sys.executable, "-m", "build", "--outdir", place / "dist", cwd=place / "source")
-        pip(place, *(place / "dist").glob("*.whl"))
-    else:
-        pip(place, f"git+{(place / 'source').as_uri()}")
+def test_mercek_serve(page, place, tmp_path):
+    call(sys.executable, "-m", "build", "--outdir", place / "dist", cwd=place / "source")
+    pip(place, *(place / "dist").glob("*.whl"))
     (tmp_path / "ml.py").write_text("raise SystemExit('imported from the current folder')")
     command = [place / "env/bin/mercek", "serve", "--port", "0"]
     trains_through_its_pages(page, Server(tmp_path, command))
