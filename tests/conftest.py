@@ -4,9 +4,11 @@ import signal
 import pytest
 from hypothesis import settings
 
+from tests import services
 from tests.servers import ROOT, require
 
 os.environ["MERCEK_SSD_DOWNLOAD"] = "0"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -53,3 +55,21 @@ def wire(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wire")
     generate(folder)
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with services.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with services.S3() as server:
+        yield server

@@ -1,5 +1,6 @@
 """Django's settings. Everything that an installation changes comes from `MERCEK_*` variables."""
 
+import os
 from datetime import timedelta
 from importlib.metadata import version
 from importlib.resources import files
@@ -23,7 +24,13 @@ JOB_SLOTS = env.int("MERCEK_JOBS", default=max(2, usable_cores() // 4))
 # How long a simulated rig outlasts its last viewer.
 RIG_LINGER_S = env.float("MERCEK_RIG_LINGER_S", default=30)
 
-SECRET_KEY = (DATA / "secret-key").read_text()
+# For several machines. Each is optional, and docs/deployment.md explains them.
+DATABASE_URL = env.str("MERCEK_DATABASE_URL", default="")
+REDIS_URL = env.str("MERCEK_REDIS_URL", default="")
+S3_BUCKET = env.str("MERCEK_S3_BUCKET", default="")
+S3_ENDPOINT = env.str("MERCEK_S3_ENDPOINT", default="")
+
+SECRET_KEY = os.environ.get("MERCEK_SECRET_KEY") or (DATA / "secret-key").read_text()
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MERCEK_HOSTS", default=[])]
 
@@ -76,6 +83,8 @@ DATABASES = {
         },
     }
 }
+if DATABASE_URL:
+    DATABASES["default"] = env.db_url_config(DATABASE_URL)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
