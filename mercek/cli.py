@@ -73,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     token.set_defaults(command=_token)
 
     _add_sharing_commands(commands, data)
+    _add_upkeep_commands(commands, data)
 
     rig = commands.add_parser("rig", parents=[data], help="run a tracker beside its hardware")
     _add_rig_options(rig)
@@ -81,6 +82,22 @@ def _parser() -> argparse.ArgumentParser:
     doctor = commands.add_parser("doctor", parents=[data], help="check this installation")
     doctor.set_defaults(command=_doctor)
     return parser
+
+
+def _add_upkeep_commands(commands: Any, data: argparse.ArgumentParser) -> None:
+    link = commands.add_parser("setup-link", parents=[data], help="print the first-start link")
+    link.set_defaults(command=lambda args: _upkeep().print_setup_link())
+
+    status = commands.add_parser("status", parents=[data], help="show workers, queue and disk")
+    status.add_argument("--json", action="store_true", help="print it for a program")
+    status.set_defaults(command=lambda args: _upkeep().print_status(args.json))
+
+
+def _upkeep() -> Any:
+    set_up_django()
+    from mercek import upkeep
+
+    return upkeep
 
 
 def _add_sharing_commands(commands: Any, data: argparse.ArgumentParser) -> None:

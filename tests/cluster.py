@@ -71,12 +71,12 @@ class Nginx(Service):
     def prepare(self):
         self.folder.chmod(0o755)  # started by root, nginx works as nobody
         self.certificate = self.folder / "fullchain.pem"
-        secure = " ssl" if self.tls else ""
+        listen = f"listen 127.0.0.1:{self.port}"
         servers = "".join(f"server 127.0.0.1:{port}\\1" for port in self.upstream_ports)
         changes = {
             r"server 127.0.0.1:8001(.*\n).*:8002.*\n": servers,
             "listen 80": f"listen 127.0.0.1:{self.plain_port}",
-            f"listen 443 ssl{'' if self.tls else ' http2'}": f"listen 127.0.0.1:{self.port}{secure}",
+            "listen 443( ssl http2)": listen + r"\1" * self.tls,
         }
         if self.tls:
             changes["/etc/ssl/mercek"] = str(self.folder)

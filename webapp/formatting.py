@@ -6,7 +6,10 @@ from typing import Any
 from django import template
 from django.utils.html import format_html, format_html_join
 
+from webapp.proxy import public_origin
+
 register = template.Library()
+register.filter(public_origin)
 
 
 @register.filter

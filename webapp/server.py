@@ -24,6 +24,7 @@ GRACE_S = 5  # for requests to end when the server stops
 
 _BODY = "mercek.body"
 _PIECE_BYTES = 2**16
+_DRAIN_POLL_S = 0.02
 _TOO_LARGE = json.dumps(
     {
         "detail": f"One request holds at most {limits.REQUEST_BYTES // limits.MB} MB. "
@@ -128,6 +129,7 @@ class PacedServer(server.Server):
     ) -> None:
         super().__init__(partial(_with_body, application), *args, **kwargs)
         self.listening = listening
+        self.ports: list[Any] = []
         self.failure: Exception | None = None
         http_protocol.WebRequest = CappedRequest  # Daphne's factory has no hook for this
 
@@ -152,9 +154,24 @@ class PacedServer(server.Server):
     def kill_all_applications(self) -> Any:
         """Daphne's own leaves Django's inner tasks pending, which can crash Python as it exits."""
         stopping.set()
-        return Deferred.fromFuture(asyncio.ensure_future(_end_other_tasks()))
+        return Deferred.fromFuture(asyncio.ensure_future(self._wind_down()))
+
+    async def _wind_down(self) -> None:
+        """Refuse new connections, which a proxy then takes elsewhere, and answer those begun."""
+        for port in self.ports:
+            port.stopListening()
+        for _ in range(round(GRACE_S / _DRAIN_POLL_S)):
+            await asyncio.sleep(_DRAIN_POLL_S)
+            if not any(
+                isinstance(protocol, CappedRequest) and not protocol.refused
+                for protocol, details in self.connections.items()
+                if "disconnected" not in details
+            ):
+                break
+        await _end_other_tasks()
 
     def listen_success(self, port: Any) -> None:
+        self.ports.append(port)
         self.listening(port.getHost().port)
 
     def listen_error(self, failure: Any) -> None:

@@ -9,10 +9,11 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django.urls import reverse
 
 from ml.core.errors import InputError
-from webapp.accounts.setup import setup_token
+from webapp import proxy
+from webapp.accounts.setup import setup_path
+from webapp.health import logs
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -35,17 +36,14 @@ def serve(host: str, port: int) -> None:
     from webapp.server import PacedServer
     from webapp.worker import Worker
 
+    proxy.refuse_tls_without_proxy()
     migrate()
     settings.ALLOWED_HOSTS += _names_for(host)
-    token = setup_token()
-    setup_path = token and reverse("setup", args=[token])
+    path = setup_path()
 
     def listening(port: int) -> None:
         url = f"http://{'127.0.0.1' if host in EVERY_ADDRESS else _in_url(host)}:{port}"
-        lines = [f"Mercek is at {url}/ with its data in {settings.DATA}. Ctrl-C stops it."]
-        if setup_path:
-            lines.append(f"Create the administrator with this one-time link:\n  {url}{setup_path}")
-        print("\n".join(lines), flush=True)
+        logs.greet(_greeting(url, path))
 
     server = PacedServer(
         application,
@@ -62,6 +60,16 @@ def serve(host: str, port: int) -> None:
     if server.failure:
         cause = getattr(server.failure, "socketError", server.failure)
         raise InputError(f"Cannot listen on {host} port {port}: {cause}. Choose another.")
+
+
+def _greeting(url: str, setup: str | None) -> str:
+    behind = f"behind {settings.PUBLIC_URL}/ " if settings.PUBLIC_URL else ""
+    text = f"Mercek is at {url}/ {behind}with its data in {settings.DATA}."
+    if settings.LOG_STYLE == "json":  # such logs are collected, and read by many
+        return f"{text} `mercek setup-link` gives the administrator's link." if setup else text
+    link = f"{settings.PUBLIC_URL or url}{setup}"
+    invitation = f"\nCreate the administrator with this one-time link:\n  {link}" if setup else ""
+    return f"{text} Ctrl-C stops it.{invitation}"
 
 
 def _names_for(host: str) -> list[str]:

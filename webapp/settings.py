@@ -1,6 +1,7 @@
 """Django's settings. Everything that an installation changes comes from `MERCEK_*` variables."""
 
 import os
+import re
 from datetime import timedelta
 from importlib.metadata import version
 from importlib.resources import files
@@ -11,7 +12,10 @@ import environ
 
 from ml.core import limits
 from ml.core.context import usable_cores
+from webapp import proxy
+from webapp.database.configuration import database_settings
 from webapp.datafolder import data_folder, prepare
+from webapp.health import logs
 
 env = environ.Env()
 
@@ -34,10 +38,25 @@ SECRET_KEY = os.environ.get("MERCEK_SECRET_KEY") or (DATA / "secret-key").read_t
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MERCEK_HOSTS", default=[])]
 
+PUBLIC_URL = proxy.read_origin(env.str("MERCEK_URL", default=""))
+PROXIES = proxy.read_networks(env.list("MERCEK_PROXIES", default=[]))
+if PUBLIC_URL:
+    SECURE_SSL_HOST = PUBLIC_URL.partition("://")[2]
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", SECURE_SSL_HOST))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]  # asked of each process directly
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Browsers' preload list takes whole domains, for good. That is for a domain's owner to ask.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+
 INSTALLED_APPS = [
     "webapp.jobs",  # first, so that its `runserver` wins
     "webapp.accounts",
     "webapp.crops",
+    "webapp.database",
     "webapp.datasets",
     "webapp.experiments",
     "webapp.integrations",
@@ -57,13 +76,16 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "webapp.health.visits.noting_request",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "webapp.headers.SafetyHeaders",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "webapp.rates.PageRate",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "axes.middleware.AxesMiddleware",
     "webapp.sharing.middleware.Storing",
@@ -72,19 +94,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "webapp.urls"
 ASGI_APPLICATION = "webapp.asgi.application"
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA / "mercek.sqlite3",
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL",
-        },
-    }
-}
-if DATABASE_URL:
-    DATABASES["default"] = env.db_url_config(DATABASE_URL)
+DATABASES = {"default": database_settings(DATABASE_URL, DATA)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
@@ -92,6 +102,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 FILE_UPLOAD_MAX_MEMORY_SIZE = limits.MB // 4
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_FIELD_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2 * limits.REQUEST_FILES
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.REQUEST_FILES
 
@@ -151,7 +162,8 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["webapp.rest.JsonBody"],
+    "DEFAULT_THROTTLE_CLASSES": ["webapp.rates.ApiRate"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "webapp.rest.AnyAccept",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "webapp.rest.Pages",
@@ -188,11 +200,5 @@ SPECTACULAR_SETTINGS = {
 }
 
 TIME_ZONE = "UTC"
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "WARNING"}, "django.request": {"level": "ERROR"}},
-}
+LOG_STYLE = env.str("MERCEK_LOG", default="") or "quiet"
+LOGGING = logs.configuration(LOG_STYLE)

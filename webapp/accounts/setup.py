@@ -1,5 +1,6 @@
 """The one-time link that creates the first administrator."""
 
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
 from webapp.accounts.models import User
@@ -10,3 +11,8 @@ def setup_token() -> str | None:
     if User.objects.exists():
         return None
     return salted_hmac("mercek.setup", "", algorithm="sha256").hexdigest()[:32]
+
+
+def setup_path() -> str | None:
+    token = setup_token()
+    return token and reverse("setup", args=[token])

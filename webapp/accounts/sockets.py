@@ -13,6 +13,7 @@ from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed
 
 from webapp.accounts.tokens import BearerToken
+from webapp.health.logs import current_visit
 
 Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
 
@@ -26,6 +27,8 @@ async def refuse(scope: dict[str, Any], receive: Any, send: Any) -> None:
 def signed_in_only(router: Application) -> Application:
     async def guard(scope: dict[str, Any], receive: Any, send: Any) -> None:
         user = await caller(scope)
+        if visit := current_visit.get():
+            visit.user = user
         await (router if user.is_active else refuse)(scope | {"user": user}, receive, send)
 
     return SessionMiddlewareStack(guard)
@@ -44,6 +47,15 @@ def bearer_token(scope: dict[str, Any]) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
+def _is_from_our_page(scope: dict[str, Any]) -> bool:
+    """The port counts too: a page on another port of this machine is sent the same cookies."""
+    origin = header(scope, "origin")
+    if settings.SECURE_SSL_REDIRECT and not origin.startswith("https://"):
+        return False
+    is_public = bool(origin) and origin == settings.PUBLIC_URL
+    return is_public or urlsplit(origin).netloc == header(scope, "host")
+
+
 async def caller(scope: dict[str, Any]) -> Any:
     """The bearer of a token, or the session's user if one of our own pages is calling."""
     if not has_known_host(scope):
@@ -54,8 +66,7 @@ async def caller(scope: dict[str, Any]) -> Any:
             return (await check(token.encode()))[0]
         except AuthenticationFailed:
             return AnonymousUser()
-    # The port counts too: a page on another port of this machine is sent the same cookies.
-    if urlsplit(header(scope, "origin")).netloc != header(scope, "host"):
+    if not _is_from_our_page(scope):
         return AnonymousUser()
     # A session remembers what it first read, so only a new one would show a logout.
     session = scope["session"]

@@ -14,6 +14,7 @@ from ml.formats.kinds import kind_of
 from ml.formats.spreadsheets import csv_bytes
 from webapp import store
 from webapp.experiments.models import Run
+from webapp.proxy import public_origin
 
 _CURL = 'curl -fsS -H "Authorization: Bearer $MERCEK_TOKEN"'
 
@@ -32,7 +33,7 @@ def commands(run: Run, request: HttpRequest) -> dict[str, str]:
         return {"command": "", "again": "", "submit": ""}
 
     def url(name: str, *args: Any) -> str:
-        return shlex.quote(request.build_absolute_uri(reverse(name, args=args)))
+        return shlex.quote(public_origin(request) + reverse(name, args=args))
 
     folder = f"run-{run.number}"
     files = {name: f"{folder}/{path}" for name, path in _setting_paths(run).items()}

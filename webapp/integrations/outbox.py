@@ -4,8 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from webapp.experiments.models import Run
@@ -20,7 +22,8 @@ def announce_end(runs: QuerySet[Run], state: str) -> None:
     webhooks = list(Webhook.objects.filter(active=True))
     if webhooks:
         for run in runs.select_for_update().values(*_TOLD):
-            post(webhooks, f"run.{state}", run | {"state": state})
+            page = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("run", args=[run["id"]])
+            post(webhooks, f"run.{state}", run | {"state": state} | ({"url": page} if page else {}))
 
 
 def post(webhooks: Sequence[Webhook], event: str, data: dict[str, Any]) -> list[Delivery]:

@@ -16,6 +16,7 @@ from ml.core import limits
 from webapp.accounts.api import MemberSerializer
 from webapp.accounts.guarded_api import ByProject, GuardedField, GuardedViewSet
 from webapp.accounts.models import Project, Role
+from webapp.proxy import public_origin
 from webapp.rest import validated
 from webapp.sharing import audit, invitations
 from webapp.sharing.models import AuditEntry, Invitation
@@ -37,7 +38,7 @@ class InvitationSerializer(serializers.ModelSerializer):
         request = self.context["request"]
         made: Any = invitations.invite(request.user, **validated_data)
         row, token = made
-        row.link = request.build_absolute_uri(reverse("join", args=[token]))
+        row.link = public_origin(request) + reverse("join", args=[token])
         return row
 
 
@@ -70,9 +71,14 @@ class Invitations(mixins.CreateModelMixin, mixins.DestroyModelMixin, GuardedView
 
 
 class AuditEntrySerializer(serializers.ModelSerializer):
+    address = serializers.CharField(
+        source="shown_address", help_text="Empty, except to its own user and to administrators."
+    )
+
     class Meta:
         model = AuditEntry
         fields = ["id", "created", "username", "project", "project_name", "action", "subject"]
+        fields += ["address"]
 
 
 class AuditFilters(ByProject):

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from webapp.accounts import access
 from webapp.accounts.models import Project
+from webapp.health.logs import client_address
 from webapp.sharing.models import AuditEntry
 
 
@@ -18,12 +19,18 @@ def record(user: Any, action: str, subject: object, project: Project | None = No
         project_name=project.name if project else "",
         action=action,
         subject=str(subject),
+        address=client_address(),
     )
 
 
 def readable(user: Any) -> QuerySet[AuditEntry]:
-    """Their projects' entries and their own. Administrators also read those about accounts."""
+    """Their projects' entries and their own. Administrators also read those about accounts.
+
+    `shown_address` is empty unless the entry is theirs or they are an administrator.
+    """
     theirs = Q(project__in=access.readable(Project, user).values("pk")) | Q(user=user)
     if user.is_superuser:
         theirs |= Q(project=None)
-    return AuditEntry.objects.filter(theirs).order_by("-created")
+    own_address = Case(When(user=user, then="address"), default=Value(""))
+    rows = AuditEntry.objects.filter(theirs).order_by("-created")
+    return rows.annotate(shown_address=F("address") if user.is_superuser else own_address)

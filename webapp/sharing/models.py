@@ -20,6 +20,7 @@ class AuditEntry(Record):
     project_name = models.CharField(max_length=200, blank=True)
     action = models.CharField(max_length=40, help_text="Such as dataset.delete or rig.stop.")
     subject = models.TextField()
+    address = models.CharField(max_length=45, blank=True, help_text="Where the request came from.")
 
     def __str__(self) -> str:
         return f"{self.action} {self.subject}"
