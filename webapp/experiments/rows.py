@@ -23,7 +23,7 @@ def completed(rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
     metrics: dict[str, dict[str, float]] = defaultdict(dict)
     scores = Metric.objects.filter(run__in=[row["id"] for row in rows])
     for run, name, value in scores.values_list(Cast("run", CharField()), "name", "value"):
-        metrics[run][name] = value
+        metrics[run.replace("-", "")][name] = value
     for row in rows:
         row["metrics"] = metrics[row["id"].hex]
         row["files"] = list(row.pop("outputs"))

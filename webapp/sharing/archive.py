@@ -9,7 +9,6 @@ from importlib.metadata import version
 from typing import IO, Any
 
 from django.conf import settings
-from django.db import connection, transaction
 from django.http import HttpResponseBase
 from django.utils.text import slugify
 
@@ -17,6 +16,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from webapp import downloads, store
 from webapp.accounts.models import Project, User
+from webapp.database.writing import one_moment
 from webapp.datasets.models import Item, Rejection
 from webapp.experiments.models import Run, TrainedModel
 from webapp.sharing.tables import Row, Table, belonging, keys, rows_of, write_row
@@ -91,7 +91,7 @@ def _write_rows(project: Project, file: IO[bytes]) -> set[str]:
     hashes: set[str] = set()
     lists: set[str] = set()
     found = {table: rows for table, rows in belonging(project).items() if is_carried(table)}
-    with _one_moment():
+    with one_moment():
         names = dict(User.objects.values_list("pk", "username"))
         writers = {table: _carrier(table, names) for table in found}
         for table, row in rows_of(found):
@@ -118,16 +118,3 @@ def _check_size(project: Project, hashes: set[str], rows_bytes: int) -> None:
             f"{limits.ARCHIVE_BYTES // limits.GB} GB, which no server would import. "
             "Copy the data folder instead."
         )
-
-
-@contextlib.contextmanager
-def _one_moment() -> Iterator[None]:
-    """A transaction that only reads. Our usual kind would keep every writer waiting."""
-    database: Any = connection
-    database.ensure_connection()
-    usual, database.transaction_mode = database.transaction_mode, None
-    try:
-        with transaction.atomic():
-            yield
-    finally:
-        database.transaction_mode = usual

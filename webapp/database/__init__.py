@@ -1,0 +1,1 @@
+"""SQLite and PostgreSQL, made to behave alike. docs/database.md gives the design."""

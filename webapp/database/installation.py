@@ -1,0 +1,77 @@
+"""Processes that share a database must share its secret key and its files too."""
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+
+from ml.core.errors import InputError
+from webapp.database.models import Installation
+
+MARK = "installation"  # the stored file that holds the installation's id
+
+_ADOPT = "stop every Mercek process and run `mercek adopt` with the new settings."
+
+
+def check() -> None:
+    """Refuse settings that do not go with the database. The first process to start sets them."""
+    row = Installation.objects.first()
+    if row is None or not row.key_proof:
+        row = _found()
+    if _mark() != str(row.id):
+        raise InputError(
+            f"This database's files are not in {_store()}. Give every process the same "
+            f"MERCEK_S3_BUCKET, or on one machine the same MERCEK_DATA. If you moved them, {_ADOPT}"
+        )
+    if settings.DATABASE_URL and row.key_proof != _key_proof():
+        raise InputError(
+            "MERCEK_SECRET_KEY is not the key that this database is used with. Give every process "
+            f"the same one. To change the key, {_ADOPT}"
+        )
+
+
+@transaction.atomic
+def adopt() -> None:
+    """Make this process's key and store the database's own. Any other store is refused from now."""
+    Installation.objects.all().delete()
+    _stamp(Installation.objects.create())
+
+
+def _found() -> Installation:
+    with transaction.atomic():  # the id comes first, so that a crash leaves no stranger's mark
+        row = Installation.objects.first() or Installation.objects.create()
+    with transaction.atomic():
+        row.refresh_from_db()
+        if not row.key_proof:
+            if _mark() not in (None, str(row.id)):
+                raise InputError(
+                    f"The files in {_store()} belong to another database, and this one would free "
+                    "them as unused. Name that database or an empty store, or move the "
+                    "installation with `mercek backup` and `mercek restore`."
+                )
+            _stamp(row)
+    return row
+
+
+def _stamp(row: Installation) -> None:
+    default_storage.save(MARK, ContentFile(str(row.id).encode()))
+    row.key_proof = _key_proof()
+    row.save()
+
+
+def _mark() -> str | None:
+    if not default_storage.exists(MARK):
+        return None
+    with default_storage.open(MARK) as file:
+        return file.read().decode(errors="replace")
+
+
+def _key_proof() -> str:
+    return salted_hmac("mercek.installation", "", algorithm="sha256").hexdigest()
+
+
+def _store() -> str:
+    return (
+        f"the bucket {settings.S3_BUCKET}" if settings.S3_BUCKET else f"{settings.DATA / 'files'}"
+    )
