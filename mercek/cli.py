@@ -42,7 +42,12 @@ def _parser() -> argparse.ArgumentParser:
     serve = commands.add_parser("serve", parents=[data], help="start the web server and a worker")
     serve.add_argument("--host", default="127.0.0.1", help="default: this machine only")
     serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    serve.add_argument("--no-worker", action="store_true", help="leave the jobs to `mercek worker`")
     serve.set_defaults(command=_serve)
+
+    worker = commands.add_parser("worker", parents=[data], help="start a worker alone")
+    _add_worker_options(worker)
+    worker.set_defaults(command=_worker)
 
     run = commands.add_parser("run", add_help=False, help="run an operation on local files")
     run.add_argument("operation", metavar="OPERATION", nargs="?")
@@ -147,6 +152,28 @@ def _add_sweep_options(run: argparse.ArgumentParser) -> None:
     add("--samples", metavar="N", type=int, default=0, help="draw N at random, not the whole grid")
     add("--sample-seed", metavar="N", type=int, default=0, help="decides which are drawn")
     add("--metric", metavar="NAME", default="", help="ranks them (default: the runs' first)")
+
+
+def _add_worker_options(worker: argparse.ArgumentParser) -> None:
+    add = worker.add_argument
+    add("--jobs", metavar="N", type=int, help="runs at once (default: one for 4 cores, at least 2)")
+    add("--threads", metavar="N", type=int, help="for each job (default: its share of the cores)")
+    add(
+        "--only",
+        metavar="PATTERN",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="take only these studies or operations, such as radar or '*.train'",
+    )
+    add("--gpu", metavar="N", type=int, help="use this GPU alone; the first is 0")
+
+
+def _worker(args: argparse.Namespace) -> None:
+    set_up_django()
+    from mercek.worker import work
+
+    work(args)
 
 
 def _add_rig_options(rig: argparse.ArgumentParser) -> None:
@@ -259,7 +286,7 @@ def _serve(args: argparse.Namespace) -> None:
     set_up_django()
     from webapp.serving import serve
 
-    serve(args.host, args.port)
+    serve(args.host, args.port, with_worker=not args.no_worker)
 
 
 def _token(args: argparse.Namespace) -> None:

@@ -28,7 +28,7 @@ def migrate() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, with_worker: bool = True) -> None:
     """Serve until interrupted. Port 0 takes any free one."""
     from daphne.endpoints import build_endpoint_description_strings
 
@@ -53,9 +53,10 @@ def serve(host: str, port: int) -> None:
         signal_handlers=threading.current_thread() is threading.main_thread(),
         server_name="mercek",
     )
-    worker = Worker()
-    worker.start()
-    atexit.register(worker.stop)
+    if with_worker:
+        worker = Worker()
+        worker.start()
+        atexit.register(worker.stop)
     server.run()
     if server.failure:
         cause = getattr(server.failure, "socketError", server.failure)

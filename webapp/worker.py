@@ -9,7 +9,7 @@ import shutil
 import socket
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -20,7 +20,7 @@ from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
-from ml.core.catalogue import studies
+from ml.core.catalogue import operations, studies
 from ml.core.context import usable_cores
 from webapp.datasets import reading, uploads
 from webapp.experiments import execution, queue
@@ -38,7 +38,10 @@ DEAD_AFTER = timedelta(seconds=45)  # longer than a write may wait for SQLite's 
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(
+        self, slots: int | None = None, threads: int | None = None, only: Sequence[str] = ()
+    ) -> None:
+        self.slots, self.operations = slots or settings.JOB_SLOTS, list(operations())
         self.id = uuid.uuid4()
         self.scratch = _scratch(self.id)
         self._stopping = threading.Event()
@@ -50,7 +53,7 @@ class Worker:
         duties = [(self._keep_house, HEARTBEAT_S), (self._read_uploads, POLL_S)]
         duties.append((courier.Courier().dispatch, courier.POLL_S))
         duties += [(self._import_one, 5 * POLL_S), (disk.finish_freeing, disk.RETRY_S)]
-        for duty in duties + [(self._do_one_run, POLL_S)] * settings.JOB_SLOTS:
+        for duty in duties + [(self._do_one_run, POLL_S)] * self.slots:
             self._threads.append(threading.Thread(target=self._repeat, args=duty, daemon=True))
             self._threads[-1].start()
 

@@ -51,7 +51,8 @@ def test_every_table_and_field_of_a_project_is_carried_or_left_out_on_purpose(db
     assert outside == {  # these belong to the server
         *("accounts.user", "accounts.user_groups", "accounts.user_user_permissions"),
         *("integrations.receipt", "integrations.webhook", "integrations.delivery"),
-        *("jobs.workerrecord", "sharing.auditentry", "sharing.import"),
+        *("jobs.workerrecord", "jobs.spread", "jobs.batch"),
+        *("sharing.auditentry", "sharing.import"),
     }
     may_name_files = set()
     for table in within:

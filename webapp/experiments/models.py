@@ -73,6 +73,7 @@ class Run(Guarded, Claimable):
     selected = models.BooleanField(default=False, help_text="It won a sweep, which flatters it.")
 
     state = models.CharField(max_length=10, choices=RunState, default=RunState.QUEUED)
+    turn = models.PositiveIntegerField(default=0, help_text="Counts a sweep's runs; else 0.")
     started = models.DateTimeField(null=True)
     finished = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
@@ -86,7 +87,11 @@ class Run(Guarded, Claimable):
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "number", name="one_run_of_a_number")]
-        indexes = [models.Index(fields=["state", "created"])]
+        indexes = [
+            models.Index(fields=["state", "operation", "user"]),
+            models.Index(fields=["state", "user", "turn", "created"]),
+            models.Index(fields=["started"]),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.number}"
