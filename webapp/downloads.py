@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import AsyncIterator, Mapping
 from typing import IO, Any
 
-from django.core.files.storage import default_storage
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -23,7 +22,7 @@ def download(request: HttpRequest, sha256: str, name: str) -> HttpResponseBase:
     `webapp.server` holds it back while the client is slow.
     """
     key, etag = store.blob_key(sha256), f'"{sha256}"'
-    size = default_storage.size(key)
+    size = store.size(key)
     asked = None
     if request.headers.get("If-Range", etag) == etag:
         asked = _asked_range(request.headers.get("Range", ""), size)
@@ -58,8 +57,9 @@ def _asked_range(header: str, size: int) -> range | None:
 
 
 async def _chunks(key: str, span: range) -> AsyncIterator[bytes]:
-    with await asyncio.to_thread(default_storage.open, key) as file:
-        file.seek(span.start)
+    if not span:
+        return
+    with await asyncio.to_thread(store.stream, key, span) as file:
         for start in span[:: limits.MB]:
             yield await asyncio.to_thread(file.read, min(limits.MB, span.stop - start))
 
@@ -69,6 +69,8 @@ def archive(hashes: Mapping[str, str | bytes | IO[bytes]], name: str) -> HttpRes
 
     Bytes may stand for a hash, and so may an open file, which is then closed.
     """
+    if first := next((one for one in hashes.values() if isinstance(one, str)), None):
+        store.size(store.blob_key(first))  # once the answer has begun, it cannot tell of an outage
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return StreamingHttpResponse(_zipped(hashes), "application/octet-stream", headers=headers)
 
@@ -97,7 +99,7 @@ async def _zipped(hashes: Mapping[str, str | bytes | IO[bytes]]) -> AsyncIterato
                 continue
             source: Any = sha256
             if isinstance(sha256, str):
-                source = await asyncio.to_thread(default_storage.open, store.blob_key(sha256))
+                source = await asyncio.to_thread(store.stream, store.blob_key(sha256))
             with source, packed.open(name, "w", force_zip64=True) as member:
                 while chunk := await asyncio.to_thread(source.read, limits.MB):
                     member.write(chunk)
@@ -114,7 +116,7 @@ def attachment(name: str, content: bytes) -> HttpResponse:
 def thumbnail(sha256: str) -> HttpResponse:
     """A small JPEG of our own making, so it may be shown inline."""
     try:
-        with default_storage.open(store.thumbnail_key(sha256)) as file:
+        with store.stream(store.thumbnail_key(sha256)) as file:
             content = file.read()
     except FileNotFoundError as error:
         raise Http404("This file has no picture.") from error

@@ -16,6 +16,7 @@ from webapp import proxy
 from webapp.database.configuration import database_settings
 from webapp.datafolder import data_folder, prepare
 from webapp.health import logs
+from webapp.storage.configuration import storage_settings
 
 env = environ.Env()
 
@@ -23,6 +24,8 @@ DATA = data_folder()
 prepare(DATA)
 SCRATCH = DATA / "scratch"
 FEATURE_CACHE = DATA / "cache"
+COPIES_BYTES = int(env.float("MERCEK_COPIES_GB", default=20) * limits.GB)
+DISK_RESERVE_BYTES = env.int("MERCEK_RESERVE_MB", default=32) * limits.MB
 # Two at least, so that a short job does not wait behind a long one.
 JOB_SLOTS = env.int("MERCEK_JOBS", default=max(2, usable_cores() // 4))
 # How long a simulated rig outlasts its last viewer.
@@ -55,6 +58,7 @@ if PUBLIC_URL.startswith("https:"):
 INSTALLED_APPS = [
     "webapp.jobs",  # first, so that its `runserver` wins
     "webapp.accounts",
+    "webapp.backup",
     "webapp.crops",
     "webapp.database",
     "webapp.datasets",
@@ -64,6 +68,7 @@ INSTALLED_APPS = [
     "webapp.radar",
     "webapp.rigs",
     "webapp.sharing",
+    "webapp.storage",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -98,7 +103,7 @@ DATABASES = {"default": database_settings(DATABASE_URL, DATA)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": {"BACKEND": "webapp.store.AtomicStorage", "OPTIONS": {"location": DATA / "files"}},
+    "default": storage_settings(S3_BUCKET, S3_ENDPOINT, DATA),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 FILE_UPLOAD_MAX_MEMORY_SIZE = limits.MB // 4

@@ -1,45 +1,39 @@
-"""Files, each stored once under its SHA-256."""
+"""Files, each stored once under its SHA-256, in a folder or a bucket."""
 
 import contextlib
 import hashlib
 import io
 import json
-import os
-import shutil
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import psutil
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
 
 from ml.core.items import Item, file_sha256
+from webapp.storage import copies, leases
+from webapp.storage.faults import NoRoom, StorageFault
+from webapp.storage.models import Doomed
+
+PARTS = "parts/"
+
+backend: Any = default_storage  # a FolderStorage or a BucketStorage
 
 
-class AtomicStorage(FileSystemStorage):
-    """A saved file is whole and on the disk, or it is absent."""
+@dataclass
+class Work:
+    lease: str | None
+    has_stored: bool = False
 
-    def get_available_name(self, name: str, max_length: int | None = None) -> str:
-        return name  # a name stands for its content, so a second writer may replace the first
 
-    def _save(self, name: str, content: File) -> str:
-        target = Path(self.path(name))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
-            try:
-                shutil.copyfileobj(content, file)
-                file.flush()
-                os.fsync(file.fileno())
-            except BaseException:
-                Path(file.name).unlink()
-                raise
-        Path(file.name).replace(target)
-        return name
+own_work: ContextVar[tuple[Work, ...]] = ContextVar("own_work", default=())
 
 
 def blob_key(sha256: str) -> str:
@@ -50,66 +44,67 @@ def thumbnail_key(sha256: str) -> str:
     return f"thumbnails/{sha256[:2]}/{sha256}.jpg"
 
 
+@contextlib.contextmanager
+def storing() -> Iterator[None]:
+    """Wrap work that stores or looks up files, and then commits the rows that name them.
+
+    None of those is freed before it ends. Begin it outside the transaction.
+    """
+    with contextlib.ExitStack() as stack:
+        name = None
+        with contextlib.suppress(OSError):  # a full disk must not refuse a rig's Stop, or emptying
+            name = stack.enter_context(leases.lease(leases.STORING))
+        before = own_work.set((*own_work.get(), Work(name)))
+        try:
+            yield
+        finally:
+            own_work.reset(before)
+
+
+@contextlib.contextmanager
+def holding() -> Iterator[None]:
+    """No process removes a stored file meanwhile. Begin it before reading the rows."""
+    with contextlib.ExitStack() as stack:
+        migrated = Doomed._meta.db_table in connection.introspection.table_names()
+        if migrated or connection.vendor == "sqlite":
+            stack.enter_context(leases.lease(leases.HOLDING))
+        if migrated and Doomed.objects.exists():
+            with transaction.atomic():  # waits for a batch that is being removed just now
+                pass
+        yield
+
+
 def put(key: str, content: IO[bytes]) -> None:
     if not renew_key(key):
-        default_storage.save(key, content)
+        backend.save(key, content)
 
 
 def renew_key(key: str) -> bool:
     """Say that a file is wanted now, so that it is not freed. False if it is absent."""
-    try:
-        os.utime(default_storage.path(key))
-    except FileNotFoundError:
-        return False
-    return True
+    _spare([key])
+    return backend.exists(key)
 
 
 def renew(hashes: Iterable[str]) -> None:
-    for sha256 in hashes:
-        renew_key(blob_key(sha256))
+    _spare(key(sha256) for sha256 in hashes for key in (blob_key, thumbnail_key))
 
 
-@contextlib.contextmanager
-def storing() -> Iterator[None]:
-    """Wrap work that stores files and then commits the rows that name them.
-
-    Nothing that is stored or renewed after it began is freed before it ends.
-    """
-    marker = settings.SCRATCH / f"storing-{os.getpid()}-{uuid.uuid4().hex}"
-    with contextlib.suppress(OSError):  # a full disk must not refuse a rig's Stop, or emptying
-        marker.touch()
-    try:
-        yield
-    finally:
-        marker.unlink(missing_ok=True)
-
-
-def oldest_storing_ns() -> int:
-    """When the oldest work under way began, or else now, by the clock that stamps the files."""
-    os.utime(settings.SCRATCH)
-    times = [settings.SCRATCH.stat().st_mtime_ns]
-    for marker in settings.SCRATCH.glob("storing-*"):
-        with contextlib.suppress(FileNotFoundError):
-            began = marker.stat()
-            if _has_run_since(int(marker.name.split("-")[1]), began.st_mtime):
-                times.append(began.st_mtime_ns)
-            else:
-                marker.unlink()
-    return min(times)
-
-
-def _has_run_since(pid: int, time_s: float) -> bool:
-    try:  # a number is used again, and a start is known only roughly
-        return psutil.Process(pid).create_time() < time_s + 60
-    except psutil.Error:
-        return False
+def _spare(wanted: Iterable[str]) -> None:
+    """If one is being removed just now, this waits for that, so that it is then seen as absent."""
+    for work in own_work.get()[-1:]:
+        if work.lease is None:
+            raise NoRoom
+        work.has_stored = True
+    if Doomed.objects.exists():
+        wanted = list(wanted)
+        for start in range(0, len(wanted), 500):
+            Doomed.objects.filter(key__in=wanted[start : start + 500]).delete()
 
 
 def move_in(path: Path, sha256: str) -> None:
-    """Store a scratch file that is on the disk and has that hash, without copying it."""
+    """Store a scratch file that is on the disk and has that hash, if possible without a copy."""
     if not renew_key(blob_key(sha256)):
-        local_path(sha256).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(path, local_path(sha256))
+        backend.take(blob_key(sha256), path)
 
 
 def keep_file(path: Path, sha256: str | None = None) -> str:
@@ -131,8 +126,45 @@ def keep_text(text: str) -> str:
     return sha256
 
 
+def keep_part(part: IO[bytes], size: int) -> str:
+    """Store a piece of an upload, and return its key."""
+    content = File(part)
+    content.size = size
+    return backend.save(f"{PARTS}{uuid.uuid4()}", content)
+
+
+def drop_parts(keys: Iterable[str]) -> None:
+    """Once no row names them. What cannot go now is swept up later.
+
+    An upload that was made from a run's output names that stored file, which stays.
+    """
+    parts = [key for key in keys if key.startswith(PARTS)]
+    if parts and not leases.is_held():
+        with contextlib.suppress(StorageFault):
+            for start in range(0, len(parts), 1000):
+                backend.delete_all(parts[start : start + 1000])
+
+
+def keys(prefix: str = "") -> Iterator[str]:
+    """Of all stored files whose key begins so, in no set order."""
+    return (key for key, _ in backend.sizes(prefix))
+
+
+def size(key: str) -> int:
+    return backend.size(key)
+
+
+def stream(key: str, span: range | None = None) -> IO[bytes]:
+    """Open a file to read it once through, or that span of it, with no local copy."""
+    return backend.stream(key, span)
+
+
 def local_path(sha256: str) -> Path:
-    return Path(default_storage.path(blob_key(sha256)))
+    """The file on this machine. Open it soon, or ask within `copies.pinning()`."""
+    key = blob_key(sha256)
+    if settings.S3_BUCKET:
+        return copies.path_of(sha256, partial(size, key), partial(stream, key))
+    return Path(backend.path(key))
 
 
 def read_json(sha256: str) -> Any:

@@ -23,3 +23,12 @@ def naming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}", error.field) from error
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and each one that led to it."""
+    seen: set[int] = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

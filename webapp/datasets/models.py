@@ -3,13 +3,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.db import models, transaction
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from ml.core import limits
 from ml.formats.kinds import SIDE, stem_key
+from webapp import store
 from webapp.accounts.models import Guarded, Project, User
 from webapp.jobs.models import Claimable
 
@@ -248,10 +248,7 @@ class Upload(InDataset, Claimable):
 
 
 def delete_parts(keys: Iterable[str]) -> None:
-    """An upload that was made from a run's output names that stored file, which stays."""
-    for key in keys:
-        if key.startswith("parts/"):
-            default_storage.delete(key)
+    store.drop_parts(keys)
 
 
 @receiver(post_delete, sender=Upload)

@@ -1,14 +1,12 @@
 """Receiving a file in parts, so that a broken transfer goes on where it stopped."""
 
 import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
-from django.core.files.storage import default_storage
-from django.db import DatabaseError
+from django.db import IntegrityError
 from django.utils import timezone
 
 from ml.core import limits
@@ -17,6 +15,7 @@ from ml.formats.kinds import clean_name, is_litter
 from webapp import store
 from webapp.datasets.models import Dataset, Upload, UploadState, delete_parts
 from webapp.rest import Conflict
+from webapp.storage import room
 
 REMEMBERED = timedelta(days=7)
 
@@ -42,7 +41,7 @@ def append(upload: Any, offset: int, size: int, part: IO[bytes]) -> None:
     if not size or end > upload.size:
         raise InputError(f"{upload.name} has {upload.size} bytes; this part is {offset} to {end}.")
     if offset == upload.received:
-        key = _keep_part(part)
+        key = store.keep_part(part, size)
         state = UploadState.QUEUED if end == upload.size else UploadState.RECEIVING
         unchanged = type(upload).objects.filter(pk=upload.pk, received=offset)
         if unchanged.update(received=end, parts=[*upload.parts, key], state=state):
@@ -59,12 +58,13 @@ def receive(dataset: Dataset, user: Any, names: Sequence[str], files: Sequence[A
         if is_litter(name):
             continue
         try:
-            rows.append(_whole(dataset, user, clean_name(name), file.size, _keep_part(file)))
+            cleaned = clean_name(name)
+            rows.append(_whole(dataset, user, cleaned, file.size, store.keep_part(file, file.size)))
         except InputError as error:
             dataset.reject(ascii(name)[: limits.NAME_CHARS], str(error))
     try:
         Upload.objects.bulk_create(rows)
-    except DatabaseError:  # such as when the dataset was deleted meanwhile
+    except IntegrityError:  # such as when the dataset was deleted meanwhile
         delete_parts(row.parts[0] for row in rows)
         raise
 
@@ -82,14 +82,11 @@ def _whole(dataset: Dataset, user: Any, name: str, size: int, key: str) -> Uploa
     return Upload(dataset=dataset, user=user, name=name, **arrived)
 
 
-def _keep_part(part: IO[bytes]) -> str:
-    return default_storage.save(f"parts/{uuid.uuid4()}", part)
-
-
 def assemble(upload: Any, path: Path) -> None:
+    room.require(upload.size, path)
     with path.open("wb") as whole:
         for key in upload.parts:
-            with default_storage.open(key) as part:
+            with store.stream(key) as part:
                 shutil.copyfileobj(part, whole, limits.MB)
 
 

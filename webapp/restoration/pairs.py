@@ -50,7 +50,7 @@ def dataset_files(run: Run) -> dict[str, dict[str, Any]]:
     hashes = {name: picture.sha256 for name, picture in pictures.items()}
     hashes |= {"labels.csv": store.keep_text(labels)} if labels else {}
     return {
-        name: {"sha256": sha256, "size": store.local_path(sha256).stat().st_size}
+        name: {"sha256": sha256, "size": store.size(store.blob_key(sha256))}
         for name, sha256 in hashes.items()
     }
 

@@ -111,7 +111,7 @@ def _carrier(table: Table, usernames: dict[Any, str]) -> Callable[[Row], Row]:
 
 
 def _check_size(project: Project, hashes: set[str], rows_bytes: int) -> None:
-    size = rows_bytes + sum(store.local_path(sha256).stat().st_size for sha256 in hashes)
+    size = rows_bytes + sum(map(store.size, map(store.blob_key, hashes)))
     if len(hashes) + 2 > limits.ARCHIVE_MEMBERS or size > limits.ARCHIVE_BYTES:
         raise InputError(
             f"{project} has over {limits.ARCHIVE_MEMBERS:,} files or "

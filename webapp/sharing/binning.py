@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from webapp.datasets.models import Dataset, Upload
 from webapp.experiments.models import UNFINISHED, Run, RunState, TrainedModel
 from webapp.integrations import outbox
 from webapp.rest import Conflict
-from webapp.sharing import audit, disk
+from webapp.sharing import audit, disk, named
 from webapp.sharing.models import Binned, CutLink, Invitation
 from webapp.sharing.tables import (
     Row,
@@ -31,6 +31,7 @@ from webapp.sharing.tables import (
     tables,
     write_row,
 )
+from webapp.storage import room
 
 BINNED = (Project, Dataset, Run, TrainedModel)
 # Nobody could see or revoke a token or a link while it lay in the bin.
@@ -46,6 +47,7 @@ def readable(user: Any) -> QuerySet[Binned]:
 
 # Django first collects what goes with the row, so nothing may be added in between.
 @transaction.atomic
+@room.spending_reserve()
 def delete(user: Any, row: Any) -> None:
     """Delete it and log that. A project, dataset, run or model goes to the bin."""
     project, kind = getattr(row, "project", row), row._meta.verbose_name
@@ -61,7 +63,7 @@ def _keep(user: Any, row: Any, project: Project | None) -> None:
         raise Conflict(f"{row} has been deleted already.")
     if Run in found:
         outbox.announce_end(found[Run].filter(state__in=UNFINISHED), RunState.CANCELLED)
-    hashes = disk.mentioned(found)
+    hashes = named.mentioned(found)
     with tempfile.TemporaryDirectory(dir=settings.SCRATCH) as folder:
         path = Path(folder, "rows")
         with path.open("wb") as file:
@@ -75,7 +77,7 @@ def _keep(user: Any, row: Any, project: Project | None) -> None:
     else:
         binned.owners.set(row.members.filter(role=Role.OWNER).values_list("user", flat=True))
     # Work that is under way may have read these rows, and be about to name their files.
-    transaction.on_commit(partial(store.renew, hashes))
+    store.renew(hashes)
 
 
 def _links_into(found: Mapping[Table, QuerySet], project: Project) -> Iterator[CutLink]:
@@ -90,6 +92,7 @@ def _links_into(found: Mapping[Table, QuerySet], project: Project) -> Iterator[C
 
 
 @transaction.atomic
+@room.spending_reserve()
 def restore(user: Any, binned: Binned) -> None:
     """Put it back under the same ids, and tie its relations again."""
     if not Binned.objects.filter(pk=binned.pk).delete()[0]:

@@ -1,110 +1,149 @@
-"""Freeing the disk of whatever no row needs.
+"""Freeing whatever no row needs, safely beside work on any machine.
 
-Work stores a file before it commits the row that names it. So such work is announced with
-`store.storing()`, storing renews a file's time, and a file is spared if its time is later than the
-start of any work that is under way. The worker comes back for those.
+A round dooms the files that no row names, waits for all work that had begun by then, looks at the
+rows again, and removes what is still doomed and unnamed. Work that begins later spares a file
+before it relies on it. Removing and sparing are transactions, so one of them comes first.
 """
 
 import contextlib
-import re
-import shutil
-import threading
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 
 from django.conf import settings
-from django.core.files.storage import default_storage
-from django.db.models import JSONField, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
 
 from webapp import store
-from webapp.datasets.models import Dataset
-from webapp.experiments.models import Event, Run
-from webapp.sharing.models import Binned
-from webapp.sharing.tables import Table, tables
+from webapp.sharing import named
+from webapp.sharing.named import HASH
+from webapp.storage import copies, leases, marks, room
+from webapp.storage.models import Doomed, Freeing
 
-HASH = re.compile("[0-9a-f]{64}")
-LISTS = {Run: "inputs", Binned: "files"}  # fields that name a stored list of further hashes
-NAME_NO_FILES = (Dataset, Event)
 RETRY_S = 10
+SWEEP_S = 3600
+PATIENCE_S = 2  # for other work to end, before the rest is left to a worker
+BATCH = 200  # other writers wait while a batch is removed
 
-_one_at_a_time = threading.Lock()
-
-
-def mentioned(found: Mapping[Table, QuerySet]) -> set[str]:
-    """Whatever looks like a hash in those rows, so that a new field is heeded without a word."""
-    hashes: set[str] = set()
-    for table, rows in found.items():
-        for field in () if table in NAME_NO_FILES else table._meta.concrete_fields:
-            if isinstance(field, JSONField) or field.max_length == 64:
-                texts = rows.order_by().values_list(Cast(field.name, TextField()), flat=True)
-                named = {one for text in texts.iterator() for one in HASH.findall(text or "")}
-                hashes |= named
-                for listing in named if LISTS.get(table) == field.name else ():
-                    with contextlib.suppress(FileNotFoundError):  # freed since, with its row
-                        hashes.update(HASH.findall(store.local_path(listing).read_text("utf-8")))
-    return hashes
+_BY_HASH = ("blobs/", "thumbnails/")
+_sweep_at = 0.0
 
 
 def free() -> int:
-    """Remove unneeded files, with their thumbnails, tiles and features. Returns the bytes freed."""
-    with _one_at_a_time:
-        _unfinished().touch()
-        horizon_ns = store.oldest_storing_ns()
-        # The bin is read before and after, since rows may move in or out meanwhile.
-        needed: set[str] = set()
-        for some in ([Binned], tables().values(), [Binned]):
-            needed |= mentioned({table: table._base_manager.all() for table in some})
-        files = Path(default_storage.path(""))
-        stored = _unneeded([*files.glob("blobs/*/*"), *files.glob("thumbnails/*/*")], needed)
-        sizes = [_remove_unless_renewed(path, horizon_ns) for path in stored]
-        # Features that are kept by a hash of several things cannot be traced to a file. They
-        # go too, and are computed again when wanted.
-        cached = _unneeded(settings.FEATURE_CACHE.glob("*/*/*"), needed) if any(sizes) else []
-        freed = sum(filter(None, sizes)) + sum(_remove(path, horizon_ns) for path in cached)
-        if None not in sizes:
-            _unfinished().unlink(missing_ok=True)
-        return freed
+    """Remove unneeded files, with their thumbnails, tiles and features.
+
+    Returns their bytes, with those that a worker will remove once other work has ended.
+    """
+    freeing = _doom((*_BY_HASH, store.PARTS))
+    if freeing is None:
+        return 0
+    own = store.own_work.get()
+    idle = {work.lease for work in own[-1:] if not work.has_stored}
+    _note_work(freeing, but=idle)
+    others = set(freeing.waits_for or ()) - {work.lease for work in own}
+    deadline = time.monotonic() + PATIENCE_S
+    while others & leases.under_way() and time.monotonic() < deadline and not leases.is_held():
+        time.sleep(0.05)
+    return _finish(freeing) + (freeing.doomed.aggregate(sum=Sum("size"))["sum"] or 0) + _forget()
 
 
 def finish_freeing() -> None:
-    if _unfinished().exists():
-        free()
+    """A worker's duty: go on with rounds that had to wait, and sweep up parts that no row names."""
+    global _sweep_at
+    leases.end_abandoned()
+    if time.monotonic() >= _sweep_at:
+        _doom([store.PARTS])
+        _sweep_at = time.monotonic() + SWEEP_S
+        store.backend.drop_drafts()
+    for freeing in Freeing.objects.filter(finished=None):
+        if freeing.waits_for is None:
+            _note_work(freeing)
+        _finish(freeing)
 
 
-def _unfinished() -> Path:
-    return settings.DATA / "freeing"
+def tidy_machine() -> None:
+    """Every process's duty, for its own data folder."""
+    room.make_way()
+    copies.trim()
+    room.keep_reserve()
+    _forget()
 
 
-def _unneeded(paths: Iterable[Path], needed: set[str]) -> list[Path]:
-    """A file that is being written has no hash in its name yet."""
-    return [path for path in paths if not needed.issuperset(HASH.findall(path.name))]
+def _is_needed(keys: Iterable[str]) -> Callable[[str], bool]:
+    """By the rows as they are now."""
+    parts = named.parts()
+    hashes = named.hashes() if any(key.startswith(_BY_HASH) for key in keys) else set()
+    return lambda key: (
+        key in parts if key.startswith(store.PARTS) else hashes.issuperset(HASH.findall(key))
+    )
 
 
-def _remove_unless_renewed(path: Path, horizon_ns: int) -> int | None:
-    """Once it is moved aside, a writer either has renewed it already or will store it anew."""
-    aside = path.with_name(f"{path.name}.freed")
-    try:
-        if path.stat().st_mtime_ns >= horizon_ns:
-            return None
-        path.replace(aside)
-    except FileNotFoundError:
-        return 0
-    if aside.stat().st_mtime_ns >= horizon_ns:
-        aside.replace(path)
+def _doom(prefixes: Iterable[str]) -> Freeing | None:
+    sizes = {key: size for prefix in prefixes for key, size in store.backend.sizes(prefix)}
+    is_needed = _is_needed(sizes)
+    if not (keys := [key for key in sizes if not is_needed(key)]):
         return None
-    return _remove(aside, horizon_ns)
+    with transaction.atomic():
+        freeing = Freeing.objects.create(has_blobs=any(key.startswith(_BY_HASH) for key in keys))
+        rows = (Doomed(key=key, size=sizes[key], freeing=freeing) for key in keys)
+        Doomed.objects.bulk_create(rows, BATCH, ignore_conflicts=True)
+    return freeing
 
 
-def _remove(path: Path, horizon_ns: int) -> int:
+def _note_work(freeing: Freeing, but: Iterable[str | None] = ()) -> None:
+    """Only after the dooming is committed: work that is not on this list is sure to see that."""
+    freeing.waits_for = sorted(leases.under_way().difference(but))
+    Freeing.objects.filter(pk=freeing.pk).update(waits_for=freeing.waits_for)
+
+
+def _finish(freeing: Freeing) -> int:
+    if leases.under_way().intersection(freeing.waits_for) or leases.is_held():
+        return 0
+    keys = list(freeing.doomed.values_list("key", flat=True))
+    is_needed, freed = _is_needed(keys), 0
+    unneeded = (key for key in keys if not is_needed(key))
+    while batch := list(islice(unneeded, BATCH)):
+        store.backend.exists(batch[0])  # so that an outage shows before any writer is kept waiting
+        with transaction.atomic():
+            if leases.is_held():
+                return freed
+            doomed = freeing.doomed.filter(key__in=batch)
+            if sizes := dict(doomed.values_list("key", "size")):
+                store.backend.delete_all(list(sizes))
+                doomed.delete()
+        freed += sum(sizes.values())
+    with transaction.atomic():
+        freeing.doomed.all().delete()
+        this = Freeing.objects.filter(pk=freeing.pk)
+        if freeing.has_blobs:
+            if this.update(finished=timezone.now()):
+                Freeing.objects.exclude(finished=None).exclude(pk=freeing.pk).delete()
+        else:
+            this.delete()
+    return freed
+
+
+def _forget() -> int:
+    """Remove this machine's copies, tiles and features of freed files, once for each round."""
+    last = Freeing.objects.exclude(finished=None).values_list("pk", "finished").first()
+    seen = settings.FEATURE_CACHE / "freed"
+    if last is None or (seen.exists() and seen.read_text() == str(last)):
+        return 0
+    cached = [*copies.every(), *settings.FEATURE_CACHE.glob("*/*/*")]
+    needed = named.hashes() if cached else set()
+    # Features that are kept by a hash of several things cannot be traced to a file. They go too,
+    # and are computed again when wanted. A file that is being written has no hash in its name yet.
+    freed = sum(_remove(path) for path in cached if not needed.issuperset(HASH.findall(path.name)))
+    with contextlib.suppress(OSError):
+        seen.write_text(str(last))
+    return freed
+
+
+def _remove(path: Path) -> int:
     size = 0
     with contextlib.suppress(FileNotFoundError):
-        if path.stat().st_mtime_ns >= horizon_ns:  # such as the tiles of a new upload
-            return 0
-        if path.is_dir():
-            size = sum(file.stat().st_size for file in path.iterdir())
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            size = path.stat().st_size
-            path.unlink()
-    return size
+        size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+    marks.remove(path)
+    return 0 if path.is_relative_to(copies.folder()) else size  # the original is counted

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import io
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from django.db.models import Max
 from ml.core import items, limits
 from ml.core.catalogue import file_kinds
 from ml.core.errors import InputError
+from ml.core.jsontext import parse_json
 from ml.formats.archives import Member as Packed
 from ml.formats.archives import members
 from ml.formats.kinds import kind_of
@@ -26,7 +26,7 @@ from webapp.datasets.models import Item
 from webapp.sharing import audit
 from webapp.sharing.archive import FILES, FORMAT, MANIFEST, ROWS
 from webapp.sharing.checking import Checker
-from webapp.sharing.disk import HASH
+from webapp.sharing.named import HASH
 from webapp.sharing.tables import insert
 
 _WRONG = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
@@ -83,7 +83,7 @@ def _refusing(name: str) -> Iterator[None]:
 
 def _read_manifest(name: str, member: Packed) -> dict[str, Any]:
     with member.open() as file:
-        manifest = json.loads(file.read(limits.MB))
+        manifest = parse_json(file.read(limits.MANIFEST_BYTES))
     if manifest["mercek_project"] > FORMAT:
         raise InputError(
             f"{name} is from a newer Mercek: its format is {manifest['mercek_project']}, and this "

@@ -1,0 +1,1 @@
+"""What lies behind `webapp.store`: a folder or a bucket, local copies, leases and disk room."""

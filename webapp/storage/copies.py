@@ -1,0 +1,120 @@
+"""This machine's copies of the bucket's files, by hash."""
+
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+
+from ml.core import limits
+from webapp.storage import marks, room
+from webapp.storage.faults import StorageFault
+
+# A caller that pins nothing has this long to open the path that it was given.
+GRACE_S = 30
+
+_pins: list[Path] = []  # for the whole process, since a job reads from several threads
+_untrimmed_bytes = 0
+
+
+class Damaged(StorageFault):
+    """It is no use waiting for this one to pass."""
+
+    status = 500
+
+    @classmethod
+    def of(cls, sha256: str) -> "Damaged":
+        return cls(
+            f"The stored file {sha256} is damaged: its bytes have another hash. "
+            "Ask the administrator to put it back from a backup."
+        )
+
+
+def folder() -> Path:
+    return settings.DATA / "copies"
+
+
+def _in_use() -> Path:
+    folder().mkdir(mode=0o700, exist_ok=True)
+    return folder() / "in-use"
+
+
+def path_of(sha256: str, size: Callable[[], int], stream: Callable[[], IO[bytes]]) -> Path:
+    """The copy, fetched if need be. While `pinning`, a second name for it that stays."""
+    copy = folder() / sha256[:2] / sha256
+    pin = _pins[-1] / sha256 if _pins else None
+    while not (pin and pin.exists()):
+        try:
+            os.utime(copy)
+            if pin is None:
+                return copy
+            with contextlib.suppress(FileExistsError):
+                pin.parent.mkdir(exist_ok=True)
+                os.link(copy, pin)
+        except FileNotFoundError:
+            _fetch(copy, size(), stream)
+    return pin
+
+
+@contextlib.contextmanager
+def pinning() -> Iterator[None]:
+    """Keep every copy that this process asks for until the end. For one piece of work at a time."""
+    if not settings.S3_BUCKET:
+        yield
+        return
+    with marks.own_name(_in_use()) as pins:
+        _pins.append(pins)
+        try:
+            yield
+        finally:
+            _pins.pop()
+
+
+def _fetch(copy: Path, size: int, stream: Callable[[], IO[bytes]]) -> None:
+    global _untrimmed_bytes
+    _untrimmed_bytes += size
+    # Trimming looks at every copy, so not for each of many small files.
+    if _untrimmed_bytes > settings.COPIES_BYTES // 20 or not room.has_room(size):
+        _untrimmed_bytes = 0
+        trim(size)
+    room.require(size)
+    digest = hashlib.sha256()
+    with marks.own_name(_in_use()) as draft:
+        with stream() as source, draft.open("wb") as file:
+            while piece := source.read(limits.MB):
+                digest.update(piece)
+                file.write(piece)
+            file.flush()
+            os.fsync(file.fileno())  # it is trusted from now on, after a power cut too
+        if digest.hexdigest() != copy.name:
+            raise Damaged.of(copy.name)
+        copy.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(FileExistsError):  # replacing it would hide another's pin
+            os.link(draft, copy)
+
+
+def every() -> Iterator[Path]:
+    return folder().glob("??/*")
+
+
+def trim(coming_bytes: int = 0) -> None:
+    """Remove the least recently used until the rest fit the setting, and the disk."""
+    marks.sweep(_in_use())
+    found = []
+    for path in every():
+        with contextlib.suppress(FileNotFoundError):
+            facts = path.stat()
+            found.append((facts.st_mtime, facts.st_size, path))
+    excess = sum(size for _, size, _ in found) + coming_bytes - settings.COPIES_BYTES
+    for _, size, path in sorted(found):
+        if excess <= 0 and room.has_room(coming_bytes + 2 * settings.DISK_RESERVE_BYTES):
+            return
+        with contextlib.suppress(FileNotFoundError):
+            facts = path.stat()
+            if facts.st_nlink == 1 and facts.st_mtime <= time.time() - GRACE_S:
+                path.unlink()
+                excess -= size
