@@ -5,7 +5,8 @@ import pytest
 from hypothesis import settings
 
 from tests import services
-from tests.servers import ROOT, require
+from tests.manual import example
+from tests.servers import ROOT, Server, require
 
 os.environ["MERCEK_SSD_DOWNLOAD"] = "0"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -55,6 +56,35 @@ def wire(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wire")
     generate(folder)
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="session")
+def added_studies(tmp_path_factory):
+    """The variables that add the tests' own studies, and the manual's example of one."""
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "brightness.py").write_text(example("architecture.md", "python"))
+    return {"MERCEK_STUDIES": "tests.lab_study,brightness", "PYTHONPATH": str(folder)}
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory, added_studies):
+    """The one server that this process's tests share. A test that stops a server has its own."""
+    folder = tmp_path_factory.mktemp("installation")
+    with Server(folder, MERCEK_RIG_LINGER_S="1", **added_studies) as server:
+        yield server.sign_up()
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def server(installation):
+    """The shared server, as a new user. It must log no traceback during the test."""
+    earlier = installation.log.read_text().count("Traceback")
+    yield installation.start_afresh()
+    for state in ("queued", "running"):
+        for run in installation.get("runs/", state=state)["results"]:
+            installation.api.post(f"runs/{run['id']}/cancel/")
+    log = installation.log.read_text()
+    assert log.count("Traceback") == earlier, log
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,9 @@ def require(condition, reason):
 
 
 def find_chromium():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    """The headless shell first: it draws the same pages, without the cost of a window."""
+    chosen = os.environ.get("CHROMIUM", "chromium-headless-shell")
+    names = (chosen, "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 
@@ -84,7 +86,7 @@ class Server:
         self.port = int(self.url.rpartition(":")[2])
         links = re.findall(r"http://\S+/setup/\S+", self.log.read_text())
         self.setup_link = links[0] if links else None
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1/", timeout=120)
+        self.api = self.client("/api/v1/")
         if self.token:
             self.api.headers["Authorization"] = f"Bearer {self.token}"
         return self
@@ -123,13 +125,30 @@ class Server:
             os.killpg(self.process.pid, signal.SIGKILL)
             raise
 
+    def client(self, path=""):
+        return httpx.Client(base_url=self.url + path, timeout=120)
+
     def sign_up(self, username="ada"):
         """Create the administrator through the one-time link, and give `api` their token."""
-        with httpx.Client(base_url=self.url, timeout=60) as visitor:
-            visitor.get(self.setup_link)
-            form = {"username": username, "password1": PASSWORD, "password2": PASSWORD}
+        return self._enter(
+            self.setup_link, username=username, password1=PASSWORD, password2=PASSWORD
+        )
+
+    def start_afresh(self):
+        """Act as a new administrator, ada, who has nothing. Earlier users give up their names."""
+        for user in self.get("users/", page_size=1000)["results"]:
+            if user["username"] != (retired := f"former{user['id']}"):
+                self.api.patch(
+                    f"users/{user['id']}/", json={"username": retired}
+                ).raise_for_status()
+        self.post("users/", username="ada", password=PASSWORD, administrator=True)
+        return self._enter("/login/", username="ada", password=PASSWORD)
+
+    def _enter(self, address, **form):
+        with self.client() as visitor:
+            visitor.get(address)
             form["csrfmiddlewaretoken"] = visitor.cookies["mercek_csrf"]
-            assert visitor.post(self.setup_link, data=form).status_code == 302
+            assert visitor.post(address, data=form).status_code == 302
             headers = {"X-CSRFToken": visitor.cookies["mercek_csrf"]}
             made = visitor.post("/api/v1/tokens/", json={"name": "tests"}, headers=headers)
             self.session = visitor.cookies["mercek_session"]

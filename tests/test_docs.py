@@ -11,14 +11,8 @@ from pathlib import Path
 import pytest
 
 import mercek
-from tests.servers import ROOT, Server, require, user_environment
-
-DOCS = ROOT / "docs"
-
-
-def example(page, language):
-    (code,) = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
-    return code
+from tests.manual import DOCS, example
+from tests.servers import ROOT, require, user_environment
 
 
 def run(language, code, folder, **variables):
@@ -28,20 +22,6 @@ def run(language, code, folder, **variables):
     done = subprocess.run([*program, code], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """The variables that add the manual's example study."""
-    folder = tmp_path_factory.mktemp("study")
-    (folder / "brightness.py").write_text(example("architecture.md", "python"))
-    return {"MERCEK_STUDIES": "brightness", "PYTHONPATH": str(folder)}
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, study):
-    with Server(tmp_path_factory.mktemp("docs"), **study) as server:
-        yield server.sign_up()
 
 
 def test_the_rest_journey_gives_the_numbers_of_a_local_run(server, shared_data, tmp_path):
@@ -70,14 +50,14 @@ def test_the_local_examples_train(season, tmp_path, language):
     assert (tmp_path / "trained" / "model.mercek").exists()
 
 
-def test_the_example_study_runs_on_the_server_and_locally(server, study, season, tmp_path):
+def test_the_example_study_runs_on_the_server_and_locally(server, added_studies, season, tmp_path):
     photo, dataset = next(season.rglob("*.jpg")), server.new_dataset()
     server.upload(dataset, photo.name, photo)
     server.get(f"datasets/{dataset['id']}/wait/")
     asked = {"operation": "light.measure", "dataset": dataset["id"], "params": {"dark_below": 255}}
     assert server.get(f"runs/{server.post('runs/', **asked)['id']}/wait/")["metrics"] == {"dark": 1}
     command = f"mercek run light.measure '{photo}' --set dark_below=0 --out out"
-    assert "0 of 1 photos are dark." in run("sh", command, tmp_path, **study)
+    assert "0 of 1 photos are dark." in run("sh", command, tmp_path, **added_studies)
 
 
 def test_the_parameter_reference_is_current(tmp_path):

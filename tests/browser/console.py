@@ -6,19 +6,15 @@ import json
 from playwright.sync_api import TimeoutError as Timeout
 from playwright.sync_api import expect
 
+from tests.browser.steps import carry_session
 from tests.servers import eventually
 
 # The page's own module, which a second import shares.
 VIDEO = "(await import(document.querySelector('script[src*=console]').src)).video"
 
 
-def sign_in(page, server):
-    cookie = {"name": "mercek_session", "value": server.session, "url": server.url}
-    page.context.add_cookies([cookie])
-
-
 def open_console(page, server, rig, url=None):
-    sign_in(page, server)
+    carry_session(page, server)
     page.goto(f"{url or server.url}/rigs/{rig['id']}/")
     sees_video(page)
 

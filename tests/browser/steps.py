@@ -20,6 +20,16 @@ def downloaded(page, link):
     return download.value.path()
 
 
+def carry_session(page, server):
+    cookie = {"name": "mercek_session", "value": server.session, "url": server.url}
+    page.context.add_cookies([cookie])
+
+
+def sign_in(page, server):
+    carry_session(page, server)
+    page.goto(server.url)
+
+
 def sign_up(page, server):
     page.goto(server.setup_link)
     page.get_by_label("Username").fill("ada")

@@ -8,7 +8,7 @@ from tests.colours import as_csv, farms
 def test_uploaded_colour_tables_are_trained_on_and_labelled(page, server):
     rows = farms()
     tables = {"labels.csv": as_csv(rows[::2]), "gcc.csv": as_csv(rows, ["site", "date", "gcc"])}
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page, "Colours")
     steps.choose_files(page, {name: text.encode() for name, text in tables.items()})
     expect(page.locator("#heading p")).to_have_text("2 files")

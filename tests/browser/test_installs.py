@@ -36,7 +36,7 @@ def lend_torch(place):
 
 
 @pytest.fixture(scope="module")
-def place(tmp_path_factory, browser):
+def place(tmp_path_factory, profile):
     """A folder with a copy of the source, as a git repository, and a new environment."""
     require(shutil.which("git"), "git is not on the PATH")
     place = tmp_path_factory.mktemp("installs")

@@ -17,13 +17,13 @@ new MutationObserver(() => shown.add(line())).observe(document, { subtree: true,
 """
 
 
-def test_from_sign_up_to_prediction_with_the_same_numbers_everywhere(
+def test_from_upload_to_prediction_with_the_same_numbers_everywhere(
     page, server, shared_data, tmp_path
 ):
     folder, group = shared_data / "crops" / "arabidopsis_tray031", "pot"
     photos = sorted(folder.rglob("*.jpg"))
     page.add_init_script(RECORD_PROGRESS)
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     page.get_by_label("Choose a folder").set_input_files(folder)
     expect(page.locator("#heading p")).to_have_text(f"{len(photos)} files")

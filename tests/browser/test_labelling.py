@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import choose_files, follow, new_dataset, press, sign_up
+from tests.browser.steps import choose_files, follow, new_dataset, press, sign_in
 from tests.servers import picture
 
 
@@ -14,7 +14,7 @@ def test_a_season_is_labelled_by_keys_and_by_dates(page, server):
         expect(page.locator("#grid .tag")).to_have_text(list(values))
         expect(page.locator("#labeller")).to_have_attribute("aria-busy", "false")
 
-    sign_up(page, server)
+    sign_in(page, server)
     new_dataset(page)
     choose_files(page, {f"east_0{day}-05-2024.png": picture(day) for day in range(1, 7)})
     press(page, "1 May 2024")

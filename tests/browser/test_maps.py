@@ -15,7 +15,7 @@ from tests.browser.steps import (
     follow,
     new_dataset,
     press,
-    sign_up,
+    sign_in,
     wait_for_state,
 )
 from tests.servers import require
@@ -129,7 +129,7 @@ def common_points_go_with_their_system(page):
 def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page, server, tmp_path):
     scan = generated_sheet(3, scale=SMALL_SCALE)
     page.set_viewport_size({"width": 1400, "height": 900})
-    sign_up(page, server)
+    sign_in(page, server)
     new_dataset(page, "Sheets")
     choose_files(page, {"pafta.jpg": scan.jpeg})
     follow(page, "Open as a map sheet")

@@ -11,7 +11,7 @@ from tests.servers import PASSWORD, picture
 
 def test_a_newcomer_has_a_result_in_one_click_and_every_page_fits_a_phone(page, server):
     page.set_viewport_size({"width": 360, "height": 700})
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.train_on_the_example(page)
     expect(page.locator("h1")).to_contain_text("Synthetic")
     press(page, "Run again")
@@ -33,7 +33,7 @@ def test_a_newcomer_has_a_result_in_one_click_and_every_page_fits_a_phone(page, 
 def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tmp_path):
     path = tmp_path / "large.jpg"
     path.write_bytes(picture(kind="JPEG") + os.urandom(2 * PART_BYTES))
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     offsets, hanging = [], []
 
@@ -65,7 +65,7 @@ def test_a_dropped_folder_keeps_its_classes_and_lists_what_was_unreadable(page, 
     for name, content in (files | {"bare/cut.png": b"cut"}).items():
         (tmp_path / "tray" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "tray" / name).write_bytes(content)
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     devtools = page.context.new_cdp_session(page)
     dragged = {"items": [], "files": [str(tmp_path / "tray")], "dragOperationsMask": 1}
@@ -83,7 +83,7 @@ def test_markup_in_labels_stays_text_in_pages_and_plots(page, server, season):
     photos = sorted(season.rglob("*.jpg"))[::4]
     labels = ["<b>x</b>", "=1+1 & <img src=x>"]
     rows = [f"{photo.name},{labels[number % 2]}" for number, photo in enumerate(photos)]
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page, "<i>name</i>")
     table = {"labels.csv": "\n".join(["file,label", *rows]).encode()}
     steps.choose_files(page, {photo.name: photo.read_bytes() for photo in photos} | table)
@@ -101,7 +101,7 @@ def test_markup_in_labels_stays_text_in_pages_and_plots(page, server, season):
 
 
 def test_a_run_shows_the_time_left_and_can_be_cancelled(page, server):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     steps.choose_files(page, {"a.png": picture()})
     expect(page.locator("#heading p")).to_have_text("1 file")
@@ -116,7 +116,7 @@ def test_a_run_shows_the_time_left_and_can_be_cancelled(page, server):
 
 
 def test_a_colleague_is_added_signs_in_and_may_only_look(page, server):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     dataset = page.url
     follow(page, "Members")
@@ -151,7 +151,7 @@ def test_a_colleague_is_added_signs_in_and_may_only_look(page, server):
 
 
 def test_one_action_runs_every_method_and_their_comparison_fills_in(page, server):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     steps.choose_files(page, {"a.png": picture()})
     expect(page.locator("#heading p")).to_have_text("1 file")

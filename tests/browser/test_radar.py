@@ -15,7 +15,7 @@ from tests.browser.steps import downloaded, follow, press, wait_for_state
 
 
 def open_line(page, server, path):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     page.get_by_label("Choose files").set_input_files(path)
     return shown(page, lambda: follow(page, path.name))
@@ -99,7 +99,7 @@ def test_a_line_of_50000_traces_is_shown_a_screenful_at_a_time(page, server, tmp
 
 
 def test_the_examples_wire_is_measured_dragged_saved_and_simulated(page, server):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     page.locator("article", has_text="Ground-penetrating").get_by_role("button").click()
     expect(page.locator(".summary")).to_contain_text("m deep")
     follow(page, "A simulated wire")

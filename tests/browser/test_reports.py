@@ -8,14 +8,14 @@ import openpyxl
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.steps import downloaded, follow, press
+from tests.browser.steps import carry_session, downloaded, follow, press
 from tests.servers import picture
 
 LABELS = ["=1+1", "<b>x</b>"]
 
 
 def trained_run(server):
-    dataset, rows = server.sign_up().new_dataset(), io.StringIO()
+    dataset, rows = server.new_dataset(), io.StringIO()
     csv.writer(rows).writerows(
         [("file", "label"), *((f"{n}.png", LABELS[n % 2]) for n in range(12))]
     )
@@ -35,9 +35,7 @@ def saved(page, form):
 
 def test_a_run_is_tagged_moved_and_taken_away(page, server, browser, tmp_path):
     run = trained_run(server)
-    page.context.add_cookies(
-        [{"name": "mercek_session", "value": server.session, "url": server.url}]
-    )
+    carry_session(page, server)
     page.goto(f"{server.url}/projects/{run['project']}/runs/")
     page.get_by_label("Choose run 1").check()
     page.get_by_label("Move the chosen runs to").fill("Spring")

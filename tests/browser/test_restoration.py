@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.steps import downloaded, press, sign_up, wait_for_state
+from tests.browser.steps import downloaded, press, sign_in, wait_for_state
 from tests.webapp.test_restoration_viewer import decoded, png, scene
 
 
@@ -24,7 +24,7 @@ def test_a_dropped_photo_is_tried_out_restored_and_downloaded(page, server):
     pixels = scene(0, "gaussian_noise", 25)
     files = {"a.png": png(pixels), "<b>b.png": png(scene(1, "gaussian_noise", 25))}
     page.set_viewport_size({"width": 1280, "height": 900})
-    sign_up(page, server)
+    sign_in(page, server)
     page.get_by_label("Choose photos").set_input_files(
         [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
     )

@@ -7,7 +7,7 @@ from datetime import date
 import httpx
 from playwright.sync_api import expect
 
-from tests.browser.steps import choose_files, follow, new_dataset, press, sign_up, wait_for_state
+from tests.browser.steps import choose_files, follow, new_dataset, press, sign_in, wait_for_state
 from tests.field import FALLING, RISING, SHIFT_DAY, field_season
 
 STAGES = {
@@ -75,7 +75,7 @@ def post_as_a_camera(page, photo):
 
 
 def test_a_season_is_labelled_by_date_ranges_trained_on_and_dated(page, server):
-    sign_up(page, server)
+    sign_in(page, server)
     new_dataset(page)
     dataset, photos = page.url, field_season()
     choose_files(page, photos)

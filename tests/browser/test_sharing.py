@@ -1,11 +1,11 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import follow, press, sign_up
+from tests.browser.steps import follow, press, sign_in
 from tests.servers import PASSWORD, picture
 
 
 def test_a_project_is_exported_binned_imported_and_shared(page, server, tmp_path):
-    sign_up(page, server)
+    sign_in(page, server)
     page.get_by_label("Project name").fill("Tarla")
     press(page, "New project")
     follow(page, "Members")

@@ -7,7 +7,7 @@ from tests.servers import picture
 
 
 def test_a_sweep_is_typed_into_the_form_and_its_plot_fills_in(page, server):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page)
     steps.choose_files(page, {"a.png": picture()})
     expect(page.locator("#heading p")).to_have_text("1 file")

@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from ml.tracking.detection import Detections
 from tests.browser import console
 from tests.browser.console import insist, open_console, switch_on, wait
-from tests.browser.steps import follow, press, wait_for_state
+from tests.browser.steps import carry_session, follow, press, sign_in, wait_for_state
 from tests.proxy import SlowLink
 from tests.rigs import Hardware, Viewer
-from tests.servers import MERCEK, PASSWORD, Server, user_environment
+from tests.servers import MERCEK, PASSWORD, user_environment
 
 MARKUP = "<img src=x>"
 
@@ -32,13 +32,6 @@ class Parade:
         lefts = np.arange(0, 500, 100) + 250 * time.monotonic() % 100
         boxes = np.array([[left, 140, left + 50, 340] for left in lefts])
         return Detections(boxes, np.full(len(boxes), 0.9), np.zeros(len(boxes), int))
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("console"), MERCEK_RIG_LINGER_S="1") as server:
-        yield server.sign_up()
-    assert "Traceback" not in server.log.read_text()
 
 
 @pytest.fixture
@@ -76,8 +69,7 @@ def guest(browser, server, rig):
 
 
 def test_one_click_gives_simulated_video_and_following_becomes_a_run(page, server):
-    console.sign_in(page, server)
-    page.goto(server.url)
+    sign_in(page, server)
     press(page, "Open the console")
     expect(page.locator("#detector")).to_contain_text("Motion")
     console.sees_video(page)
@@ -286,7 +278,7 @@ def test_each_fault_is_named_on_the_picture(page, server, rig, hardware):
 
 
 def test_a_real_rig_comes_online_by_the_command_that_is_shown_once(page, server, rig, tmp_path):
-    console.sign_in(page, server)
+    carry_session(page, server)
     page.goto(f"{server.url}/projects/{rig['project']}/")
     follow(page, "Rigs")
     page.get_by_label("Real rig’s name").fill("Yard")

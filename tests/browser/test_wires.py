@@ -24,7 +24,7 @@ def scans(shared_data):
 def test_a_model_from_the_browser_answers_alike_everywhere(
     page, server, scans, shared_data, tmp_path
 ):
-    steps.sign_up(page, server)
+    steps.sign_in(page, server)
     steps.new_dataset(page, "Scans")
     steps.choose_files(page, scans)
     expect(page.locator("#heading p")).to_have_text(f"{SCANS} files")
