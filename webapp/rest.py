@@ -14,11 +14,14 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import PageNumberPagination
+from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.jsontext import parse_json
+from webapp.rates import too_many
 
 BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
@@ -36,7 +39,15 @@ class Conflict(exceptions.APIException):
 class Pages(PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
-    max_page_size = 1000
+    max_page_size = limits.PAGE_ROWS
+
+
+class JsonBody(JSONParser):
+    def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
+        try:
+            return parse_json(stream.read())
+        except ValueError as error:
+            raise exceptions.ParseError(f"The request's JSON cannot be read: {error}.") from error
 
 
 class AnyAccept(DefaultContentNegotiation):
@@ -58,7 +69,10 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, TooManyFilesSent):
         error = InputError(f"One request holds at most {limits.REQUEST_FILES} files.")
     if isinstance(error, RequestDataTooBig):
-        error = InputError("Apart from its files, one request holds at most 2.5 MB.")
+        most = limits.REQUEST_FIELD_BYTES / limits.MB
+        error = InputError(f"Apart from its files, one request holds at most {most:g} MB.")
+    if isinstance(error, exceptions.Throttled):
+        error.detail = exceptions.ErrorDetail(too_many(getattr(error, "wait", None) or 1))
     if isinstance(error, IntegrityError):
         error = Conflict("Someone changed or deleted this at the same moment. Look again.")
     if isinstance(error, InputError):
@@ -141,6 +155,8 @@ def timeout_of(request: Request) -> int:
 
 def wait_until(done: Callable[[], bool], request: Request) -> None:
     """Hold the request. Under ASGI each has a thread of its own, so nobody else is delayed."""
-    deadline = time.monotonic() + timeout_of(request)
-    while not done() and time.monotonic() < deadline and not stopping.wait(0.05):
-        pass
+    began, timeout_s = time.monotonic(), timeout_of(request)
+    while not done() and (waited_s := time.monotonic() - began) < timeout_s:
+        # A long wait asks less often, which adds a twentieth to it at most.
+        if stopping.wait(min(max(0.05, waited_s / 20), 1, timeout_s - waited_s)):
+            return

@@ -1,6 +1,5 @@
 """`model.mercek`: a zip of one JSON manifest and plain arrays. Nothing in it is ever unpickled."""
 
-import json
 import math
 import zipfile
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ml.core import limits
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.jsontext import parse_json
 from ml.core.runner import MODEL_NAME
 
 FORMAT_VERSION = 1
@@ -85,8 +85,10 @@ def _opened(item: Item) -> Model:
 def _read(archive: zipfile.ZipFile, name: str) -> Model:
     if sum(member.file_size for member in archive.infolist()) > limits.MODEL_BYTES:
         raise InputError(f"{name} unpacks to over {limits.MODEL_BYTES // limits.GB} GB.", "model")
+    if len(archive.infolist()) > limits.MODEL_ARRAYS + 1:
+        raise InputError(f"{name} holds over {limits.MODEL_ARRAYS:,} arrays.", "model")
     with archive.open("manifest.json") as file:
-        content = json.loads(file.read(limits.MB))
+        content = parse_json(file.read(limits.MANIFEST_BYTES))
     if _Version.model_validate(content).mercek_model > FORMAT_VERSION:
         raise InputError(f"{name} was made by a newer Mercek. Upgrade to use it.", "model")
     manifest = _Manifest.model_validate(content)

@@ -10,7 +10,7 @@ import numpy as np
 from ml.core.context import usable_cores
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.core.limits import MB
+from ml.core.limits import EDITOR_SIMULATION_SECONDS, MB
 from ml.radar.figures import CLIP_PERCENTILE, greys, levels, thinned
 from ml.radar.files.line import Line
 from ml.radar.files.series import group_lines
@@ -27,7 +27,7 @@ from ml.radar.simulation.solve import simulate_grid
 
 ROWS = 600
 REMEMBERED_BYTES = 700 * MB
-LIVE_SECONDS = 20
+LIVE_SECONDS = EDITOR_SIMULATION_SECONDS
 
 # A line's file, and then any others that may be traces of the same series.
 Files = Sequence[Item]

@@ -16,7 +16,7 @@ from ml.tracking.layouts import COCO, Layout, recognise
 from ml.tracking.tracks import SURE_SCORE
 from ml.tracking.view import Pose
 
-_CANDIDATES, _BOXES = 1_000, 100  # the most in a frame, before and after suppression
+_CANDIDATES = 1_000  # the most boxes in a frame before suppression
 _WANTED = "Use a NanoDet file with six outputs, or a FastestDet file."
 
 
@@ -43,7 +43,7 @@ class Network:
         best = whole[np.argsort(-scores[whole], kind="stable")[:_CANDIDATES]]
         sized = np.hstack([boxes[best, 0], boxes[best, 1] - boxes[best, 0]])
         left = cv2.dnn.NMSBoxesBatched(sized, scores[best], classes[best], 0, layout.overlap)  # type: ignore[arg-type]
-        kept = best[np.asarray(left, int)[:_BOXES]]
+        kept = best[np.asarray(left, int)[: limits.NETWORK_BOXES]]
         scores = np.interp(scores[kept], (0, layout.sure, 1), (0, SURE_SCORE, 1))
         return Detections(boxes[kept].reshape(-1, 4), scores, classes[kept])
 

@@ -13,7 +13,7 @@ from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, Guarde
 from webapp.accounts.models import Project, Role
 from webapp.experiments import trained
 from webapp.experiments.models import TrainedModel
-from webapp.rest import BYTES, validated
+from webapp.rest import BYTES, JsonBody, validated
 
 
 class TrainedModelSerializer(serializers.ModelSerializer):
@@ -62,7 +62,7 @@ class Models(mixins.UpdateModelMixin, Deletes, GuardedViewSet):
     model = TrainedModel
     serializer_class = TrainedModelSerializer
     filterset_class = ByProject
-    parser_classes = [parsers.JSONParser, parsers.MultiPartParser]
+    parser_classes = [JsonBody, parsers.MultiPartParser]
 
     @extend_schema(
         request={"multipart/form-data": ModelUploadSerializer}, responses={201: serializer_class}

@@ -17,6 +17,7 @@ from django.db.models import CharField, IntegerField, JSONField, TextField, UUID
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.jsontext import parse_json
 from ml.core.runner import RESULT_NAME
 from webapp import store
 from webapp.accounts.models import Project, User
@@ -55,7 +56,7 @@ class Checker:
     def _read(self) -> Iterator[tuple[Table, Row]]:
         with (self._folder / ROWS).open("rb") as file:
             for line in iter(partial(file.readline, limits.EXPORTED_ROW_BYTES), b""):
-                label, row = json.loads(line)
+                label, row = parse_json(line)
                 table = tables().get(label)
                 if not (table and is_carried(table)):
                     raise _unknown(label)

@@ -33,6 +33,11 @@ export async function call(method, url, body, signal) {
   const response = await fetch(url, sent).catch(() => {
     throw new ApiError("The server cannot be reached.", 0);
   });
+  const pause = response.status === 429 && Number(response.headers.get("Retry-After"));
+  if (pause) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * pause));
+    return call(method, url, body, signal);
+  }
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
   if (response.status === 401) answer.detail = "You are signed out. Load the page again to sign in.";

@@ -16,6 +16,7 @@ import numpy as np
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.jsontext import parse_json
 from ml.formats.tables import ENCODINGS
 from ml.formats.text import decode, fold
 from ml.maps.points import ControlPoints
@@ -52,7 +53,7 @@ def _text(item: Item) -> str:
 def read_allmaps(item: Item) -> ControlPoints:
     """A IIIF Georeference Annotation, its draft, a page of one, or Allmaps' own map object."""
     try:
-        found = json.loads(_text(item))
+        found = parse_json(_text(item))
         maps = found if isinstance(found, list) else found.get("items", [found])
         if len(maps) > 1:
             raise InputError(f"it holds {len(maps)} maps. Save each one's annotation by itself.")
@@ -73,7 +74,7 @@ def read_allmaps(item: Item) -> ControlPoints:
         raise
     except json.JSONDecodeError as error:
         raise InputError(f"its JSON is broken on line {error.lineno}. Save it again.") from error
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError("it is not an Allmaps annotation, the one JSON that is read.") from error
     return _linked(links, "EPSG:4326")
 

@@ -13,8 +13,9 @@ _ENCODINGS = ["utf_8", "utf_32", "utf_16", "latin_1"]
 
 
 def lines_of(item: Item) -> list[str]:
-    if item.path.stat().st_size > limits.TABLE_BYTES:
-        raise InputError(f"{item.name} is too large to be a radar line's side file.")
+    if item.path.stat().st_size > limits.RADAR_SIDE_FILE_BYTES:
+        most = limits.RADAR_SIDE_FILE_BYTES // limits.MB
+        raise InputError(f"{item.name} is over {most} MB, too large for a side file.")
     return [tidy(line) for line in (decode(item.path.read_bytes(), _ENCODINGS) or "").splitlines()]
 
 

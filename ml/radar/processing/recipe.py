@@ -10,6 +10,7 @@ from pydantic import ValidationError, model_validator
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.jsontext import parse_json
 from ml.core.operation import Parameter, Params, param, suggestion
 from ml.formats.text import decode
 
@@ -179,8 +180,8 @@ def parse_steps(given: str | Sequence[Mapping[str, Any] | Step]) -> list[Step]:
 def _entries(text: str) -> Any:
     if text.startswith(("[", "{")):
         try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
+            return parse_json(text)
+        except ValueError as error:
             raise InputError(f"The steps are not valid JSON: {error}.", "steps") from error
     entries, at = [], 0
     while at < len(text) and text.lower() != "none":
@@ -262,12 +263,13 @@ def recipe_text(steps: Sequence[Step]) -> str:
 
 
 def read_recipe(item: Item) -> list[Step]:
-    with item.path.open("rb") as file:
-        text = decode(file.read(limits.MB), ["utf_8", "utf_32", "utf_16"]) or ""
+    if item.path.stat().st_size > limits.RECIPE_BYTES:
+        most = limits.RECIPE_BYTES // limits.MB
+        raise InputError(f"{item.name} is over {most} MB. Choose a saved recipe.", "recipe")
     try:
-        content = json.loads(text)
+        content = parse_json(decode(item.path.read_bytes(), ["utf_8", "utf_32", "utf_16"]) or "")
         newer, entries = content["mercek_recipe"] > FORMAT_VERSION, content["steps"]
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError) as error:
         message = f"{item.name} is not a recipe, or is damaged. Save it again from the viewer."
         raise InputError(message, "recipe") from error
     if newer:
