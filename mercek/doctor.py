@@ -1,21 +1,29 @@
 """`mercek doctor`: whether this installation can do its work."""
 
+import io
 import platform
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
 
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import connection
 
 from ml.core import limits
 from ml.core.catalogue import operations, studies
 from ml.core.context import usable_cores
+from webapp import proxy, store
 from webapp.accounts.models import User
+from webapp.backup import schema
+from webapp.database import installation
+from webapp.database.models import Installation
+from webapp.health.logs import without_secrets
+from webapp.health.readiness import ping_redis
 from webapp.jobs.preview import preview
-from webapp.serving import pending_migrations
 
 
 def _machine() -> str:
@@ -31,13 +39,50 @@ def _data_folder() -> str:
 
 
 def _database() -> str:
-    with connection.cursor() as cursor:
-        (verdict,) = cursor.execute("PRAGMA quick_check").fetchone()
-    if verdict != "ok":
-        raise OSError(verdict)
-    if count := pending_migrations():
-        return f"sound; `mercek serve` will apply {count} migrations"
-    return f"sound; accounts: {User.objects.count()}"
+    schema.refuse_unusable()
+    state = f"PostgreSQL answers for {schema.place()}"
+    if schema.is_embedded():
+        with connection.cursor() as cursor:
+            (verdict,) = cursor.execute("PRAGMA quick_check").fetchone()
+        if verdict != "ok":
+            raise OSError(verdict)
+        state = "sound"
+    if count := schema.pending_migrations():
+        return f"{state}; `mercek serve` will apply {count} migrations"
+    return f"{state}; accounts: {User.objects.count()}"
+
+
+def _files() -> str:
+    key, content = f"parts/doctor-{uuid.uuid4().hex}", b"Mercek"
+    store.put(key, io.BytesIO(content))
+    try:
+        with store.stream(key) as file:
+            if file.read() != content:
+                raise OSError("a file came back changed")
+    finally:
+        default_storage.delete(key)
+    place = f"the bucket {settings.S3_BUCKET}" if settings.S3_BUCKET else "the data folder"
+    return f"a file is written to {place}, read and deleted"
+
+
+def _belonging() -> str:
+    if schema.pending_migrations() or not Installation.objects.exists():
+        return "the first start will tie the database to these files and this key"
+    installation.check()
+    return "the database, the files and the secret key go together"
+
+
+def _redis() -> str:
+    if not settings.REDIS_URL:
+        return "none, and one web process needs none"
+    ping_redis()
+    return "it answers"
+
+
+def _address() -> str:
+    proxy.refuse_tls_without_proxy()
+    proxies = ", ".join(map(str, settings.PROXIES)) or "none"
+    return f"{settings.PUBLIC_URL or 'whichever a browser uses'}; trusted proxies: {proxies}"
 
 
 def _studies() -> str:
@@ -73,6 +118,10 @@ CHECKS: dict[str, Callable[[], str]] = {
     "machine": _machine,
     "data": _data_folder,
     "database": _database,
+    "files": _files,
+    "settings": _belonging,
+    "redis": _redis,
+    "address": _address,
     "studies": _studies,
     "torch": _torch,
     "weights": _weights,
@@ -87,6 +136,6 @@ def examine() -> bool:
         try:
             print(f"ok      {name:10}{check()}")
         except Exception as error:
-            print(f"FAILED  {name:10}{type(error).__name__}: {error}")
+            print(without_secrets(f"FAILED  {name:10}{type(error).__name__}: {error}"))
             healthy = False
     return healthy

@@ -1,10 +1,12 @@
 import os
 import signal
+from functools import partial
 
 import pytest
 from hypothesis import settings
 
 from tests import services
+from tests.cluster import Cluster
 from tests.manual import example
 from tests.servers import ROOT, Server, require
 
@@ -67,10 +69,13 @@ def added_studies(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def installation(tmp_path_factory, added_studies):
+def installation(request, tmp_path_factory, added_studies):
     """The one server that this process's tests share. A test that stops a server has its own."""
-    folder = tmp_path_factory.mktemp("installation")
-    with Server(folder, MERCEK_RIG_LINGER_S="1", **added_studies) as server:
+    folder, kind = tmp_path_factory.mktemp("installation"), Server
+    if os.environ.get("MERCEK_TEST_CLUSTER"):
+        postgres, redis, s3 = map(request.getfixturevalue, ("postgres", "redis", "s3"))
+        kind = partial(Cluster, **postgres.new_database(), **redis.variables(), **s3.new_bucket())
+    with kind(folder, MERCEK_RIG_LINGER_S="1", **added_studies) as server:
         yield server.sign_up()
     assert "Traceback" not in server.log.read_text()
 

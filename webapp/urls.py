@@ -1,9 +1,7 @@
 """Every route. Pages only read; whatever they change, they change through the REST API."""
 
 from django.contrib.auth import views as auth
-from django.contrib.auth.decorators import login_not_required
-from django.db import connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import include, path, re_path
 from django.views.decorators.http import require_GET
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
@@ -23,6 +21,7 @@ from webapp.experiments import api as runs_api
 from webapp.experiments import api_catalogue, api_models, lists
 from webapp.experiments import views as runs
 from webapp.experiments.live import RunEvents
+from webapp.health import views as health
 from webapp.integrations import api as integrations_api
 from webapp.integrations import views as integrations
 from webapp.maps import api as maps_api
@@ -39,12 +38,6 @@ from webapp.sharing import api_people
 from webapp.sharing import views as sharing
 from webapp.sweeps import api as sweeps_api
 from webapp.sweeps import views as sweeps
-
-
-@login_not_required
-def healthz(request: HttpRequest) -> JsonResponse:
-    connection.ensure_connection()
-    return JsonResponse({"status": "ok"})
 
 
 @require_GET
@@ -88,10 +81,15 @@ api.register("restorations", restoration_api.Restorations, "restoration")
 api.register("rigs", rigs_api.Rigs, "rig")
 
 handler404 = "webapp.rest.not_found"
+handler500 = "webapp.database.views.server_error"
 urlpatterns = [
     path("", lists.home, name="home"),
     path("search/", lists.search, name="search"),
-    path("healthz", healthz, name="healthz"),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
+    path("metrics", health.Metrics.as_view(), name="system-metrics"),
+    path("system/", health.page, name="system-page"),
+    path("api/v1/system/", health.System.as_view(), name="system-status"),
     path("setup/<str:token>/", accounts.setup, name="setup"),
     path("login/", accounts.Login.as_view(), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),

@@ -36,7 +36,9 @@ def page(profile):
             faults.append(message.text)
 
     def requested(request):
-        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+        if not request.url.startswith(
+            ("http://127.0.0.1:", "https://127.0.0.1:", "blob:", "data:")
+        ):
             faults.append(request.url)
 
     page = profile.new_page()

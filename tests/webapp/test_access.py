@@ -132,6 +132,7 @@ def test_the_table_holds_real_addresses(table, ada):
     statuses = {name: ada.get(url).status_code for name, (url, _) in table.items()}
     refused = {name for name, status in statuses.items() if status not in (200, 405)}
     refused = {name for name in refused if not name.startswith(("webhook", "delivery"))}
+    refused -= {"readyz", "system-metrics", "system-page", "system-status"}
     assert refused == {
         "setup",
         "join",
@@ -149,7 +150,7 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
     before = everything_stored()
     for name, (url, _) in table.items():
         for method, response in attempts(Client(), url, ids):
-            if name in ("login", "healthz", "join"):
+            if name in ("login", "healthz", "readyz", "join"):
                 assert b"Secret" not in response.content
             elif response.status_code == 302:
                 assert response["Location"].startswith("/login/"), (method, url)

@@ -40,12 +40,12 @@ export async function refresh() {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-/** Refreshes for as long as the server marks something as `data-unsettled`. */
+/** Refreshes for as long as the server marks something as `data-unsettled[=MS]`. */
 export async function followChanges() {
   if (following) return;
   following = true;
-  while (document.querySelector("[data-unsettled]")) {
-    await pause(EVERY_MS);
+  for (let mark; (mark = document.querySelector("[data-unsettled]")); ) {
+    await pause(Number(mark.getAttribute("data-unsettled")) || EVERY_MS);
     if (!document.hidden) await refresh().catch(() => pause(5 * EVERY_MS));
   }
   following = false;
