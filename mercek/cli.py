@@ -79,6 +79,7 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_sharing_commands(commands, data)
     _add_upkeep_commands(commands, data)
+    _add_backup_commands(commands, data)
 
     rig = commands.add_parser("rig", parents=[data], help="run a tracker beside its hardware")
     _add_rig_options(rig)
@@ -93,6 +94,9 @@ def _add_upkeep_commands(commands: Any, data: argparse.ArgumentParser) -> None:
     link = commands.add_parser("setup-link", parents=[data], help="print the first-start link")
     link.set_defaults(command=lambda args: _upkeep().print_setup_link())
 
+    adopt = commands.add_parser("adopt", parents=[data], help="take on a new secret key or store")
+    adopt.set_defaults(command=lambda args: _upkeep().adopt())
+
     status = commands.add_parser("status", parents=[data], help="show workers, queue and disk")
     status.add_argument("--json", action="store_true", help="print it for a program")
     status.set_defaults(command=lambda args: _upkeep().print_status(args.json))
@@ -103,6 +107,27 @@ def _upkeep() -> Any:
     from mercek import upkeep
 
     return upkeep
+
+
+def _add_backup_commands(commands: Any, data: argparse.ArgumentParser) -> None:
+    backup = commands.add_parser("backup", parents=[data], help="write everything into one file")
+    backup.add_argument("file", metavar="FILE", type=Path, help="such as mercek.backup")
+    backup.set_defaults(command=lambda args: _backup().back_up(args.file))
+
+    restore = commands.add_parser("restore", parents=[data], help="fill an empty installation")
+    restore.add_argument("file", metavar="FILE", type=Path, help="what `mercek backup` wrote")
+    restore.set_defaults(command=lambda args: _backup().restore(args.file))
+
+    verify = commands.add_parser("verify", parents=[data], help="check every stored file's hash")
+    verify.add_argument("file", metavar="FILE", type=Path, nargs="?", help="or check this backup")
+    verify.set_defaults(command=lambda args: _backup().verify(args.file))
+
+
+def _backup() -> Any:
+    set_up_django()
+    from mercek import backup
+
+    return backup
 
 
 def _add_sharing_commands(commands: Any, data: argparse.ArgumentParser) -> None:

@@ -48,6 +48,12 @@ def _for_uploading(rows: QuerySet[G], token: Token) -> QuerySet[G]:
     return rows.filter(**reach) if reach else rows.none()
 
 
+def readers(row: Guarded) -> set[Any]:
+    """The ids of the users who may read it, unless a token limits them."""
+    users = type(row)._default_manager.filter(pk=row.pk)
+    return set(users.values_list(f"{row.MEMBERS}__user", flat=True))
+
+
 def may(row: Any, role: Role) -> bool:
     """Whether the user for whom `row` was read has at least `role`."""
     return Role(row.my_role).includes(role)

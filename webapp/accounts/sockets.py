@@ -9,10 +9,12 @@ from channels.db import database_sync_to_async
 from channels.sessions import SessionMiddlewareStack
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
+from django.db import Error
 from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed
 
 from webapp.accounts.tokens import BearerToken
+from webapp.database.outage import is_outage
 from webapp.health.logs import current_visit
 
 Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
@@ -26,10 +28,15 @@ async def refuse(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 def signed_in_only(router: Application) -> Application:
     async def guard(scope: dict[str, Any], receive: Any, send: Any) -> None:
-        user = await caller(scope)
-        if visit := current_visit.get():
-            visit.user = user
-        await (router if user.is_active else refuse)(scope | {"user": user}, receive, send)
+        try:
+            user = await caller(scope)
+            if visit := current_visit.get():
+                visit.user = user
+            await (router if user.is_active else refuse)(scope | {"user": user}, receive, send)
+        except Error as error:
+            if not is_outage(error):
+                raise
+            await send({"type": "websocket.close"})  # our pages dial again
 
     return SessionMiddlewareStack(guard)
 

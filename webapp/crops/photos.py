@@ -16,8 +16,14 @@ UNDATED_PHOTOS = 200
 def _masks(dataset: Dataset) -> Q:
     """They lie among the photos, named as PhenoCam does or else in an ROI list."""
     lists = dataset.items.filter(kind=REGIONS_KIND.name).values_list("info__masks", flat=True)
-    names = "|".join(re.escape(name) for names in lists for name in names or [])
-    return Q(name__regex=MASK_ENDING) | (Q(name__iregex=f"(^|/)({names})$") if names else Q())
+    names = "|".join(_any_case(name) for names in lists for name in names or [])
+    return Q(name__regex=MASK_ENDING) | (Q(name__regex=f"(^|/)({names})$") if names else Q())
+
+
+def _any_case(name: str) -> str:
+    """Spelt out, since the databases do not agree on the case of letters such as ş."""
+    cases = (sorted({one, one.lower(), one.upper()}) for one in name)
+    return "".join(f"(?:{'|'.join(map(re.escape, some))})" for some in cases)
 
 
 def photos_of(dataset: Dataset) -> QuerySet[Item]:

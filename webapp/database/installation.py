@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import Error, connection, transaction
 from django.utils.crypto import salted_hmac
 
 from ml.core.errors import InputError
@@ -12,6 +12,27 @@ from webapp.database.models import Installation
 MARK = "installation"  # the stored file that holds the installation's id
 
 _ADOPT = "stop every Mercek process and run `mercek adopt` with the new settings."
+
+
+def reach() -> None:
+    """Refuse a database that does not answer, or that cannot hold every letter."""
+    if connection.vendor == "sqlite":
+        return
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SHOW server_encoding")
+            (encoding,) = cursor.fetchone()
+    except Error as error:
+        cause = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+        raise InputError(
+            f"Cannot use the database of MERCEK_DATABASE_URL: {cause}. "
+            "Check the URL, and that PostgreSQL is running."
+        ) from None
+    if encoding != "UTF8":
+        raise InputError(
+            f"The database's encoding is {encoding}. "
+            "Make one with `createdb --encoding UTF8 --template template0`."
+        )
 
 
 def check() -> None:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from ml.core import items
+from ml.core import items, limits
 from ml.core.errors import InputError
 from ml.formats.labels import FOLDER, SUBFOLDER, assign_columns, default_label
 from webapp import store
@@ -48,6 +48,7 @@ def label(dataset: Dataset) -> None:
     try:
         labelling = assign_columns(sorted(ids), _tables(rows))
         _check_namesakes(rows, labelling.columns)
+        _check_headings(labelling.columns)
         columns, outcome["label_notes"] = labelling.columns, labelling.notes
     except InputError as error:
         outcome["label_error"] = str(error)
@@ -72,6 +73,16 @@ def label(dataset: Dataset) -> None:
         files = _as_files(present, ((*place, cell[0]) for place, cell in wanted.items()))
         choose_default(dataset, files.values())
         placing.save(dataset, placed)
+
+
+def _check_headings(columns: Mapping[str, dict[str, str]]) -> None:
+    """They are keys of an index, and PostgreSQL limits those in length."""
+    longest = max({name for cells in columns.values() for name in cells}, key=len, default="")
+    if len(longest) > limits.NAME_CHARS:
+        raise InputError(
+            f"A label table's heading, {longest[:20]}…, is over {limits.NAME_CHARS} characters. "
+            "Shorten it, and add the table again."
+        )
 
 
 def _with_placing_marks(

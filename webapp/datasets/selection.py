@@ -56,7 +56,7 @@ def select(
         "id__in": items,
     }
     rows = rows.filter(VIEWS[show], **{k: v for k, v in conditions.items() if v is not None})
-    return rows.order_by(*_ORDERS.get(show, ("site", "time", "name")))
+    return rows.order_by(*_ORDERS.get(show, ("site", F("time").asc(nulls_first=True), "name")))
 
 
 def cells(selected: QuerySet[Item]) -> Any:

@@ -1,39 +1,36 @@
 """A run's events, followed by cursor into a websocket. A reconnect loses nothing."""
 
 import asyncio
+import contextlib
 import time
 from typing import Any
 from urllib.parse import parse_qs
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.db import Error
 from django.http import Http404
 
 from webapp.accounts import access
 from webapp.accounts.sockets import caller
-from webapp.experiments.models import Event, Run
+from webapp.database.outage import is_outage
+from webapp.experiments.models import Run
+from webapp.experiments.watching import RETRY_S, Place, Watch, events_after
 
-POLL_S = 0.05
 RECHECK_LOGIN_S = 5
-EVENTS_AT_ONCE = 1000
+
+_watches: WeakKeyDictionary[asyncio.AbstractEventLoop, Watch] = WeakKeyDictionary()
 
 
 def news(user: Any, run_id: UUID | str, after: int) -> dict[str, Any]:
-    """The next events after the cursor. `last` says that no more will ever come."""
-    run = access.fetch(Run, user, run_id)  # before the events, so that none can be missed
-    rows = Event.objects.filter(run=run, id__gt=after).order_by("id")[:EVENTS_AT_ONCE]
-    events = list(rows.values("id", "kind", "data"))
-    return {
-        "state": run.state,
-        "events": events,
-        "cursor": events[-1]["id"] if events else after,
-        "last": run.is_finished and len(events) < EVENTS_AT_ONCE,
-    }
+    return events_after(access.fetch(Run, user, run_id), after)
 
 
 # Not on Channels' one database thread, where each viewer would delay every other socket.
 _news = database_sync_to_async(news, thread_sensitive=False)
+_fetch = database_sync_to_async(access.fetch, thread_sensitive=False)
 
 
 class RunEvents(AsyncJsonWebsocketConsumer):
@@ -48,26 +45,42 @@ class RunEvents(AsyncJsonWebsocketConsumer):
             await self.close()
             return
         await self.accept()
+        self.recheck_at = time.monotonic() + RECHECK_LOGIN_S
         self.following = asyncio.create_task(self.follow(first))
 
     async def follow(self, message: dict[str, Any]) -> None:
-        user, checked, told = self.scope["user"], time.monotonic(), None
         try:
-            while True:
-                if message["events"] or message["state"] != told or message["last"]:
-                    await self.send_json(message)
-                    told = message["state"]
-                if message["last"]:
-                    return
-                if len(message["events"]) < EVENTS_AT_ONCE:
-                    await asyncio.sleep(POLL_S)
-                if time.monotonic() - checked > RECHECK_LOGIN_S:
-                    user, checked = await caller(self.scope), time.monotonic()
-                message = await _news(user, self.run_id, message["cursor"])
+            await self.send_json(message)
+            while not message["last"]:
+                message = await self.next(Place(self.run_id, message["cursor"], message["state"]))
+                await self.send_json(message)
         except Http404:  # deleted, or no longer theirs to see
             pass
         finally:
             await self.close(1000)
+
+    async def next(self, place: Place) -> dict[str, Any]:
+        watch = _watches.setdefault(asyncio.get_running_loop(), Watch())
+        while True:
+            if time.monotonic() >= self.recheck_at:
+                await self.recheck()
+                continue
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self.recheck_at - time.monotonic()):
+                    message, readers = await watch.news_at(place)
+                if self.scope["user"].pk not in readers:
+                    raise Http404
+                return message
+
+    async def recheck(self) -> None:
+        try:
+            await _fetch(Run, await caller(self.scope), self.run_id)
+        except Error as error:
+            if not is_outage(error):
+                raise
+            await asyncio.sleep(RETRY_S)
+        else:
+            self.recheck_at = time.monotonic() + RECHECK_LOGIN_S
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Viewers have nothing to say."""

@@ -18,13 +18,11 @@ from psycopg.pq import TransactionStatus
 from webapp.database import pool
 from webapp.database.configuration import WRITE_WAIT_S
 from webapp.database.outage import Busy
-from webapp.database.postgresql import dialect
+from webapp.database.postgresql import dialect, pulse
 from webapp.database.writing import OneWriter
 
 CONNECTIONS = pool.IDLE_MOST
 CONNECTION_WAIT_S = 10
-# The server ends a writer that stands still for this long, before those behind it give up.
-FROZEN_AFTER_S = 20
 
 _LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'mercek')})"
 # A host that has gone silent is given up within seconds. The URL's own options come first.
@@ -60,6 +58,7 @@ class DatabaseWrapper(OneWriter, base.DatabaseWrapper):
     data_types_suffix = dialect.SUFFIXES
     operators = dialect.OPERATORS
     ops_class = dialect.Operations
+    SchemaEditorClass = dialect.SchemaEditor
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -70,10 +69,16 @@ class DatabaseWrapper(OneWriter, base.DatabaseWrapper):
         if self.only_reading:
             sql = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         else:
-            limit = f"SET LOCAL idle_in_transaction_session_timeout = {FROZEN_AFTER_S * 1000:.0f}"
-            sql = f"BEGIN ISOLATION LEVEL READ COMMITTED; {limit}; {_LOCK}"
+            sql = f"BEGIN; {pulse.limit_sql()}; {_LOCK}"
         with self.cursor() as cursor:
             cursor.execute(sql)
+        if not self.only_reading:
+            pulse.keep(self.connection)
+
+    def end_turn(self) -> None:
+        if self._has_turn:
+            pulse.keep(None)
+        super().end_turn()
 
     def write_alone(self, execute: Callable, *statement: Any) -> Any:
         """The lock and the statement go in one message, which is one transaction."""
@@ -142,7 +147,7 @@ class DatabaseWrapper(OneWriter, base.DatabaseWrapper):
 
     def _opened(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(_LINK | conn_params | {"autocommit": True})
-        connection.execute(
+        connection.execute(  # each query must see what the lock's last holder committed
             f"SET lock_timeout = {WRITE_WAIT_S * 1000};"
             "SET default_transaction_isolation = 'read committed'"
         )

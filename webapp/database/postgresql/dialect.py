@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.backends.postgresql import base, operations
+from django.db.backends.postgresql import base, operations, schema
+from django.db.models import TextField
 from django.db.models.fields.json import HasKeyLookup, KeyTransform
 
 from webapp.database.storable import json_text
@@ -10,6 +11,7 @@ from webapp.database.storable import json_text
 _USUAL = base.DatabaseWrapper
 _TEXTS = ("CharField", "SlugField", "TextField")
 _INTEGERS = ("IntegerField", "PositiveIntegerField")
+_CELLS = ("value", "site")
 
 # Lengths are for forms and serializers to check. jsonb would reorder keys and respell numbers.
 DATA_TYPES = {
@@ -34,6 +36,13 @@ class Operations(operations.DatabaseOperations):
     def integer_field_range(self, internal_type: str) -> Any:
         wide = internal_type.replace("Integer", "BigInteger")
         return super().integer_field_range(wide if internal_type in _INTEGERS else internal_type)
+
+
+class SchemaEditor(schema.DatabaseSchemaEditor):
+    def _create_index_sql(self, model: Any, *, fields: Any = None, **options: Any) -> Any:
+        """An index's entry holds at most 2,704 bytes, and a label table's cell may be longer."""
+        kept = [f for f in fields or () if not (isinstance(f, TextField) and f.name in _CELLS)]
+        return super()._create_index_sql(model, fields=kept, **options)  # type: ignore[misc]
 
 
 def _value_at(key: Any, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:

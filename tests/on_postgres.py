@@ -1,0 +1,52 @@
+"""`pytest -p tests.on_postgres` runs the web and job tests on PostgreSQL.
+
+This process gets a database, and so does each data folder that a test gives to a server or command.
+"""
+
+import contextlib
+import os
+from functools import cache
+
+from tests import servers, services
+
+SERVER = "MERCEK_TEST_POSTGRES"  # xdist's workers share their parent's
+
+# These are about transport or about SQLite's file, or name their own database.
+NOT_REPEATED = (
+    "test_large_transfers.py",
+    "test_rigs_live.py",
+    "test_postgres.py",
+)
+
+_stack = contextlib.ExitStack()
+if SERVER not in os.environ:
+    os.environ[SERVER] = str(_stack.enter_context(services.Postgres()).port)
+_postgres = services.Postgres()
+_postgres.port = int(os.environ[SERVER])
+
+os.environ["MERCEK_DATABASE_URL"] = _postgres.url(os.environ.get("PYTEST_XDIST_WORKER", "main"))
+os.environ["MERCEK_SECRET_KEY"] = services.SECRET_KEY
+
+_plain_environment = servers.user_environment
+
+
+@cache
+def _database_of(data_folder):
+    return _postgres.new_database()
+
+
+def _environment(**extra):
+    if "MERCEK_DATA" in extra and "MERCEK_DATABASE_URL" not in extra:
+        extra = _database_of(str(extra["MERCEK_DATA"])) | extra
+    return _plain_environment(**extra)
+
+
+servers.user_environment = _environment
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not any(name in item.nodeid for name in NOT_REPEATED)]
+
+
+def pytest_unconfigure():
+    _stack.close()
