@@ -149,7 +149,7 @@ def _add_sharing_commands(commands: Any, data: argparse.ArgumentParser) -> None:
 def _sharing() -> Any:
     set_up_django()
     from mercek import sharing
-    from webapp.serving import migrate
+    from webapp.backup.migrating import migrate
 
     migrate()
     return sharing

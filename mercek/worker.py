@@ -11,7 +11,7 @@ from django.conf import settings
 
 from ml.core.errors import InputError
 from ml.formats.text import counted
-from webapp.serving import migrate
+from webapp.backup.migrating import migrate
 from webapp.worker import Worker
 
 

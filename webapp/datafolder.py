@@ -23,6 +23,19 @@ def prepare(folder: Path) -> None:
         # Never open an existing database here: closing it would drop this process's locks.
         (folder / "mercek.sqlite3").touch(mode=0o600, exist_ok=False)
     if not (folder / "secret-key").exists():
-        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
-            file.write(secrets.token_urlsafe(50))
-        Path(file.name).replace(folder / "secret-key")
+        write_key(folder, secrets.token_urlsafe(50), replace=False)
+
+
+def write_key(folder: Path, key: str, replace: bool = True) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
+        file.write(key)
+        file.flush()
+        os.fsync(file.fileno())
+    try:
+        if not replace:  # of processes that start at once, the first decides
+            with contextlib.suppress(OSError):  # it is there by now, or the disk has no links
+                os.link(file.name, folder / "secret-key")
+        if replace or not (folder / "secret-key").exists():
+            Path(file.name).replace(folder / "secret-key")
+    finally:
+        Path(file.name).unlink(missing_ok=True)

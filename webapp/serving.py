@@ -6,26 +6,14 @@ import threading
 
 import psutil
 from django.conf import settings
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from ml.core.errors import InputError
 from webapp import proxy
 from webapp.accounts.setup import setup_path
+from webapp.backup.migrating import migrate
 from webapp.health import logs
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
-
-
-def pending_migrations() -> int:
-    executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
-def migrate() -> None:
-    if pending_migrations():
-        call_command("migrate", verbosity=0, skip_checks=True)
 
 
 def serve(host: str, port: int, with_worker: bool = True) -> None:

@@ -1,0 +1,1 @@
+"""Backups, restores, the check of every hash, and migrating safely."""
