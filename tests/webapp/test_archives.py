@@ -49,6 +49,7 @@ def test_every_table_and_field_of_a_project_is_carried_or_left_out_on_purpose(db
     within = belonging(Project())
     outside = {label for label, table in tables().items() if table not in within}
     assert outside == {  # these belong to the server
+        "database.installation",
         *("accounts.user", "accounts.user_groups", "accounts.user_user_permissions"),
         *("integrations.receipt", "integrations.webhook", "integrations.delivery"),
         *("jobs.workerrecord", "jobs.spread", "jobs.batch"),

@@ -37,6 +37,12 @@ class Operations(operations.DatabaseOperations):
         wide = internal_type.replace("Integer", "BigInteger")
         return super().integer_field_range(wide if internal_type in _INTEGERS else internal_type)
 
+    def sql_flush(self, style: Any, tables: Any, **options: Any) -> list[str]:
+        """TRUNCATE is slow for small tables, and refuses one that knox's unused table names."""
+        if any(options.values()):
+            return super().sql_flush(style, tables, **options | {"allow_cascade": True})
+        return [f"DELETE FROM {self.quote_name(table)};" for table in tables]
+
 
 class SchemaEditor(schema.DatabaseSchemaEditor):
     def _create_index_sql(self, model: Any, *, fields: Any = None, **options: Any) -> Any:
