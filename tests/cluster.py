@@ -146,11 +146,12 @@ class Cluster(Server):
             self.running = stack.pop_all()
         return self
 
-    def client(self, path=""):
+    def client(self, path="", source="127.0.0.1"):
         """One that trusts the certificate, and names its origin as a browser does."""
         trust = self.nginx.tls and ssl.create_default_context(cafile=self.nginx.certificate)
-        headers = {"Origin": self.url}
-        return httpx.Client(base_url=self.url + path, timeout=120, verify=trust, headers=headers)
+        options = {"transport": httpx.HTTPTransport(verify=trust, local_address=source)}
+        options["headers"] = {"Origin": self.url}
+        return httpx.Client(base_url=self.url + path, timeout=120, **options)
 
     def stop(self):
         self.running.close()

@@ -24,7 +24,6 @@ from webapp.health import readiness
 from webapp.jobs.models import WorkerRecord
 from webapp.sharing.models import Import, ImportState
 
-SILENT_S = 15  # five heartbeats
 LOW_DISK_BYTES = limits.GB
 UPLOADS, IMPORTS = "uploads", "imports"
 
@@ -105,7 +104,7 @@ def _workers() -> list[WorkerStatus]:
             WorkerStatus(
                 name=str(row),
                 version=row.version,
-                answering=age_s < SILENT_S,
+                answering=age_s < settings.WORKER_SILENCE_S / 2,  # soon it is given up
                 heard_s_ago=age_s,
                 slots=row.slots,
                 running=running[row.id],
