@@ -56,8 +56,8 @@ def wait_for_state(page, state):
     expect(page.locator("#state")).to_have_text(state)
 
 
-def train_on_the_example(page):
-    page.locator("article", has_text="Crop stages").get_by_role("button").click()
+def run_the_example(page, title):
+    page.locator("article", has_text=title).get_by_role("button").click()
     expect(page.locator(".summary")).to_be_visible()
     wait_for_state(page, "succeeded")
     expect(page.locator("#result .plot svg").first).to_be_visible()

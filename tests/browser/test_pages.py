@@ -12,7 +12,7 @@ from tests.servers import PASSWORD, picture
 def test_a_newcomer_has_a_result_in_one_click_and_every_page_fits_a_phone(page, server):
     page.set_viewport_size({"width": 360, "height": 700})
     steps.sign_in(page, server)
-    steps.train_on_the_example(page)
+    steps.run_the_example(page, "Crop stages")
     expect(page.locator("h1")).to_contain_text("Synthetic")
     press(page, "Run again")
     expect(page.get_by_role("link", name="Compare with run 1")).to_be_visible()
