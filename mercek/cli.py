@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ml.core.errors import InputError
+from ml.core.room import full_disk_message, is_disk_full
+from webapp.storage.faults import StorageFault
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,6 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.command(args) or 0
     except InputError as error:
         print(f"mercek: {error}", file=sys.stderr)
+        return 2
+    except Exception as error:
+        if not (isinstance(error, StorageFault) or is_disk_full(error)):
+            raise
+        said = error if isinstance(error, StorageFault) else full_disk_message(error)
+        print(f"mercek: {said}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -12,6 +12,7 @@ from ml.core.context import Context, Listener
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.operation import Operation, Params
+from ml.core.room import writing_into
 from ml.core.runner import execute
 
 PathLike = str | os.PathLike[str]
@@ -101,7 +102,7 @@ def _staged(out: Path | None) -> Iterator[Path]:
         staging = tempfile.TemporaryDirectory(prefix=".mercek-", dir=out)
     except OSError as error:
         raise InputError(f"Cannot write into the folder {out}: {error.strerror}.") from error
-    with staging as name:
+    with staging as name, writing_into(out or Path(name).parent):
         folder = Path(name)
         yield folder
         for path in [path for path in folder.rglob("*") if out and path.is_file()]:

@@ -22,6 +22,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.jsontext import parse_json
 from webapp.rates import too_many
+from webapp.storage.faults import fault_behind
 
 BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 JPEG = {(200, "image/jpeg"): OpenApiTypes.BINARY}
@@ -66,6 +67,8 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
         exception_handler,
     )  # it loads the settings that name this module
 
+    if fault_behind(error):  # not the input's, whatever a reader made of it; `handler500` answers
+        return None
     if isinstance(error, TooManyFilesSent):
         error = InputError(f"One request holds at most {limits.REQUEST_FILES} files.")
     if isinstance(error, RequestDataTooBig):

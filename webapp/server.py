@@ -5,18 +5,20 @@ bound for a client that has stopped reading.
 """
 
 import asyncio
+import contextlib
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from autobahn.exception import Disconnected
 from daphne import http_protocol, server, ws_protocol
 from twisted.internet.defer import Deferred
 
 from ml.core import limits
+from ml.core.room import is_disk_full
 from webapp.rest import stopping
+from webapp.storage.faults import NoRoom
 
 # A client may send its whole body before it reads the answer. Closing sooner would lose that.
 LINGER_S = 20
@@ -32,6 +34,7 @@ _TOO_LARGE = json.dumps(
         "fields": {},
     }
 ).encode()
+_NO_ROOM = json.dumps({"detail": str(NoRoom()), "fields": {}}).encode()
 
 
 class Pacer:
@@ -59,10 +62,12 @@ class CappedRequest(http_protocol.WebRequest):
         self.pacer = Pacer()
 
     def gotLength(self, length: int | None) -> None:
-        super().gotLength(length)
-        if (length or 0) > limits.REQUEST_BYTES:
-            self.requestHeaders.removeHeader(b"Expect")
+        with self._spooling():
+            super().gotLength(length)
+        if (length or 0) > limits.REQUEST_BYTES and not self.refused:
             self._refuse()
+        if self.refused:
+            self.requestHeaders.removeHeader(b"Expect")
 
     def handleContentChunk(self, data: bytes) -> None:
         if self.refused:
@@ -70,7 +75,9 @@ class CappedRequest(http_protocol.WebRequest):
         if self.content.tell() + len(data) > limits.REQUEST_BYTES:  # chunked: no stated length
             self._refuse()
         else:
-            super().handleContentChunk(data)
+            with self._spooling():
+                super().handleContentChunk(data)
+                self.content.flush()  # or the last of it would fail where nobody can be told
 
     def requestReceived(self, *args: bytes) -> None:
         if self.refused:
@@ -78,13 +85,25 @@ class CappedRequest(http_protocol.WebRequest):
         else:
             super().requestReceived(*args)
 
-    def _refuse(self) -> None:
+    @contextlib.contextmanager
+    def _spooling(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            with contextlib.suppress(OSError, AttributeError):  # it may never have been opened
+                self.content.close()
+            self.content = io.BytesIO()
+            self._refuse(b"507 Insufficient Storage", _NO_ROOM)
+
+    def _refuse(self, status: bytes = b"413 Content Too Large", body: bytes = _TOO_LARGE) -> None:
         self.refused = True
         transport = self.channel.transport
         transport.write(
-            b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
+            b"HTTP/1.1 %s\r\nConnection: close\r\n"
             b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
-            % (len(_TOO_LARGE), _TOO_LARGE)
+            % (status, len(body), body)
         )
         transport.loseWriteConnection()
         server.reactor.callLater(LINGER_S, transport.abortConnection)
@@ -110,7 +129,14 @@ async def _with_body(application: Any, scope: dict[str, Any], receive: Any, send
                 return {"type": "http.request", "body": piece, "more_body": True}
             return await receive()
 
-        await application(scope, receive_next, send)
+        try:
+            await application(scope, receive_next, send)
+        except OSError as error:  # Django spools the body again, before any middleware runs
+            if scope["type"] != "http" or not is_disk_full(error):
+                raise
+            headers = [(b"content-type", b"application/json")]
+            await send({"type": "http.response.start", "status": 507, "headers": headers})
+            await send({"type": "http.response.body", "body": _NO_ROOM})
 
 
 async def _end_other_tasks() -> None:
@@ -122,7 +148,7 @@ async def _end_other_tasks() -> None:
 
 
 class PacedServer(server.Server):
-    """Calls `listening(port)` once it is; keeps in `failure` why it could not be."""
+    """Calls `listening(port)` on the event loop once it is; keeps in `failure` why it could not be."""
 
     def __init__(
         self, application: Any, *args: Any, listening: Callable[[int], None], **kwargs: Any
@@ -144,10 +170,9 @@ class PacedServer(server.Server):
         return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        try:
-            await super().handle_reply(protocol, message)
-        except Disconnected:  # the peer is closing, which the application is about to be told
-            return
+        if message["type"] == "websocket.send" and protocol.state != protocol.STATE_OPEN:
+            return  # the peer is closing, which the application is about to be told
+        await super().handle_reply(protocol, message)
         if message["type"] != "websocket.close":
             await protocol.pacer.writable.wait()
 
@@ -172,7 +197,7 @@ class PacedServer(server.Server):
 
     def listen_success(self, port: Any) -> None:
         self.ports.append(port)
-        self.listening(port.getHost().port)
+        server.reactor.callLater(0, self.listening, port.getHost().port)
 
     def listen_error(self, failure: Any) -> None:
         self.failure = failure.value

@@ -11,7 +11,9 @@ from ml.core.errors import InputError
 from webapp import proxy
 from webapp.accounts.setup import setup_path
 from webapp.backup.migrating import migrate
+from webapp.exclusion import admit_web_process
 from webapp.health import logs
+from webapp.storage import room
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -21,16 +23,23 @@ def serve(host: str, port: int, with_worker: bool = True) -> None:
     from daphne.endpoints import build_endpoint_description_strings
 
     from webapp.asgi import application
+    from webapp.rigs import service as rigs
     from webapp.server import PacedServer
+    from webapp.sharing import disk
     from webapp.worker import Worker
 
     proxy.refuse_tls_without_proxy()
+    room.make_way()
+    admit_web_process()
     migrate()
+    disk.start_tidying()
     settings.ALLOWED_HOSTS += _names_for(host)
     path = setup_path()
+    start_rigs = rigs.prepare()
 
     def listening(port: int) -> None:
         url = f"http://{'127.0.0.1' if host in EVERY_ADDRESS else _in_url(host)}:{port}"
+        start_rigs(url)
         logs.greet(_greeting(url, path))
 
     server = PacedServer(

@@ -28,6 +28,10 @@ COPIES_BYTES = int(env.float("MERCEK_COPIES_GB", default=20) * limits.GB)
 DISK_RESERVE_BYTES = env.int("MERCEK_RESERVE_MB", default=32) * limits.MB
 # Two at least, so that a short job does not wait behind a long one.
 JOB_SLOTS = env.int("MERCEK_JOBS", default=max(2, usable_cores() // 4))
+JOB_HOURS = env.float("MERCEK_JOB_HOURS", default=limits.JOB_HOURS)
+JOB_MEMORY_GB = env.float("MERCEK_JOB_MEMORY_GB", default=0)  # 0: a share of what there is
+# Longer than a write may wait for its turn.
+WORKER_SILENCE_S = env.float("MERCEK_WORKER_SILENCE_S", default=45)
 # How long a simulated rig outlasts its last viewer.
 RIG_LINGER_S = env.float("MERCEK_RIG_LINGER_S", default=30)
 
@@ -120,6 +124,7 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
+                "webapp.storage.views.disk_warning",
             ],
             "builtins": ["webapp.formatting", "django.templatetags.static"],
         },

@@ -5,12 +5,12 @@ import hashlib
 import io
 import json
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from django.conf import settings
 from django.core.files import File
@@ -19,10 +19,12 @@ from django.db import connection, transaction
 
 from ml.core.items import Item, file_sha256
 from webapp.storage import copies, leases
-from webapp.storage.faults import NoRoom, StorageFault
+from webapp.storage.faults import NoRoom, StorageFault, Unreachable
 from webapp.storage.models import Doomed
+from webapp.storage.waiting import outlast
 
 PARTS = "parts/"
+T = TypeVar("T")
 
 backend: Any = default_storage  # a FolderStorage or a BucketStorage
 
@@ -34,6 +36,7 @@ class Work:
 
 
 own_work: ContextVar[tuple[Work, ...]] = ContextVar("own_work", default=())
+_listeners: list[Callable[[str], None]] = []  # for the whole process, since a job has threads
 
 
 def blob_key(sha256: str) -> str:
@@ -74,15 +77,30 @@ def holding() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def for_job(tell: Callable[[str], None]) -> Iterator[None]:
+    """In a job's own process: local paths stay good, and the bucket's outages are waited out."""
+    _listeners.append(tell)
+    try:
+        with copies.pinning():
+            yield
+    finally:
+        _listeners.pop()
+
+
+def _ask(step: Callable[[], T]) -> T:
+    return outlast(step, (Unreachable,), _listeners[-1]) if _listeners else step()
+
+
 def put(key: str, content: IO[bytes]) -> None:
     if not renew_key(key):
-        backend.save(key, content)
+        _ask(partial(backend.save, key, content))
 
 
 def renew_key(key: str) -> bool:
     """Say that a file is wanted now, so that it is not freed. False if it is absent."""
     _spare([key])
-    return backend.exists(key)
+    return _ask(partial(backend.exists, key))
 
 
 def renew(hashes: Iterable[str]) -> None:
@@ -154,16 +172,23 @@ def size(key: str) -> int:
     return backend.size(key)
 
 
+def total_size(hashes: Collection[str]) -> int:
+    wanted = set(map(blob_key, hashes))
+    if settings.S3_BUCKET and len(wanted) > 200:  # one request lists a thousand
+        return sum(size for key, size in backend.sizes("blobs/") if key in wanted)
+    return sum(map(size, wanted))
+
+
 def stream(key: str, span: range | None = None) -> IO[bytes]:
     """Open a file to read it once through, or that span of it, with no local copy."""
     return backend.stream(key, span)
 
 
 def local_path(sha256: str) -> Path:
-    """The file on this machine. Open it soon, or ask within `copies.pinning()`."""
+    """The file on this machine. Open it soon, or ask within `for_job`."""
     key = blob_key(sha256)
     if settings.S3_BUCKET:
-        return copies.path_of(sha256, partial(size, key), partial(stream, key))
+        return _ask(lambda: copies.path_of(sha256, partial(size, key), partial(stream, key)))
     return Path(backend.path(key))
 
 

@@ -1,15 +1,18 @@
 """Telling a full disk from other failures."""
 
+import contextlib
 import errno
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from ml.core import limits
-from ml.core.errors import causes
+from ml.core.errors import InputError, causes
 
 _ERRNOS = (errno.ENOSPC, errno.EDQUOT)
 _SQLITE_NAMES = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")  # the second: its index of the WAL
 _POSTGRES_STATE = "53100"
+_MEND = "Make room on it, then try again."
 
 
 def is_disk_full(error: BaseException) -> bool:
@@ -30,3 +33,19 @@ def free_bytes(path: Path) -> int:
 def has_filled(path: Path) -> bool:
     """For after a failure: NumPy, GDAL and OpenCV do not say why a write fell short."""
     return free_bytes(path) < limits.MB
+
+
+@contextlib.contextmanager
+def writing_into(folder: Path) -> Iterator[None]:
+    """Report a full disk as the user's to mend. Enter it inside whatever would tidy the folder."""
+    try:
+        yield
+    except Exception as error:
+        if has_filled(folder):
+            raise InputError(f"The disk of {folder} is full. {_MEND}") from error
+        raise
+
+
+def full_disk_message(error: BaseException) -> str:
+    path = next(filter(None, (getattr(cause, "filename", None) for cause in causes(error))), None)
+    return f"The disk{f' of {path}' if path else ''} is full. {_MEND}"

@@ -26,6 +26,7 @@ from webapp.datasets.models import Dataset, Item, Source
 from webapp.experiments.models import TrainedModel
 from webapp.experiments.parameters import unpin
 from webapp.jobs.preview import Preview, preview
+from webapp.storage.faults import StorageFault
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +148,7 @@ def _label(item: Item, model: TrainedModel, column: str) -> str:
         editing.set_labels(
             dataset, [item], column, value, Source.MODEL, confidence=confidence, model=model.name
         )
-    except InputError as error:
+    except (InputError, StorageFault) as error:
         return str(error)
     except Exception:
         log.exception("A station's model could not label a photo")

@@ -23,6 +23,7 @@ from ml.formats.labels import assign_columns, is_file_heading, is_label_table
 from ml.formats.tables import read_table
 from webapp import store
 from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection
+from webapp.storage import room
 
 
 def add_file(
@@ -38,6 +39,7 @@ def add_file(
         else:
             _add(dataset, file, on_its_own="/" not in name)
     except InputError as error:
+        room.raise_fault_behind(error)
         dataset.reject(name, str(error))
 
 
@@ -57,6 +59,7 @@ def _add_members(
                 shutil.copyfileobj(packed, unpacked, limits.MB)
             _add(dataset, items.Item.from_path(path, name), on_its_own=False)
         except InputError as error:
+            room.raise_fault_behind(error)
             dataset.reject(name, str(error))
     path.unlink(missing_ok=True)
 
@@ -133,6 +136,7 @@ def _add_with_sides(dataset: Dataset, file: items.Item) -> None:
     try:
         keep(dataset, file, kind.name, *kind.inspect(file))
     except InputError as error:
+        room.raise_fault_behind(error)
         retry = kind.side_suffixes and file.name not in kin
         dataset.reject(file.name, str(error), store.keep_file(file.path) if retry else "")
 

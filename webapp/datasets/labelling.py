@@ -25,6 +25,7 @@ from webapp.datasets.models import (
     Upload,
     UploadState,
 )
+from webapp.storage import room
 
 Place = tuple[UUID, str]  # an item and a column
 
@@ -51,6 +52,7 @@ def label(dataset: Dataset) -> None:
         _check_headings(labelling.columns)
         columns, outcome["label_notes"] = labelling.columns, labelling.notes
     except InputError as error:
+        room.raise_fault_behind(error)
         outcome["label_error"] = str(error)
     by_id = {ids[name]: dict(cells) for name, cells in columns.items()}
     placed = placing.place(dataset, data, _with_placing_marks(dataset, by_id))

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
+from django.conf import settings
 from django.db import IntegrityError
 from django.utils import timezone
 
@@ -31,6 +32,8 @@ def begin(dataset: Dataset, user: Any, name: str, size: int, tag: str = "") -> U
     last = Upload.objects.filter(**place).order_by("created").last() if tag else None
     if last and (last.user_id, last.size, last.tag) == (user.pk, size, tag):
         return last
+    if not settings.S3_BUCKET:  # its parts, their sum and the stored file are there at one time
+        room.require(3 * size)
     state = UploadState.RECEIVING if size else UploadState.QUEUED
     return Upload.objects.create(**place, user=user, size=size, tag=tag, state=state)
 

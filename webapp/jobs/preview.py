@@ -12,6 +12,8 @@ from django.utils.module_loading import import_string
 from ml.core import limits
 from ml.core.errors import InputError
 from webapp.jobs import processes
+from webapp.storage import copies, room
+from webapp.storage.faults import StorageFault
 
 
 class Preview:
@@ -66,8 +68,10 @@ def answer(pipe: Connection) -> None:
             return
         try:
             function = import_string(function) if isinstance(function, str) else function
-            pipe.send(function(*args, **kwargs))
-        except InputError as error:
+            with room.blaming_storage(), copies.pinning():
+                reply = function(*args, **kwargs)
+            pipe.send(reply)
+        except (InputError, StorageFault) as error:
             pipe.send(error)
         except Exception:
             pipe.send(RuntimeError(traceback.format_exc()))

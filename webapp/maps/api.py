@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from ml.core import limits
 from ml.core.context import usable_cores
 from ml.core.errors import InputError
-from ml.formats.pyramid import pyramid_folder, read_pyramid
+from ml.formats.pyramid import pyramid_folder
 from ml.maps.editing import pyramid
 from ml.maps.editing.document import SheetDocument
 from ml.maps.files.kinds import POINT_KINDS, POINTS
@@ -34,7 +34,7 @@ from webapp.jobs.preview import preview
 from webapp.maps import serializers
 from webapp.maps.models import Sheet
 from webapp.rest import BYTES, JPEG, validated
-from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, scan_preview, tile_response
+from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, Tiles, scan_preview
 
 EDITING = "ml.maps.editing"
 
@@ -55,8 +55,10 @@ def _on_scan(function: Any, item: Item, *args: Any) -> Any:
     return scan_preview.call(function, scan, *args, timeout_s=limits.SHEET_SCAN_SECONDS)
 
 
-def _tiles_of(item: Item) -> Path:
-    return pyramid_folder(settings.FEATURE_CACHE, pyramid.RECIPE, item.sha256)
+def _tiles_of(item: Item) -> Tiles:
+    folder = pyramid_folder(settings.FEATURE_CACHE, pyramid.RECIPE, item.sha256)
+    args = (store.stored_item(**item.pinned()), folder)
+    return Tiles(folder, pyramid.FORM, pyramid.build_pyramid, args, limits.SHEET_SCAN_SECONDS)
 
 
 def _exported(writer: str, item: Item, form: str) -> HttpResponse:
@@ -100,15 +102,13 @@ class Sheets(viewsets.ViewSet):
     @action(detail=True)
     def tiles(self, request: Request, pk: str) -> Response:
         """The scan's size and levels. The first call builds its tiles."""
-        item = scan_of(request.user, pk)
-        folder = _tiles_of(item)
-        return Response(read_pyramid(folder) or _on_scan(pyramid.build_pyramid, item, folder))
+        return Response(_tiles_of(scan_of(request.user, pk)).facts())
 
     @extend_schema(operation_id="sheets_tile", parameters=TILE_PARAMETERS, responses=JPEG)
     @action(detail=True, url_path=TILE_PATH)
     def tile(self, request: Request, pk: str, **place: str) -> HttpResponse:
-        """One tile, once they are built."""
-        return tile_response(_tiles_of(scan_of(request.user, pk)), pyramid.FORM, place)
+        """One tile."""
+        return _tiles_of(scan_of(request.user, pk)).response(place)
 
     @extend_schema(request=None, responses=serializers.FoundCrossesSerializer)
     @action(["post"], detail=True)

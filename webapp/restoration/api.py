@@ -1,6 +1,5 @@
 """REST: a picture's tiles, diagnosis and live crop, and a run's pictures before and after."""
 
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +14,7 @@ from rest_framework.response import Response
 from ml.core import items, limits
 from ml.core.catalogue import find_operation
 from ml.core.context import usable_cores
-from ml.formats.pyramid import pyramid_folder, read_pyramid
+from ml.formats.pyramid import pyramid_folder
 from webapp import store
 from webapp.accounts import access
 from webapp.datasets.models import Item
@@ -25,7 +24,7 @@ from webapp.jobs.preview import Preview
 from webapp.rest import validated
 from webapp.restoration import serializers
 from webapp.restoration.pairs import RESTORE, Pair, count_pairs, pair_of
-from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, scan_preview, tile_response
+from webapp.tiles import TILE_PARAMETERS, TILE_PATH, PyramidSerializer, Tiles, scan_preview
 
 VIEWING = "ml.restoration.viewing"
 RECIPE, FORM = "picture-tiles-1", "png"  # JPEG would hide noise, and add its own
@@ -47,18 +46,11 @@ def picture_of(user: Any, pk: Any) -> Item:
     return item
 
 
-def _folder(*files: items.Item) -> Path:
-    return pyramid_folder(settings.FEATURE_CACHE, RECIPE, "-".join(f.sha256 for f in files))
-
-
-def _pyramid(*files: items.Item) -> Response:
+def _tiles_of(*files: items.Item) -> Tiles:
     """Of one picture, or of the difference of two."""
-    folder = _folder(*files)
+    folder = pyramid_folder(settings.FEATURE_CACHE, RECIPE, "-".join(f.sha256 for f in files))
     builder = f"{VIEWING}.{'picture' if len(files) == 1 else 'difference'}_tiles"
-    seconds = limits.VIEWED_PICTURE_SECONDS
-    return Response(
-        read_pyramid(folder) or scan_preview.call(builder, *files, folder, FORM, timeout_s=seconds)
-    )
+    return Tiles(folder, FORM, builder, (*files, folder, FORM), limits.VIEWED_PICTURE_SECONDS)
 
 
 def _ask(question: str, item: Item, *args: Any) -> Any:
@@ -82,13 +74,13 @@ class Pictures(viewsets.ViewSet):
     @action(detail=True)
     def tiles(self, request: Request, pk: str) -> Response:
         """Its upright size and levels. The first call builds its tiles."""
-        return _pyramid(self._file(pk))
+        return Response(_tiles_of(self._file(pk)).facts())
 
     @extend_schema(operation_id="pictures_tile", parameters=TILE_PARAMETERS, responses=PNG)
     @action(detail=True, url_path=TILE_PATH)
     def tile(self, request: Request, pk: str, **place: str) -> HttpResponse:
-        """One tile in 8-bit sRGB, once they are built."""
-        return tile_response(_folder(self._file(pk)), FORM, place)
+        """One tile in 8-bit sRGB."""
+        return _tiles_of(self._file(pk)).response(place)
 
     @extend_schema(responses=serializers.DiagnosisSerializer)
     @action(detail=True)
@@ -133,12 +125,12 @@ class Restorations(viewsets.ViewSet):
     @action(detail=True, url_path=f"{SIDE_PATH}/tiles")
     def tiles(self, request: Request, pk: str, number: str, side: str) -> Response:
         """That side's size and levels. The first call builds its tiles."""
-        return _pyramid(*self._side(pk, number, side))
+        return Response(_tiles_of(*self._side(pk, number, side)).facts())
 
     @extend_schema(
         operation_id="restorations_tile", parameters=[NUMBER, SIDE, *TILE_PARAMETERS], responses=PNG
     )
     @action(detail=True, url_path=f"{SIDE_PATH}/{TILE_PATH}")
     def tile(self, request: Request, pk: str, number: str, side: str, **place: str) -> HttpResponse:
-        """One tile in 8-bit sRGB, once they are built."""
-        return tile_response(_folder(*self._side(pk, number, side)), FORM, place)
+        """One tile in 8-bit sRGB."""
+        return _tiles_of(*self._side(pk, number, side)).response(place)

@@ -41,6 +41,11 @@ LEFT_OUT = {
     "crops.station.token": "a secret",
     "datasets.upload": "not a file of the dataset yet",
     "experiments.run.worker": "a process of this server",
+    "rigs.owedstop": "on its way to a rig of this server",
+    "rigs.rig.dials": "counted by this server",
+    "rigs.rig.keeper": "a process of this server",
+    "rigs.rig.kept_until": "a process of this server",
+    "rigs.rig.revision": "counted by this server",
     "rigs.rig.token_sha256": "a secret",
     "sharing.binned": "deleted",
     "sharing.binned_owners": "deleted",
@@ -111,7 +116,7 @@ def _carrier(table: Table, usernames: dict[Any, str]) -> Callable[[Row], Row]:
 
 
 def _check_size(project: Project, hashes: set[str], rows_bytes: int) -> None:
-    size = rows_bytes + sum(map(store.size, map(store.blob_key, hashes)))
+    size = rows_bytes + store.total_size(hashes)
     if len(hashes) + 2 > limits.ARCHIVE_MEMBERS or size > limits.ARCHIVE_BYTES:
         raise InputError(
             f"{project} has over {limits.ARCHIVE_MEMBERS:,} files or "

@@ -6,13 +6,16 @@ before it relies on it. Removing and sparing are transactions, so one of them co
 """
 
 import contextlib
+import logging
+import threading
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -21,6 +24,8 @@ from webapp.sharing import named
 from webapp.sharing.named import HASH
 from webapp.storage import copies, leases, marks, room
 from webapp.storage.models import Doomed, Freeing
+
+log = logging.getLogger(__name__)
 
 RETRY_S = 10
 SWEEP_S = 3600
@@ -63,11 +68,25 @@ def finish_freeing() -> None:
         _finish(freeing)
 
 
+@cache
+def start_tidying() -> None:
+    """Have this process look after its own data folder, whether it serves or works."""
+
+    def repeat() -> None:
+        while True:
+            try:
+                with contextlib.closing(connection):
+                    tidy_machine()
+            except Exception as error:  # such as an outage: go on once it passes
+                log.warning("The data folder could not be tidied: %s", error)
+            time.sleep(RETRY_S)
+
+    threading.Thread(target=repeat, daemon=True).start()
+
+
 def tidy_machine() -> None:
-    """Every process's duty, for its own data folder."""
-    room.make_way()
-    copies.trim()
     room.keep_reserve()
+    copies.trim()
     _forget()
 
 

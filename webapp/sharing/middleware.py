@@ -8,6 +8,7 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.permissions import SAFE_METHODS
 
 from webapp import store
+from webapp.storage import room
 
 
 class Storing(MiddlewareMixin):
@@ -16,5 +17,6 @@ class Storing(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable, args: Any, kwargs: Any) -> Any:
         if request.method in SAFE_METHODS:
             return None
+        room.make_way()
         with store.storing():
             return view(request, *args, **kwargs)

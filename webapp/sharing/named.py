@@ -12,7 +12,7 @@ from webapp.datasets.models import Dataset, Upload
 from webapp.experiments.models import Event, Run
 from webapp.sharing.models import Binned, Import
 from webapp.sharing.tables import Table, tables
-from webapp.storage.copies import Damaged
+from webapp.storage.faults import Damaged
 
 HASH = re.compile("[0-9a-f]{64}")
 LISTS = {Run: "inputs", Binned: "files"}  # fields that name a stored list of further hashes

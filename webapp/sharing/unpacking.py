@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Max
@@ -53,6 +54,8 @@ def unpack(
             sha256 = name.removeprefix(FILES)
             if name.startswith(FILES) and HASH.fullmatch(sha256):
                 sizes[sha256] = _unpack_one(member, folder / sha256, sha256)
+        for sha256 in sizes if settings.S3_BUCKET else ():  # too slow to keep other writers waiting
+            store.keep_file(folder / sha256, sha256)
         checker = Checker(user, folder, sizes)
         with transaction.atomic():
             insert(checker.rows())
@@ -63,7 +66,7 @@ def unpack(
             Member.objects.create(project=project, user=user, role=Role.OWNER)
             audit.record(user, "project.import", archive.name, project)
             then(project)
-            for sha256 in checker.used:
+            for sha256 in () if settings.S3_BUCKET else checker.used:
                 store.move_in(folder / sha256, sha256)
     return project
 

@@ -21,6 +21,7 @@ from ml.core import limits
 from webapp.storage.faults import NoRoom, Unreachable
 
 DRAFTS_KEPT = timedelta(days=1)
+_STORE = "the server's file store"
 _ABSENT = ("404", "NoSuchKey")
 _FULL = ("XMinioStorageFull", "QuotaExceeded", "InsufficientStorage")
 
@@ -137,14 +138,7 @@ def _asking(name: str) -> Iterator[None]:
         if code in _ABSENT:
             raise FileNotFoundError(f"{name} is not in the bucket.") from error
         if code in _FULL:
-            raise NoRoom from error
-        raise _unreachable(f"refused a request ({code})") from error
+            raise NoRoom(f"{_STORE} is full") from error
+        raise Unreachable(f"{_STORE} refused a request ({code})") from error
     except (BotoCoreError, Boto3Error) as error:
-        raise _unreachable(f"cannot be reached ({type(error).__name__})") from error
-
-
-def _unreachable(cause: str) -> Unreachable:
-    return Unreachable(
-        f"The server's file store {cause}. Nothing that it has accepted is lost. "
-        "Try again soon, or ask the administrator to check S3."
-    )
+        raise Unreachable(f"{_STORE} cannot be reached ({type(error).__name__})") from error

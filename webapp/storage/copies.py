@@ -12,26 +12,13 @@ from django.conf import settings
 
 from ml.core import limits
 from webapp.storage import marks, room
-from webapp.storage.faults import StorageFault
+from webapp.storage.faults import Damaged
 
 # A caller that pins nothing has this long to open the path that it was given.
 GRACE_S = 30
 
 _pins: list[Path] = []  # for the whole process, since a job reads from several threads
 _untrimmed_bytes = 0
-
-
-class Damaged(StorageFault):
-    """It is no use waiting for this one to pass."""
-
-    status = 500
-
-    @classmethod
-    def of(cls, sha256: str) -> "Damaged":
-        return cls(
-            f"The stored file {sha256} is damaged: its bytes have another hash. "
-            "Ask the administrator to put it back from a backup."
-        )
 
 
 def folder() -> Path:

@@ -1,4 +1,4 @@
-"""Faults of the storage, which pass, and are neither the user's nor a file's."""
+"""Faults of the storage, which are neither the user's nor a file's."""
 
 from ml.core.errors import causes
 from ml.core.room import is_disk_full
@@ -8,20 +8,39 @@ class StorageFault(Exception):
     """Not an OSError, which the readers would take for a damaged file."""
 
     status = 503
+    mend = "Try again."
+
+    @property
+    def cause(self) -> str:
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return f"{self.cause[0].upper()}{self.cause[1:]}. {self.mend}"
 
 
 class Unreachable(StorageFault):
     """The bucket does not answer, or refuses."""
 
+    mend = "Nothing that it has accepted is lost. Try again soon, or have S3 checked."
+
 
 class NoRoom(StorageFault):
     status = 507
+    mend = "Nothing that it has accepted is lost. Empty the bin or have room made, then try again."
 
-    def __init__(self, *pickled: str) -> None:
-        super().__init__(
-            "The server's disk is full. Nothing that it has accepted is lost. "
-            "Empty the bin or ask the administrator to make room, then try again."
-        )
+    def __init__(self, cause: str = "the server's disk is full") -> None:
+        super().__init__(cause)
+
+
+class Damaged(StorageFault):
+    """It is no use waiting for this one to pass."""
+
+    status = 500
+    mend = "Have it put back from a backup."
+
+    @classmethod
+    def of(cls, sha256: str) -> "Damaged":
+        return cls(f"the stored file {sha256} is damaged: its bytes have another hash")
 
 
 def fault_behind(error: BaseException) -> StorageFault | None:

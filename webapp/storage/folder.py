@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
@@ -53,7 +53,7 @@ class FolderStorage(FileSystemStorage):
         return folder
 
     def stream(self, name: str, span: range | None = None) -> IO[bytes]:
-        file = Path(self.path(name)).open("rb")
+        file: Any = self.open(name).file
         file.seek(span.start if span else 0)
         return file
 

@@ -76,7 +76,7 @@ def _row(name: str) -> Iterator[None]:
             last, _renewed[name] = _renewed[name], time.time()  # this query is checked too
             try:
                 if not _out_of_turn(_RENEW, name):
-                    raise StorageFault("The server was out of touch for too long. Try again.")
+                    raise StorageFault("the server was out of touch for too long")
             except BaseException:
                 _renewed[name] = last
                 raise

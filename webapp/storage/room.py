@@ -24,10 +24,12 @@ def has_room(size: int = 0, folder: Path | None = None) -> bool:
 
 
 def require(size: int = 0, folder: Path | None = None) -> None:
-    if not has_room(size, folder):
-        make_way()
-        if not _may_spend.get():
-            raise NoRoom
+    if has_room(size, folder):
+        return
+    make_way()
+    if not _may_spend.get():
+        cause = f"the server's disk is too full for {size / limits.MB:,.0f} MB more"
+        raise NoRoom(cause) if size >= limits.MB and has_room(0, folder) else NoRoom()
 
 
 @contextlib.contextmanager
@@ -71,9 +73,12 @@ def blaming_storage() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        fault = fault_of(error)
-        if fault is None or isinstance(error, StorageFault):
-            raise
+        raise_fault_behind(error)
+        raise
+
+
+def raise_fault_behind(error: Exception) -> None:
+    if fault := fault_of(error):
         raise type(fault)(*fault.args) from error
 
 

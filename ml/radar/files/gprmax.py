@@ -76,8 +76,9 @@ def _components(file: h5py.File, receiver: str) -> dict[str, Any]:
 
 
 def is_one_trace(item: Item) -> bool:
+    path = item.path  # a failure to fetch it says nothing about the file
     try:
-        with h5py.File(item.path, "r", locking=False) as file:
+        with h5py.File(path, "r", locking=False) as file:
             return any(dataset.ndim == 1 for dataset in _components(file, "rx1").values())
     except Exception:  # reading it will say what is wrong
         return False
