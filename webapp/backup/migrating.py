@@ -16,6 +16,7 @@ from django.utils import timezone
 from ml.core.errors import InputError
 from webapp.backup import schema
 from webapp.database import installation
+from webapp.health.logs import greet
 
 KEPT_COPIES = 3
 _LOCK_NUMBER = zlib.crc32(b"mercek migrates")
@@ -66,7 +67,7 @@ def keep_copy() -> None:
     kept = [copy for copy in others if not copy.name.endswith(state)][: KEPT_COPIES - 1]
     for copy in set(others) - set(kept):
         copy.unlink()
-    print(f"Mercek migrates its database, and has kept a copy as {path}", file=sys.stderr)
+    greet(f"Mercek migrates its database, and has kept a copy as {path}", sys.stderr)
 
 
 def _copy_database(path: Path) -> None:

@@ -6,7 +6,7 @@ import re
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TextIO
 
 from django.conf import settings
 
@@ -45,12 +45,12 @@ def event(name: str, **fields: Any) -> None:
     _events.info(name, extra={"fields": fields})
 
 
-def greet(text: str) -> None:
+def greet(text: str, file: TextIO | None = None) -> None:
     """Tell whoever started this process, without breaking a stream of JSON."""
     if settings.LOG_STYLE == "json":
         event(text)
     else:
-        print(text, flush=True)
+        print(text, file=file, flush=True)
 
 
 def without_secrets(text: str) -> str:

@@ -10,7 +10,9 @@ from webapp.health.logs import client_address
 from webapp.sharing.models import AuditEntry
 
 
-def record(user: Any, action: str, subject: object, project: Project | None = None) -> None:
+def record(
+    user: Any, action: str, subject: object, project: Project | None = None, address: str = ""
+) -> None:
     """Call it in the transaction that makes the change. No user means the command line."""
     AuditEntry.objects.create(
         user=user,
@@ -19,7 +21,7 @@ def record(user: Any, action: str, subject: object, project: Project | None = No
         project_name=project.name if project else "",
         action=action,
         subject=str(subject),
-        address=client_address(),
+        address=address or client_address(),
     )
 
 
