@@ -32,7 +32,8 @@ def serve(host: str, port: int, with_worker: bool = True) -> None:
     room.make_way()
     admit_web_process()
     migrate()
-    disk.start_tidying()
+    if not with_worker:
+        disk.start_tidying()
     settings.ALLOWED_HOSTS += _names_for(host)
     path = setup_path()
     start_rigs = rigs.prepare()

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from django.conf import settings
 from django.core.files import File
@@ -19,12 +19,10 @@ from django.db import connection, transaction
 
 from ml.core.items import Item, file_sha256
 from webapp.storage import copies, leases
-from webapp.storage.faults import NoRoom, StorageFault, Unreachable
+from webapp.storage.faults import NoRoom, StorageFault
 from webapp.storage.models import Doomed
-from webapp.storage.waiting import outlast
 
 PARTS = "parts/"
-T = TypeVar("T")
 
 backend: Any = default_storage  # a FolderStorage or a BucketStorage
 
@@ -36,7 +34,8 @@ class Work:
 
 
 own_work: ContextVar[tuple[Work, ...]] = ContextVar("own_work", default=())
-_listeners: list[Callable[[str], None]] = []  # for the whole process, since a job has threads
+# For the whole process, since a job reads from several threads.
+_fetchers: list[Callable[[Callable[[], Path]], Path]] = [lambda fetch: fetch()]
 
 
 def blob_key(sha256: str) -> str:
@@ -78,29 +77,25 @@ def holding() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def for_job(tell: Callable[[str], None]) -> Iterator[None]:
-    """In a job's own process: local paths stay good, and the bucket's outages are waited out."""
-    _listeners.append(tell)
+def for_job(patiently: Callable[[Callable[[], Path]], Path]) -> Iterator[None]:
+    """In a job's own process: local paths stay good, and each is fetched through `patiently`."""
+    _fetchers.append(patiently)
     try:
         with copies.pinning():
             yield
     finally:
-        _listeners.pop()
-
-
-def _ask(step: Callable[[], T]) -> T:
-    return outlast(step, (Unreachable,), _listeners[-1]) if _listeners else step()
+        _fetchers.pop()
 
 
 def put(key: str, content: IO[bytes]) -> None:
     if not renew_key(key):
-        _ask(partial(backend.save, key, content))
+        backend.save(key, content)
 
 
 def renew_key(key: str) -> bool:
     """Say that a file is wanted now, so that it is not freed. False if it is absent."""
     _spare([key])
-    return _ask(partial(backend.exists, key))
+    return backend.exists(key)
 
 
 def renew(hashes: Iterable[str]) -> None:
@@ -188,7 +183,7 @@ def local_path(sha256: str) -> Path:
     """The file on this machine. Open it soon, or ask within `for_job`."""
     key = blob_key(sha256)
     if settings.S3_BUCKET:
-        return _ask(lambda: copies.path_of(sha256, partial(size, key), partial(stream, key)))
+        return _fetchers[-1](lambda: copies.path_of(sha256, partial(size, key), partial(stream, key)))
     return Path(backend.path(key))
 
 

@@ -1,6 +1,5 @@
 import hashlib
 import itertools
-import os
 
 from django.conf import settings
 
@@ -22,9 +21,6 @@ def restore(caller, kind, status=200):
 
 
 def empty(caller, **where):
-    """As if some time had passed since the files were stored: the disk's clock is coarse."""
-    for path in [*stored_files(), *settings.FEATURE_CACHE.rglob("*")]:
-        os.utime(path, ns=(0, path.stat().st_mtime_ns - 10**8))
     return caller.call("post", "bin/empty/", **where)["freed_bytes"]
 
 
@@ -137,6 +133,5 @@ def test_what_was_held_back_is_freed_afterwards(transactional_db):
         path = store.local_path(store.keep_text("never committed"))
         disk.free()
         assert path.exists()
-    os.utime(path, (0, 0))
     disk.finish_freeing()
     assert not path.exists()

@@ -32,10 +32,15 @@ def begin(dataset: Dataset, user: Any, name: str, size: int, tag: str = "") -> U
     last = Upload.objects.filter(**place).order_by("created").last() if tag else None
     if last and (last.user_id, last.size, last.tag) == (user.pk, size, tag):
         return last
-    if not settings.S3_BUCKET:  # its parts, their sum and the stored file are there at one time
-        room.require(3 * size)
+    require_room(size)
     state = UploadState.RECEIVING if size else UploadState.QUEUED
     return Upload.objects.create(**place, user=user, size=size, tag=tag, state=state)
+
+
+def require_room(size: int) -> None:
+    """Before any of it is sent. Its parts, their sum and the stored file are there at one time."""
+    if not settings.S3_BUCKET:
+        room.require(3 * size)
 
 
 def append(upload: Any, offset: int, size: int, part: IO[bytes]) -> None:

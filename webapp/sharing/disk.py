@@ -10,7 +10,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -68,9 +67,8 @@ def finish_freeing() -> None:
         _finish(freeing)
 
 
-@cache
 def start_tidying() -> None:
-    """Have this process look after its own data folder, whether it serves or works."""
+    """For a web process that has no worker to look after its data folder."""
 
     def repeat() -> None:
         while True:
