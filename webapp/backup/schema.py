@@ -3,12 +3,14 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from ml.core.errors import InputError
 from ml.formats.text import listed
@@ -32,7 +34,7 @@ def place() -> str:
 
 
 def applied() -> list[Step]:
-    return sorted(MigrationLoader(connection).applied_migrations)
+    return sorted(MigrationRecorder(connection).applied_migrations())
 
 
 def pending_migrations() -> int:
@@ -42,9 +44,14 @@ def pending_migrations() -> int:
     return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+@cache
+def _release() -> MigrationLoader:
+    return MigrationLoader(None)
+
+
 def tables_at(steps: Iterable[Step]) -> dict[str, Table]:
     """Every table by label, Django's own too, as those migrations left it."""
-    loader = MigrationLoader(None)
+    loader = _release()
     state = loader.project_state([step for step in steps if step in loader.graph.nodes])
     every = state.apps.get_models(include_auto_created=True)
     return {
@@ -55,7 +62,7 @@ def tables_at(steps: Iterable[Step]) -> dict[str, Table]:
 
 
 def refuse_newer(steps: Iterable[Step], what: str) -> None:
-    loader = MigrationLoader(None)
+    loader = _release()
     replaced = {old for squashed in loader.replacements.values() for old in squashed.replaces}
     if unknown := set(steps) - set(loader.disk_migrations) - replaced:
         names = listed(sorted(".".join(step)[:100] for step in unknown))

@@ -26,6 +26,7 @@ from webapp.experiments.models import UNFINISHED, Run
 from webapp.revisions import Revised
 from webapp.rigs.models import Rig
 from webapp.sharing.archive import ROWS, carried_fields, is_carried, pinned_files, with_sides
+from webapp.sharing.results import check_result
 from webapp.sharing.tables import Row, Table, is_counted, keys, tables
 
 _ESCAPES = re.compile(r"^$|^/|^[A-Za-z]:/|[\\\x00-\x1f]|(^|/)\.\.(/|$)")
@@ -149,7 +150,9 @@ class Checker:
             self._lists.add(run.inputs)
             self._check_inputs(run.inputs)
         if stored := run.outputs.get(RESULT_NAME):
-            for figure in self._read_json(stored["sha256"]).get("figures", []):
+            result = self._read_json(stored["sha256"])
+            check_result((self._folder / stored["sha256"]).read_bytes(), run.outputs, str(run))
+            for figure in result.get("figures", []):
                 if _has_markup([figure["data"], figure["layout"]]):
                     raise ValueError(f"a figure of {run} holds markup")
 

@@ -107,6 +107,11 @@ def parse_regions(text: str | bytes, name: str) -> Regions:
         return Regions.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
+        for fault in error.errors():
+            found = fault["input"] if fault["loc"] == ("mercek_regions",) else None
+            if isinstance(found, int) and found > Regions().mercek_regions:
+                message = f"{name} was made by a newer Mercek. Upgrade to use it."
+                raise InputError(message, "regions") from error
         place = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
         cause = first["msg"].removeprefix("Value error, ")
         message = f"{name} is not a valid regions file{place}: {cause}. Draw the regions again."

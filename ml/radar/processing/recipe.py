@@ -268,7 +268,8 @@ def read_recipe(item: Item) -> list[Step]:
         raise InputError(f"{item.name} is over {most} MB. Choose a saved recipe.", "recipe")
     try:
         content = parse_json(decode(item.path.read_bytes(), ["utf_8", "utf_32", "utf_16"]) or "")
-        newer, entries = content["mercek_recipe"] > FORMAT_VERSION, content["steps"]
+        newer = content["mercek_recipe"] > FORMAT_VERSION
+        entries = [] if newer else content["steps"]
     except (ValueError, LookupError, TypeError) as error:
         message = f"{item.name} is not a recipe, or is damaged. Save it again from the viewer."
         raise InputError(message, "recipe") from error
