@@ -148,7 +148,7 @@ async def _end_other_tasks() -> None:
 
 
 class PacedServer(server.Server):
-    """Calls `listening(port)` on the event loop once it is; keeps in `failure` why it could not be."""
+    """Calls `listening(port)` on the loop once it is; keeps in `failure` why it could not be."""
 
     def __init__(
         self, application: Any, *args: Any, listening: Callable[[int], None], **kwargs: Any

@@ -16,6 +16,7 @@ VERSION, VERSION_HEADER = "1", "mercek-rig-protocol"
 FARTHEST_DEG = 3600
 BEAT_S = 0.25
 HOLDER_SILENT_S = 2.5  # on a socket, after which it loses control
+REST_CLIENT = "rest "  # how the name of a client with no socket begins
 
 Name = Annotated[str, Field(max_length=200)]
 Text = Annotated[str, Field(max_length=1000)]

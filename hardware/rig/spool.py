@@ -52,13 +52,18 @@ class Spool:
         self._open = None
 
     def oldest(self) -> tuple[Path, SessionInfo] | None:
+        return next(self.sessions(), None)
+
+    def sessions(self) -> Iterator[tuple[Path, SessionInfo]]:
+        """Those that have ended, oldest first."""
         for path in self._ended():
             try:
                 with path.open("rb") as file:
-                    return path, SessionInfo.model_validate_json(next(read_records(file))[0])
+                    session = SessionInfo.model_validate_json(next(read_records(file))[0])
             except (StopIteration, ValueError, FileNotFoundError):
                 path.unlink(missing_ok=True)
-        return None
+            else:
+                yield path, session
 
     def _ended(self) -> list[Path]:
         return [path for path in sorted(self._folder.glob("*.session")) if path != self._open]

@@ -23,6 +23,7 @@ from webapp.crops.models import Drawing, Station
 from webapp.crops.photos import photos_of, region_files, sites_in
 from webapp.datasets import columns, editing, intake, labelling
 from webapp.datasets.models import Dataset, Item, Source
+from webapp.exclusion import one_at_a_time
 from webapp.experiments.models import TrainedModel
 from webapp.experiments.parameters import unpin
 from webapp.jobs.preview import Preview, preview
@@ -55,7 +56,8 @@ def receive(dataset: Dataset, path: Path, posted: Posted) -> dict[str, Any]:
     """Keep the photo unless the dataset has it, and have the station's model suggest its label."""
     arrived = timezone.now()
     try:
-        pk, is_new = preview.call(_keep, dataset.pk, path, posted, arrived)
+        with one_at_a_time(f"arrivals {dataset.pk}"):  # a camera's retry may reach another process
+            pk, is_new = preview.call(_keep, dataset.pk, path, posted, arrived)
     except InputError as error:
         Station.change(dataset, last_arrival=arrived, last_news=str(error), last_failed=True)
         raise

@@ -1,7 +1,6 @@
 """A study's example: a generated dataset and a first run on it."""
 
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -15,6 +14,7 @@ from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import create_project
 from webapp.datasets import intake, labelling
 from webapp.datasets.models import Dataset
+from webapp.exclusion import one_at_a_time
 from webapp.experiments import queue
 from webapp.experiments.models import Run
 from webapp.jobs.preview import preview
@@ -26,13 +26,10 @@ def examples() -> dict[str, Example]:
     return {name: study.example for name, study in studies().items() if study.example}
 
 
-_one_at_a_time = threading.Lock()
-
-
 def run_example(user: Any, study: str, project: Project | None = None) -> Run:
     """Without a project, it goes into the user's own one for examples."""
     example = examples()[study]
-    with _one_at_a_time:
+    with one_at_a_time("examples"):
         dataset = _dataset(user, study, project)
     return queue.submit(user, example.operation, example.params, dataset=dataset)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -21,7 +22,7 @@ from webapp.accounts import access
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.accounts.models import Role
 from webapp.experiments.examples import examples_project
-from webapp.rest import JPEG, Conflict, WaitQuery, save_changes, validated, wait_until
+from webapp.rest import JPEG, Conflict, WaitQuery, validated, wait_until
 from webapp.rigs import hub, serializers, simulated
 from webapp.rigs.models import Rig
 from webapp.rigs.serializers import declared
@@ -81,13 +82,10 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
     def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         with transaction.atomic():  # settings are merged into what is there
             rig = self.changeable()
-            devices = rig.world_id, rig.model_id, rig.detector
             form = self.get_serializer(rig, data=request.data, partial=True)
             form.is_valid(raise_exception=True)
             form.save()
-            on_loop(hub.room(rig).configure, rig.config())
-        if devices != (rig.world_id, rig.model_id, rig.detector):
-            on_loop(simulated.restart, rig, _address(request))
+            _announce(rig)
         return Response(form.data)
 
     @extend_schema(request=None, responses=serializers.RigSerializer)
@@ -128,8 +126,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
             raise Http404("The rig has no such preset.")
         if len(presets) > limits.RIG_PRESETS:
             raise InputError(f"A rig has at most {limits.RIG_PRESETS} presets.", "name")
-        save_changes(rig, {"presets": list(presets.values())})
-        on_loop(hub.room(rig).configure, rig.config())
+        _announce(rig.revise({"presets": list(presets.values())}))
         return Response(self.get_serializer(rig).data)
 
     @extend_schema(responses=NEWEST)
@@ -143,6 +140,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
     def snapshot(self, request: Request, pk: str) -> HttpResponse:
         """Its newest frame. The header `Mercek-Frame` has the number that `pick` takes."""
         room = hub.room(self.get_object())
+        async_to_sync(room.elsewhere.fetch_frame)()
         state, frame = room.state, room.frame
         if state.camera_fault or not frame:
             raise Conflict(state.camera_fault or state.notice or "No frame has arrived yet.")
@@ -154,11 +152,11 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
     def start(self, request: Request, pk: str) -> Response:
         """Start a simulated rig, as opening its console does, and answer once it runs."""
         rig = access.fetch(Rig, request.user, pk)
-        on_loop(simulated.want, rig, _address(request))
+        on_loop(simulated.want, rig)
 
         def has_started() -> bool:
             simulated.keep_awake(rig)
-            return bool(hub.room(rig).frame) or not simulated.is_kept(rig)
+            return bool(hub.room(rig).seen) or not simulated.is_kept(rig)
 
         wait_until(has_started, request)
         return _newest(rig)
@@ -190,22 +188,21 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
 
     def relay(self, rig: Rig, command: protocol.AnyCommand) -> Response:
         user: Any = self.request.user
-        sender = protocol.Sender(client=f"rest {user.pk}", user=user.pk, name=user.username)
+        client = f"{protocol.REST_CLIENT}{user.pk}"
+        sender = protocol.Sender(client=client, user=user.pk, name=user.username)
         reply = async_to_sync(hub.room(rig).ask)(sender, command)
         if reply.error:
             raise Conflict(reply.detail)
         return Response(reply.model_dump(mode="json"))
 
 
-def _address(request: Request) -> tuple[str, int] | None:
-    """Where this server listens."""
-    return getattr(request, "scope", {}).get("server")
+def _announce(rig: Rig) -> None:
+    transaction.on_commit(partial(on_loop, hub.room(rig).configure, rig.setup()))
 
 
 def _newest(rig: Rig) -> Response:
     room = hub.room(rig)
-    frame = room.frame
-    newest = {"state": room.state, "telemetry": room.telemetry, "frame": frame and frame[0]}
+    newest = {"state": room.state, "telemetry": room.telemetry, "frame": room.seen}
     return Response({key: m and m.model_dump(mode="json") for key, m in newest.items()})
 
 

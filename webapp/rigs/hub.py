@@ -1,125 +1,105 @@
 """Where a rig and its viewers meet.
 
-Sockets and REST calls reach each other through `room()` alone, so several web processes need
-only another `Room`. Its methods run on the event loop, and none waits for the database.
+Each web process has a `Room` for the rig. Its link leads to the rig's socket, or to the room that
+has that socket. Its methods run on the event loop, and none waits for the database or for Redis.
 """
 
 import asyncio
-import logging
-import time
-from concurrent.futures import ThreadPoolExecutor
+import math
+import secrets
+from collections.abc import Callable
 from itertools import count
-from uuid import UUID
-
-from django.db import DatabaseError, connection
+from uuid import UUID, uuid4
 
 from hardware.rig import protocol
 from hardware.rig.outbox import Outbox
 from hardware.rig.protocol import AnyCommand, Order, Reply, Sender, State
-from webapp.accounts.models import User
-from webapp.rigs.models import Rig
-from webapp.sharing import audit
-
-log = logging.getLogger(__name__)
+from webapp.rigs.elsewhere import Elsewhere, Link
+from webapp.rigs.journal import CommandLog
+from webapp.rigs.latch import Latch, Saved, Stop
+from webapp.rigs.models import Rig, Setup
+from webapp.rigs.receipts import OFFLINE, SILENT, Receipts
 
 REPLY_S = 5
-REPEAT_S = 1
-OFFLINE = "The rig is not connected."
-STOP_KEPT = "The rig is not connected, so its motion is off. It gets this Stop on its return."
-# Steering comes many times a second, and only from whoever the log shows to have taken control.
-STEERING = ("jog", "pick", "pick_box", "follow", "go_to", "preset")
 
-_rooms: dict[UUID, "Room"] = {}
-_latch_writer = ThreadPoolExecutor(1, "rig-latches")  # one thread keeps the writes in order
+rooms: dict[UUID, "Room"] = {}
+elsewhere_of: Callable[["Room"], Elsewhere] = lambda room: Elsewhere()  # noqa: E731
 
 
 def room(rig: Rig) -> "Room":
-    return _rooms.get(rig.pk) or _rooms.setdefault(rig.pk, Room(rig))
+    return rooms.get(rig.pk) or rooms.setdefault(rig.pk, Room(rig.setup(), rig.stopped_by))
 
 
 class Room:
-    def __init__(self, rig: Rig) -> None:
-        self.config = rig.config()
-        self.state = State(simulated=rig.simulated, stopped_by=rig.stopped_by, notice=OFFLINE)
+    def __init__(self, setup: Setup, stopped_by: str) -> None:
+        self.setup = setup
+        self.state = State(simulated=setup.simulated, stopped_by=stopped_by, notice=OFFLINE)
         self.telemetry: protocol.Telemetry | None = None
+        self.seen: protocol.FrameInfo | None = None
         self.frame: tuple[protocol.FrameInfo, bytes] | None = None
-        self._link: Outbox | None = None
-        self._viewers: dict[str, Outbox] = {}
-        self._watching: set[Outbox] = set()
+        self.link: Link | None = None
+        self.dial = 0  # the number of the rig's call that the link belongs to
+        self.viewers_here: dict[str, Outbox] = {}
+        self.watching: set[Outbox] = set()
+        self.called_s = -math.inf  # over REST
+        self.latch = Latch(setup.config.rig, stopped_by)
+        self.elsewhere = elsewhere_of(self)
+        self._receipts = Receipts(self)
         self._asking: dict[tuple[str, int | None], asyncio.Future[Reply]] = {}
-        self._ids = count()
+        self._ids = count(secrets.randbits(52))  # one user may call several web processes at once
         self._rig_time_s: float | None = None
-        self._unconfirmed_stop = ""  # by whom
-        self._saved_latch = rig.stopped_by
-        self._logged: tuple[Sender, str, str] | None = None
-        self._logged_s = 0.0
+        self._log = CommandLog()
 
     @property
     def viewers(self) -> int:
-        return len(self._viewers)
+        return len(self.viewers_here) + self.elsewhere.viewers
 
     @property
-    def is_watched(self) -> bool:
-        return bool(self._watching)
+    def has_socket(self) -> bool:
+        return isinstance(self.link, Outbox)
 
     def join(self, client: str, outbox: Outbox, video: bool) -> None:
-        self._viewers[client] = outbox
-        outbox.put(self.config, "config")
+        self.viewers_here[client] = outbox
+        outbox.put(self.setup.config, "config")
         outbox.put(self.state, "state")
         if video:
-            self._watching.add(outbox)
+            self.watching.add(outbox)
             self.beat()
+        self.elsewhere.changed()
 
     def leave(self, client: str) -> None:
-        self._watching.discard(self._viewers.pop(client))
+        self.watching.discard(self.viewers_here.pop(client))
+        self.elsewhere.changed()
 
     def dismiss(self, client: str) -> None:
         """Tell the rig that this client commands no more."""
-        self._tell_rig(protocol.Gone(client=client), f"gone {client}")
+        self.tell_rig(protocol.Gone(client=client), f"gone {client}")
 
     def beat(self) -> None:
-        self._tell_rig(protocol.Beat(watched=self.is_watched), "beat")
+        watched = bool(self.watching) or self.elsewhere.is_watched
+        self.tell_rig(protocol.Beat(watched=watched), "beat")
 
-    def configure(self, config: protocol.Config) -> None:
-        if config != self.config:
-            self.config = config
-            self._tell_rig(config, "config")
-            self._tell_viewers(config, "config")
+    def configure(self, setup: Setup) -> None:
+        if setup.revision > self.setup.revision:
+            before, self.setup = self.setup, setup
+            if setup.config != before.config:
+                self.tell_rig(setup.config, "config")
+                self._tell_viewers(setup.config, "config")
+            self.elsewhere.changed()
 
     def command(self, sender: Sender, command: AnyCommand) -> None:
         """The reply goes to the sender's outbox."""
-        is_stop = command.type == "stop"
-        if self._link:
-            slot = f"stop {sender.client}" if is_stop else ""
-            self._link.put(Order(sender=sender, command=command), slot)
-        if is_stop:
-            self._unconfirmed_stop = sender.name
-            self._set_state(self.state)
-        if not self._link:
-            reply = Reply(client=sender.client, id=command.id, command=command.type)
-            outcome = {"detail": STOP_KEPT} if is_stop else {"error": "offline", "detail": OFFLINE}
-            self._answer(reply.model_copy(update=outcome))
-        if sender.client and command.type not in STEERING and (is_stop or self._link):
-            self._log(sender, command)
-
-    def _log(self, sender: Sender, command: AnyCommand) -> None:
-        """A held key repeats its command, which is logged once a second."""
-        details = command.model_dump(include={"on", "force"}, exclude_defaults=True)
-        subject = ", ".join([self.config.name, *(f"{k}={v}" for k, v in details.items())])
-        entry, now_s = (sender, f"rig.{command.type}", subject), time.monotonic()
-        if entry != self._logged or now_s - self._logged_s > REPEAT_S:
-            self._logged, self._logged_s = entry, now_s
-            _latch_writer.submit(self._save_entry, *entry)
-
-    def _save_entry(self, sender: Sender, action: str, subject: str) -> None:
-        try:
-            if rig := Rig.objects.filter(pk=self.config.rig).first():
-                user = User.objects.filter(pk=sender.user).first()
-                audit.record(user, action, subject, rig.project)
-        except DatabaseError:
-            log.exception("Could not log a rig's command")
-        finally:
-            connection.close()
+        order = Order(sender=sender, command=command)
+        reply = Reply(client=sender.client, id=command.id, command=command.type)
+        if command.type == "stop":
+            self.stop(Stop(uuid4(), sender.name), order)
+            self._receipts.expect(reply)
+        elif self.link:
+            self.link.put(order)
+        else:
+            self.answer(reply.model_copy(update={"error": "offline", "detail": self.state.notice}))
+            return
+        self._log.add(self.setup.config, sender, command)
 
     async def ask(self, sender: Sender, command: AnyCommand) -> Reply:
         """Command, and wait for the reply."""
@@ -130,82 +110,114 @@ class Room:
             self.command(sender, sent)
             reply = await asyncio.wait_for(answer, REPLY_S)
         except TimeoutError:
-            reply = Reply(command=sent.type, error="offline", detail="The rig does not answer.")
+            reply = Reply(command=sent.type, error="offline", detail=SILENT)
         finally:
             del self._asking[sender.client, sent.id]
         return reply.model_copy(update={"id": command.id})
 
-    def attach(self, link: Outbox) -> None:
-        """A rig has dialled in. It takes the place of any other."""
-        self.detach(self._link)
-        self._link = link
-        link.put(self.config, "config")
-        if name := self.state.stopped_by:
-            self.command(Sender(client="", user=UUID(int=0), name=name), protocol.STOP)
+    def stop(self, stop: Stop, order: Order | None = None) -> None:
+        """One that begins in this process, which answers for it until the rig confirms it."""
+        self.latch.press(stop)
+        self.pass_stop(stop, order)
+        self.elsewhere.changed()
+
+    def pass_stop(self, stop: Stop, order: Order | None = None) -> None:
+        """Without its `order`, it is a copy that came another way, and nobody awaits a reply."""
+        if order or (self.has_socket and self.latch.is_new(stop.id)):
+            nobody = Sender(client="", user=UUID(int=0), name=stop.name)
+            order = order or Order(sender=nobody, command=protocol.STOP)
+            if self.has_socket:
+                self.latch.passed[stop.id] = stop.name
+            self.tell_rig(order, f"stop {order.sender.client}")
+            self.set_state(self.state)
+
+    def attach(self, link: Link, dial: int = 0, saved: Saved | None = None) -> None:
+        """A rig has dialled in, here or elsewhere. It takes the place of any other."""
+        self.detach(self.link)
+        self.link, self.dial = link, dial
+        link.put(self.setup.config, "config")
+        if saved:
+            self.recall(saved)
+            if stop := self.latch.pressed:
+                self.pass_stop(stop)
+            if (name := self.state.stopped_by or self.latch.saved) and not self.latch.passed:
+                self.pass_stop(Stop(uuid4(), name))
         self.beat()
+        self.elsewhere.changed()
 
-    def is_attached(self, link: Outbox) -> bool:
-        return self._link is link
+    def detach(self, link: Link | None, notice: str = OFFLINE) -> None:
+        if link and link is self.link:
+            self.link = self.telemetry = self.seen = self.frame = self._rig_time_s = None
+            self.latch.passed.clear()  # the state keeps the name, and the next link gets the Stop
+            self.explain_absence(notice)
+            self.elsewhere.changed()
 
-    def detach(self, link: Outbox | None) -> None:
-        if link and link is self._link:
-            self._link = self.telemetry = self.frame = self._rig_time_s = None
-            self.explain_absence(OFFLINE)
+    def recall(self, saved: Saved) -> None:
+        """Catch up with what other processes, or this one's last life, left in the database."""
+        if saved.rig.revision > self.setup.revision:
+            self.configure(saved.rig.setup())
+        if saved.rig.dials > self.dial and self.has_socket:
+            self.detach(self.link)
+        self.latch.recall(saved)
+        for stop in saved.stops:
+            self.pass_stop(stop)
+        if not self.link:
+            name = self.latch.saved or next((stop.name for stop in saved.stops), "")
+            self.set_state(self.state.model_copy(update={"stopped_by": name}))
+        elif self.state.online:
+            self.set_state(self.state)
 
-    def explain_absence(self, notice: str) -> None:
-        if not self._link:
+    def explain_absence(self, notice: str = OFFLINE) -> None:
+        if not self.link:
             kept = self.state.model_dump(include={"simulated", "stopped_by"})
-            self._set_state(State(notice=notice[:1000], **kept))
+            self.set_state(State(notice=notice[:1000], **kept))
 
     def hear(self, message: State | protocol.Telemetry | protocol.Event | Reply) -> None:
-        self._rig_time_s = message.time_s
+        self._rig_time_s = max(message.time_s or 0, self._rig_time_s or 0)
         if isinstance(message, State):
-            self._set_state(message.model_copy(update={"online": True, "notice": ""}))
-        elif isinstance(message, Reply):
+            self.set_state(message.model_copy(update={"online": True, "notice": ""}))
+            return
+        slot = ""
+        if isinstance(message, Reply):
             if message.command == "stop":
-                self._unconfirmed_stop = ""
-            self._answer(message)
-        elif isinstance(message, protocol.Telemetry):
-            self.telemetry = message
-            self._tell_viewers(message, "telemetry")
+                self.latch.confirm(self.latch.passed)
+                self.elsewhere.changed()
+            self.answer(message)
         else:
-            self._tell_viewers(message)
+            if isinstance(message, protocol.Telemetry):
+                self.telemetry, slot = message, "telemetry"
+            self._tell_viewers(message, slot)
+        if self.has_socket:
+            self.elsewhere.pass_on(message, slot)
 
     def show(self, info: protocol.FrameInfo, packed: bytes) -> None:
-        self.frame = info, packed
-        for outbox in self._watching:
+        self.seen, self.frame = info, (info, packed)
+        for outbox in self.watching:
             outbox.show(info.number, packed)
+        self.elsewhere.show()
 
-    def _set_state(self, state: State) -> None:
-        latch = state.stopped_by or self._unconfirmed_stop
-        state = state.model_copy(update={"stopped_by": latch})
+    def set_state(self, state: State) -> None:
+        state = state.model_copy(update={"stopped_by": state.stopped_by or self.latch.owed_by})
         if state != self.state:
             self.state = state
             self._tell_viewers(state, "state")
-        if latch != self._saved_latch:
-            self._saved_latch = latch
-            _latch_writer.submit(self._save_latch)
+            self.elsewhere.changed()
+        if self.has_socket:
+            self.latch.copy(state.stopped_by)
 
-    def _save_latch(self) -> None:
-        try:
-            Rig.objects.filter(pk=self.config.rig).update(stopped_by=self._saved_latch)
-        except DatabaseError:
-            log.exception("Could not save a rig's Stop latch")
-        finally:
-            connection.close()
-
-    def _answer(self, reply: Reply) -> None:
+    def answer(self, reply: Reply) -> None:
+        self._receipts.forget(reply)
         if waiting := self._asking.get((reply.client, reply.id)):
             if not waiting.done():
                 waiting.set_result(reply)
-        elif reply.client in self._viewers and (reply.error or reply.id is not None):
-            self._viewers[reply.client].put(reply)
+        elif reply.client in self.viewers_here and (reply.error or reply.id is not None):
+            self.viewers_here[reply.client].put(reply)
 
-    def _tell_rig(self, message: protocol.Message, slot: str) -> None:
-        if self._link:
-            self._link.put(message, slot)
+    def tell_rig(self, message: protocol.Message, slot: str = "") -> None:
+        if self.link:
+            self.link.put(message, slot)
 
     def _tell_viewers(self, message: protocol.Message, slot: str = "") -> None:
         text = message.model_dump_json()
-        for outbox in self._viewers.values():
+        for outbox in self.viewers_here.values():
             outbox.put(text, slot)

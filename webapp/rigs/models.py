@@ -12,10 +12,11 @@ from django.dispatch import receiver
 
 from hardware.follow.axes import changed, same_place
 from hardware.follow.settings import FollowSettings
-from hardware.rig.protocol import FARTHEST_DEG, Config, Preset
+from hardware.rig.protocol import FARTHEST_DEG, Config, Message, Preset
 from ml.tracking.pose import Pose
-from webapp.accounts.models import Guarded, Project
+from webapp.accounts.models import Guarded, Project, Record
 from webapp.datasets.models import Item
+from webapp.rest import save_changes
 
 
 class DetectorChoice(models.TextChoices):
@@ -23,6 +24,15 @@ class DetectorChoice(models.TextChoices):
     SSD = "ssd"
     MOTION = "motion"
     ONNX = "onnx"
+
+
+class Setup(Message):
+    """What a room knows of its rig's row. The higher revision wins, however it arrives."""
+
+    revision: int
+    simulated: bool
+    devices: str  # a simulated rig restarts when it changes
+    config: Config
 
 
 class Rig(Guarded):
@@ -42,6 +52,12 @@ class Rig(Guarded):
     sessions = models.ManyToManyField("experiments.Run", related_name="rigs")
     # The rig owns the latch. This copy sets it again when the rig's own process restarts.
     stopped_by = models.CharField(max_length=200, blank=True)
+
+    revision = models.PositiveIntegerField(default=0)
+    # Between web processes: which call of the rig's is the newest, and who runs a simulated rig.
+    dials = models.PositiveBigIntegerField(default=0)
+    keeper = models.UUIDField(null=True)
+    kept_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
@@ -67,6 +83,16 @@ class Rig(Guarded):
             presets.append(preset | Pose(*angles)._asdict())
         return {"settings": after.model_dump(mode="json", exclude_unset=True), "presets": presets}
 
+    def revise(self, changes: dict[str, Any]) -> "Rig":
+        """Call it in the transaction that read the row."""
+        return save_changes(self, changes | {"revision": self.revision + 1})
+
+    def setup(self) -> Setup:
+        devices = f"{self.world_id} {self.model_id} {self.detector}"
+        return Setup(
+            revision=self.revision, simulated=self.simulated, devices=devices, config=self.config()
+        )
+
     def config(self) -> Config:
         return Config(
             rig=self.pk,
@@ -76,6 +102,16 @@ class Rig(Guarded):
             store_video=self.store_video,
             store_snapshots=self.store_snapshots,
         )
+
+
+class OwedStop(Record):
+    """A Stop that the rig has not confirmed."""
+
+    rig = models.ForeignKey(Rig, models.CASCADE, related_name="owed_stops")
+    name = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def token_hash(token: str) -> str:

@@ -13,7 +13,6 @@ from webapp.accounts import access
 from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project, Role
 from webapp.datasets.models import Item
-from webapp.rest import save_changes
 from webapp.rigs import hub
 from webapp.rigs.models import DetectorChoice, Rig
 
@@ -106,7 +105,7 @@ class RigSerializer(serializers.ModelSerializer):
         return attrs
 
     def update(self, instance: Rig, validated_data: dict[str, Any]) -> Rig:
-        return save_changes(instance, validated_data)
+        return instance.revise(validated_data)
 
 
 class NewRigSerializer(RigSerializer):

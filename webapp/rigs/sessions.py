@@ -1,22 +1,31 @@
 """A rig's recorded session arrives in parts, and becomes a run."""
 
 import hashlib
+import logging
+import shutil
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from io import BufferedRandom
+from io import BufferedRandom, BufferedReader
+from pathlib import Path
 from typing import Self
 
 from django.conf import settings
-from django.db import transaction
+from django.db import Error, transaction
+from filelock import FileLock, Timeout
 
 from hardware.rig.operation import SESSION, SessionParams
 from hardware.rig.protocol import Part, Received, SessionInfo
+from hardware.rig.spool import Spool
 from webapp import store
 from webapp.accounts.models import User
 from webapp.experiments import queue
 from webapp.experiments.models import Experiment, Run
 from webapp.rigs.models import Rig
+
+log = logging.getLogger(__name__)
 
 
 class Intake:
@@ -39,7 +48,7 @@ class Intake:
             raise ValueError("a session is longer than it said")
         if session.id != self._session:
             # The rig sends it again if it never heard that it had arrived.
-            if Run.objects.filter(pk=uuid.uuid5(self._rig.pk, session.id.hex)).exists():
+            if _is_stored(self._rig, session):
                 return Received(session=session.id, offset=part.size)
             self._session = session.id
             self._file.seek(0)
@@ -53,8 +62,47 @@ class Intake:
         return Received(session=session.id, offset=received)
 
 
+@contextmanager
+def holding(folder: Path) -> Iterator[bool]:
+    """Mark a simulated rig's folder as in use, and say whether it was free."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        is_free = False
+        with suppress(Timeout):
+            is_free = bool(stack.enter_context(FileLock(folder / "running.lock", timeout=0)))
+        yield is_free
+
+
+def collect(folder: Path) -> None:
+    """Make runs of what a simulated rig left here, since it may next start on another machine."""
+    try:
+        if not (rig := Rig.objects.filter(pk=uuid.UUID(folder.name)).first()):
+            shutil.rmtree(folder, ignore_errors=True)
+            return
+        spool = Spool(folder)
+        spool.belong_to(rig.pk)
+        with holding(folder) as is_free:
+            left = list(spool.sessions()) if is_free else []
+        for path, session in left:
+            if not _is_stored(rig, session):
+                with path.open("rb") as file:
+                    _queue_report(rig, session, file)
+            path.unlink(missing_ok=True)
+    except (OSError, ValueError, Error) as error:
+        log.warning("The sessions in %s stay there for now: %s", folder, error)
+
+
+def collect_all() -> None:
+    for folder in settings.DATA.glob("rigs/*/"):
+        collect(folder)
+
+
+def _is_stored(rig: Rig, session: SessionInfo) -> bool:
+    return Run.objects.filter(pk=uuid.uuid5(rig.pk, session.id.hex)).exists()
+
+
 @store.storing()
-def _queue_report(rig: Rig, session: SessionInfo, file: BufferedRandom) -> None:
+def _queue_report(rig: Rig, session: SessionInfo, file: BufferedRandom | BufferedReader) -> None:
     file.seek(0)
     sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     file.seek(0)

@@ -5,13 +5,16 @@ any slow query would delay Stop.
 """
 
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from channels.db import database_sync_to_async
+from django.db import Error
 
 from hardware.rig.outbox import until_one_ends
 from hardware.rig.protocol import Closing
+from webapp.database.outage import is_outage
 
 RECHECK_S = 2
 BURST_S = 4
@@ -22,6 +25,16 @@ T = TypeVar("T")
 
 def in_thread(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     return database_sync_to_async(function, thread_sensitive=False)
+
+
+@contextmanager
+def outlasting_outages() -> Iterator[None]:
+    """For what is tried again anyway. A database that is away must not cost anyone their Stop."""
+    try:
+        yield
+    except Error as error:
+        if not is_outage(error):
+            raise
 
 
 class Close(Exception):

@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from django.db import DatabaseError, transaction
+from django.db.models import F
 from pydantic import ValidationError
 
 from hardware.follow.settings import CALIBRATED
@@ -17,11 +18,11 @@ from ml.core import limits
 from webapp.accounts import access
 from webapp.accounts.models import Role, User
 from webapp.accounts.sockets import bearer_token, has_known_host, header, refuse
-from webapp.rest import save_changes
 from webapp.rigs import hub
-from webapp.rigs.models import Rig, token_hash
+from webapp.rigs.latch import Saved, read_saved
+from webapp.rigs.models import Rig, Setup, token_hash
 from webapp.rigs.sessions import Intake
-from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread
+from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread, outlasting_outages
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,16 @@ def _bearer_of(token: str) -> Rig | None:
 
 
 @in_thread
+def _take_call(rig: Rig, is_shared: bool) -> list[Saved]:
+    """Between web processes calls are numbered, so that all agree on which is the newest."""
+    if not is_shared:
+        return read_saved(pk=rig.pk)
+    with transaction.atomic():
+        Rig.objects.filter(pk=rig.pk).update(dials=F("dials") + 1)
+        return read_saved(pk=rig.pk)
+
+
+@in_thread
 def _is_operator(sender: protocol.Sender, rig: Rig) -> bool:
     user = User.objects.filter(pk=sender.user).first()
     row = access.readable(Rig, user).filter(pk=rig.pk).first() if user else None
@@ -44,10 +55,10 @@ def _is_operator(sender: protocol.Sender, rig: Rig) -> bool:
 
 @in_thread
 @transaction.atomic
-def _save_settings(rig: Rig, changes: dict[str, Any]) -> protocol.Config:
+def _save_settings(rig: Rig, changes: dict[str, Any]) -> Setup:
     rig.refresh_from_db()
     measured = {name: value for name, value in changes.items() if name in CALIBRATED}
-    return save_changes(rig, rig.fields_after(measured)).config()
+    return rig.revise(rig.fields_after(measured)).setup()
 
 
 async def rig_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -57,11 +68,13 @@ async def rig_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
         await refuse(scope, receive, send)
         return
     socket = Socket(receive, send)
+    is_understood = header(scope, protocol.VERSION_HEADER) == protocol.VERSION
+    found = await _take_call(rig, hub.room(rig).elsewhere.is_shared) if is_understood else []
     await socket.accept()
-    if header(scope, protocol.VERSION_HEADER) == protocol.VERSION:
-        await _Uplink(socket, rig, token).serve()
+    if found:
+        await _Uplink(socket, rig, token).serve(found[0])
     else:
-        await socket.close(Closing.OTHER_VERSION)
+        await socket.close(Closing.NOT_ALLOWED if is_understood else Closing.OTHER_VERSION)
 
 
 class _Uplink:
@@ -73,8 +86,8 @@ class _Uplink:
         # What needs the disk or the database waits here, so that `listen` never does.
         self.to_store: asyncio.Queue[tuple[Any, bytes]] = asyncio.Queue(4)
 
-    async def serve(self) -> None:
-        self.room.attach(self.outbox)
+    async def serve(self, saved: Saved) -> None:
+        self.room.attach(self.outbox, saved.rig.dials, saved)
         try:
             sending = self.outbox.drain(self.socket.send)
             await self.socket.serve(
@@ -84,7 +97,7 @@ class _Uplink:
             self.room.detach(self.outbox)
 
     def check_place(self) -> None:
-        if not self.room.is_attached(self.outbox):
+        if self.room.link is not self.outbox:
             raise Close(Closing.REPLACED)
 
     async def listen(self) -> None:
@@ -133,12 +146,14 @@ class _Uplink:
         raise Close(Closing.SILENT)
 
     async def recheck(self) -> None:
-        while await _bearer_of(self.token):
-            holder = self.room.state.holder  # over REST, it has no socket to be cut off from
-            if holder and not await _is_operator(holder, self.rig):
-                self.room.dismiss(holder.client)
+        while True:
+            with outlasting_outages():
+                if not await _bearer_of(self.token):
+                    raise Close(Closing.NOT_ALLOWED)
+                holder = self.room.state.holder  # over REST, it has no socket to be cut off from
+                if holder and not await _is_operator(holder, self.rig):
+                    self.room.dismiss(holder.client)
             await asyncio.sleep(RECHECK_S)
-        raise Close(Closing.NOT_ALLOWED)
 
     async def store(self) -> None:
         with Intake(self.rig) as intake:

@@ -17,7 +17,7 @@ from webapp.accounts.models import Role
 from webapp.accounts.sockets import caller, refuse
 from webapp.rigs import hub, simulated
 from webapp.rigs.models import Rig
-from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread
+from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread, outlasting_outages
 
 NOT_AN_OPERATOR = "This needs the operator role in the project. Ask one of its owners."
 
@@ -57,7 +57,7 @@ class _Viewer:
             return
         video = parse_qs(self.scope["query_string"].decode()).get("video") not in (["0"], ["false"])
         self.set_role(self.rig)
-        simulated.want(self.rig, self.scope.get("server"))
+        simulated.want(self.rig)
         self.room.join(self.sender.client, self.outbox, video)
         try:
             sending = self.outbox.drain(self.socket.send)
@@ -79,10 +79,11 @@ class _Viewer:
     async def recheck(self) -> None:
         while True:
             await asyncio.sleep(RECHECK_S)
-            rig = await _fetch(await caller(self.scope), self.rig.pk)
-            if rig is None:
-                raise Close(Closing.NOT_ALLOWED)
-            self.set_role(rig)
+            with outlasting_outages():
+                rig = await _fetch(await caller(self.scope), self.rig.pk)
+                if rig is None:
+                    raise Close(Closing.NOT_ALLOWED)
+                self.set_role(rig)
 
     async def mind_silence(self) -> None:
         """Counted in beats, since a server that was busy has not yet read what came meanwhile."""

@@ -29,7 +29,8 @@ export function toast(text) {
 function blindness({ state, failures }, video) {
   if (!state && !failures) return ["Connecting", ""];
   if (!state) return ["No link to the server", "Trying again. A rig halts when its operator’s link drops."];
-  if (!state.online && !state.simulated) return ["The rig is offline", "Check that “mercek rig” runs beside it."];
+  const advice = `${state.notice} Check that “mercek rig” runs beside it.`;
+  if (!state.online && !state.simulated) return ["The rig is offline", advice];
   if (!state.online) return [video.frame ? "The rig is offline" : "No video yet", state.notice];
   if (state.camera_fault) return ["No camera", state.camera_fault];
   if (!video.frame) return ["No video yet", "Waiting for the first frame."];
