@@ -139,9 +139,18 @@ def keep_text(text: str) -> str:
     return sha256
 
 
+class _ReadOnce(File):
+    """Such as a request, which has `read` and little else."""
+
+    closed = False
+
+    def seekable(self) -> bool:
+        return False
+
+
 def keep_part(part: IO[bytes], size: int) -> str:
     """Store a piece of an upload, and return its key."""
-    content = File(part)
+    content = _ReadOnce(part)
     content.size = size
     return backend.save(f"{PARTS}{uuid.uuid4()}", content)
 
@@ -183,7 +192,9 @@ def local_path(sha256: str) -> Path:
     """The file on this machine. Open it soon, or ask within `for_job`."""
     key = blob_key(sha256)
     if settings.S3_BUCKET:
-        return _fetchers[-1](lambda: copies.path_of(sha256, partial(size, key), partial(stream, key)))
+        return _fetchers[-1](
+            lambda: copies.path_of(sha256, partial(size, key), partial(stream, key))
+        )
     return Path(backend.path(key))
 
 

@@ -27,6 +27,7 @@ LOOK_S = 10
 # Counted in looks and not in time, so that no lease runs out while the database is down.
 LOOKS = 12
 
+_OUT_OF_TURN = "/* out of turn */"
 _TAKE = "INSERT INTO storage_lease (name) VALUES (%s)"
 _RENEW = "UPDATE storage_lease SET missed = 0 WHERE name = %s"
 _END = "DELETE FROM storage_lease WHERE name = %s"
@@ -72,18 +73,15 @@ def _row(name: str) -> Iterator[None]:
 
     def confirm() -> None:
         """A process that was frozen or cut off must not go on as if its files were safe."""
-        if time.time() - _renewed[name] > LOOKS * LOOK_S / 2:
-            last, _renewed[name] = _renewed[name], time.time()  # this query is checked too
-            try:
-                if not _out_of_turn(_RENEW, name):
-                    raise StorageFault("the server was out of touch for too long")
-            except BaseException:
-                _renewed[name] = last
-                raise
+        if (now := time.time()) - _renewed[name] > LOOKS * LOOK_S / 2:
+            if not _out_of_turn(_RENEW, name):
+                raise StorageFault("the server was out of touch for too long")
+            _renewed[name] = now
 
-    def checked(execute: Callable[..., Any], *query: Any) -> Any:
-        confirm()
-        return execute(*query)
+    def checked(execute: Callable[..., Any], sql: Any, *rest: Any) -> Any:
+        if not str(sql).startswith(_OUT_OF_TURN):
+            confirm()
+        return execute(sql, *rest)
 
     _out_of_turn(_TAKE, name)
     with _guard:
@@ -105,7 +103,7 @@ def _row(name: str) -> Iterator[None]:
 def _out_of_turn(sql: str, name: str) -> int:
     """The comment takes it past the queue of writers, where a slider or a Stop must not wait."""
     with connection.cursor() as cursor:
-        cursor.execute(f"/* out of turn */ {sql}", [name])
+        cursor.execute(f"{_OUT_OF_TURN} {sql}", [name])
         return cursor.rowcount
 
 

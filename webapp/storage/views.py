@@ -6,6 +6,7 @@ import sys
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from ml.core.errors import causes
 from webapp.database import views as database
 from webapp.storage import room
 from webapp.storage.faults import NoRoom
@@ -21,7 +22,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     fault = room.fault_of(error) if error else None
     if fault is None:
         return database.server_error(request)
-    log.warning("%s (%s)", fault, fault.__cause__ or error)
+    log.warning("A request failed, since %s: %r", fault.cause, [*causes(error)][-1])
     response: HttpResponse
     if request.path.startswith("/api/"):
         response = JsonResponse({"detail": str(fault), "fields": {}}, status=fault.status)
