@@ -34,7 +34,9 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @login_not_required
 def readyz(request: HttpRequest) -> JsonResponse:
     if any(readiness.faults().values()):
-        return JsonResponse({"status": "not ready"}, status=503)
+        answer = JsonResponse({"status": "not ready"}, status=503)
+        answer._has_been_logged = True  # type: ignore[attr-defined]  # once, with its cause
+        return answer
     return JsonResponse({"status": "ready"})
 
 
