@@ -48,9 +48,8 @@ def _files() -> None:
 def ping_redis() -> None:
     from redis import Redis
 
-    with Redis.from_url(
-        settings.REDIS_URL, socket_connect_timeout=WAIT_S, socket_timeout=WAIT_S, retry=None
-    ) as redis:
+    waits = {"socket_connect_timeout": WAIT_S, "socket_timeout": WAIT_S}
+    with Redis.from_url(settings.REDIS_URL.strip(), protocol=2, retry=None, **waits) as redis:
         redis.ping()
 
 

@@ -9,7 +9,6 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
@@ -26,6 +25,10 @@ from webapp.sharing.models import Import, ImportState
 
 LOW_DISK_BYTES = limits.GB
 UPLOADS, IMPORTS = "uploads", "imports"
+_DATABASE_BYTES = {
+    "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+    "postgresql": "SELECT pg_database_size(current_database())",
+}
 
 
 @dataclass
@@ -155,10 +158,8 @@ def _disk() -> Disk:
 
 
 def _database_bytes() -> int:
-    if connection.vendor == "sqlite":
-        return Path(connection.settings_dict["NAME"]).stat().st_size
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_database_size(current_database())")
+        cursor.execute(_DATABASE_BYTES[connection.vendor])
         return cursor.fetchone()[0]
 
 
