@@ -13,7 +13,8 @@ from pathlib import Path
 from django.conf import settings
 
 from ml.core import limits
-from ml.core.room import free_bytes, has_filled
+from ml.core.errors import InputError, causes
+from ml.core.room import free_bytes, is_disk_full
 from webapp.storage.faults import NoRoom, StorageFault, fault_behind
 
 _may_spend = ContextVar("may_spend", default=False)
@@ -21,6 +22,11 @@ _may_spend = ContextVar("may_spend", default=False)
 
 def has_room(size: int = 0, folder: Path | None = None) -> bool:
     return free_bytes(folder or settings.DATA) - size >= settings.DISK_RESERVE_BYTES
+
+
+def is_full() -> bool:
+    """With a margin, so that it is still so just after the reserve was given up."""
+    return not has_room(settings.DISK_RESERVE_BYTES // 4)
 
 
 def require(size: int = 0, folder: Path | None = None) -> None:
@@ -61,8 +67,11 @@ def keep_reserve() -> None:
 
 def fault_of(error: BaseException) -> StorageFault | None:
     """The storage's fault behind a failure of work that writes, which can then be recorded."""
-    fault = fault_behind(error) or (NoRoom() if has_filled(settings.SCRATCH) else None)
-    if isinstance(fault, NoRoom):
+    fault = fault_behind(error)
+    # GDAL and OpenCV do not say why a write fell short. A plain refusal of input is no write.
+    if not fault and not all(isinstance(c, InputError) for c in causes(error)) and is_full():
+        fault = NoRoom()
+    if isinstance(fault, NoRoom) and (is_full() or is_disk_full(error)):
         _reserve().unlink(missing_ok=True)
     return fault
 

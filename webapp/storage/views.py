@@ -36,4 +36,4 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def disk_warning(request: HttpRequest) -> dict[str, str]:
     """For every page, since uploads that wait for room have no request to be told in."""
-    return {} if room.has_room() else {"disk_warning": str(NoRoom())}
+    return {"disk_warning": str(NoRoom())} if room.is_full() else {}
