@@ -71,7 +71,7 @@ class Trial(Checks):
                 peak = max(peak, *(child.memory_info().rss for child in self.a.family()))
         seen = run["error"] or f"the largest child had {peak // MB} MB"
         self.check(f"a run stores {megabytes} MB", not run["error"], seen)
-        url, digest = f"runs/{run['id']}/files/zeros", hashlib.sha256()
+        url, digest = f"runs/{run['id']}/files/zeros/", hashlib.sha256()
         started = time.perf_counter()
         tail = self.b.api.get(url, headers={"Range": "bytes=-10"})
         seen = f"{time.perf_counter() - started:.2f} s"
