@@ -12,6 +12,7 @@ from django.conf import settings
 from ml.core.errors import InputError
 from ml.formats.text import counted
 from webapp.backup.migrating import migrate
+from webapp.health.logs import greet
 from webapp.worker import Worker
 
 
@@ -29,11 +30,10 @@ def work(args: argparse.Namespace) -> None:
         signal.signal(number, lambda *_: stopping.set())
     try:
         worker.start()
-        print(
+        greet(
             f"Mercek's worker runs {counted(worker.slots, 'job')} at a time, of "
             f"{counted(len(worker.operations), 'operation')}, with its data in {settings.DATA}. "
-            "Ctrl-C stops it.",
-            flush=True,
+            "Ctrl-C stops it."
         )
         while not stopping.wait(1):  # Windows cannot interrupt an endless wait
             pass

@@ -6,156 +6,154 @@ The database is the queue. A row is the only record of a job, so no message can 
 import logging
 import os
 import shutil
-import socket
 import threading
-import uuid
-from collections.abc import Callable, Sequence
-from datetime import timedelta
-from multiprocessing.process import BaseProcess
-from pathlib import Path
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
-import psutil
 from django.conf import settings
-from django.db import connection
-from django.db.models import Q
-from django.utils import timezone
+from django.core.signals import request_finished
+from django.db import Error, connection, transaction
 
-from ml.core.catalogue import operations, studies
-from ml.core.context import usable_cores
+from hardware.rig.operation import SESSION
+from ml.core.catalogue import file_kinds, operations
+from ml.core.errors import InputError
+from ml.core.operation import suggestion
 from webapp.datasets import reading, uploads
-from webapp.experiments import execution, queue
-from webapp.experiments.models import Run, RunState
+from webapp.experiments import queue
+from webapp.experiments.slots import Slots
 from webapp.integrations import courier
-from webapp.jobs import processes
-from webapp.jobs.models import WorkerRecord
+from webapp.jobs.lookout import Lookout
+from webapp.jobs.patience import patiently
+from webapp.jobs.presence import Presence
+from webapp.jobs.supervision import Children
 from webapp.sharing import disk, imports
+from webapp.storage import room
 
 log = logging.getLogger(__name__)
 
-POLL_S = 0.05
-HEARTBEAT_S = 3
-DEAD_AFTER = timedelta(seconds=45)  # longer than a write may wait for SQLite's lock
+HOUSEKEEPING_S = 30
+LEAVING_S = 10
 
 
 class Worker:
+    """`threads` are each job's, and `only` are patterns of the operations that it takes."""
+
     def __init__(
         self, slots: int | None = None, threads: int | None = None, only: Sequence[str] = ()
     ) -> None:
-        self.slots, self.operations = slots or settings.JOB_SLOTS, list(operations())
-        self.id = uuid.uuid4()
-        self.scratch = _scratch(self.id)
-        self._stopping = threading.Event()
-        self._threads: list[threading.Thread] = []
+        _check_settings()
+        self.slots, self.operations = slots or settings.JOB_SLOTS, chosen_operations(only)
+        self._me = Presence(
+            operations=self.operations,
+            kinds=sorted(file_kinds()),
+            gpu=os.environ.get("CUDA_VISIBLE_DEVICES", "")[:100],
+            slots=self.slots,
+        )
+        self._lookout = Lookout()
+        self._children = Children(self._lookout.stopping)
+        self._slots = Slots(self._me, self._children, self.operations, threads)
+        self._beating = threading.Lock()
 
     def start(self) -> None:
-        self.scratch.mkdir()
-        self._keep_house()
-        duties = [(self._keep_house, HEARTBEAT_S), (self._read_uploads, POLL_S)]
-        duties.append((courier.Courier().dispatch, courier.POLL_S))
-        duties += [(self._import_one, 5 * POLL_S), (disk.finish_freeing, disk.RETRY_S)]
-        for duty in duties + [(self._do_one_run, POLL_S)] * self.slots:
-            self._threads.append(threading.Thread(target=self._repeat, args=duty, daemon=True))
-            self._threads[-1].start()
+        self._me.arrive()
+        self._beat()
+        _recover()
+        lookout, reader = self._lookout, reading.Reader(self._me, self._children)
+        lookout.every(self._me.pause_s, self._beat)
+        lookout.every(HOUSEKEEPING_S, _keep_house)
+        disk.start_tidying()
+        lookout.every(disk.RETRY_S, disk.finish_freeing)
+        lookout.every(0, reader.serve)
+        lookout.whenever(reading.unread(), reader.read)
+        lookout.whenever([self._slots.queued(), self._slots.spreads()], self._slots.fill)
+        lookout.whenever([imports.queued()], self._import_one)
+        lookout.whenever([courier.due()], courier.Courier().dispatch)
+        request_finished.connect(lookout.ring)  # in a web process, which may just have queued work
+        lookout.start()
 
     def stop(self) -> None:
-        self._stopping.set()
-        for thread in self._threads:
-            thread.join(1)
-        _bury(self.id)
-        _recover()
+        """End the children and hand their work back, which uses up none of its retries."""
+        self._lookout.stopping.set()
+        self._children.kill_all()
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(LEAVING_S)
 
-    def _repeat(self, duty: Callable[[], None], pause_s: float) -> None:
-        while not self._stopping.wait(pause_s):
-            try:
-                duty()
-            except Exception:  # such as a full disk: go on once it passes
-                log.exception("The worker could not do its work")
-                connection.close()
-                self._stopping.wait(HEARTBEAT_S)
-
-    def _keep_house(self) -> None:
-        now, host = timezone.now(), socket.gethostname()
-        me = {"host": host, "pid": os.getpid(), "heartbeat": now}
-        WorkerRecord.objects.update_or_create(me, id=self.id)
-        for other in WorkerRecord.objects.exclude(id=self.id):
-            if now - other.heartbeat > DEAD_AFTER or (other.host == host and _is_gone(other.pid)):
-                _bury(other.id)
-        _recover()
-        uploads.forget_old()
-        imports.keep_house()
-        courier.forget_old()
-
-    def _read_uploads(self) -> None:
-        reader = processes.start(reading.read_forever, self.id, self.scratch)
-        self._watch(reader, lambda: True)
-        if not self._stopping.is_set():
-            reading.release(self.id, processes.cause_of_death(reader))
-
-    def _import_one(self) -> None:
-        if row := imports.claim(self.id):
-            folder, cause = self.scratch / str(row.id), "could not be started"
-            try:
-                child = processes.start(imports.perform, row.id, folder)
-                self._watch(child, imports.held(row.id).exists)
-                cause = processes.cause_of_death(child)
-            finally:
-                shutil.rmtree(folder, ignore_errors=True)
-                imports.end(imports.held(row.id), f"The process that imports {row} {cause}.")
-
-    def _do_one_run(self) -> None:
-        run = queue.claim(self.id)
-        if run is None:
-            return
-        folder = self.scratch / str(run.id)
-        reason = queue.SERVER_STOPPED
+    def _leave(self) -> None:
         try:
-            study = studies().get(run.operation.partition(".")[0])
-            job = processes.start(
-                execution.perform,
-                *(run.id, run.attempt, folder, self._share_of_cores()),
-                with_torch=bool(study and study.uses_torch),
-            )
-            self._watch(job, queue.held(run).exists)
-            if not self._stopping.is_set():
-                reason = f"The job's process {processes.cause_of_death(job)}."
-        except Exception as error:
-            reason = f"The worker lost hold of the job: {error}."
-            raise
+            with self._beating, transaction.atomic():
+                queue.hand_back(queue.running(self._me.id), queue.WORKER_STOPPED)
+                reading.hand_back(self._me.id)
+                imports.hand_back(imports.held_by(self._me.id))
+                self._me.leave()
+        except Error as error:
+            log.warning("The worker could not hand its work back: %s", error)
+        finally:
+            connection.close()
+
+    def _beat(self) -> None:
+        with self._beating:
+            buried = not self._lookout.stopping.is_set() and self._me.beat()
+        if buried:
+            _recover()
+
+    def _import_one(self) -> bool:
+        mine = imports.held_by(self._me.id)
+        if mine.exists():  # a failure cut the last one short
+            imports.hand_back(mine)
+        row = room.has_room() and imports.claim(self._me.id)
+        if not row:
+            return False
+        folder, held = self._me.scratch / str(row.id), imports.held(row)
+        try:
+            ending = self._children.supervise(held, imports.perform, row.id, row.attempt, folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            queue.end(queue.held(run), RunState.FAILED, error=reason)  # unless it ended by itself
-
-    def _share_of_cores(self) -> int:
-        """Queued runs count too, since they are about to start in the free slots."""
-        runs = Q(worker=self.id, state=RunState.RUNNING) | Q(state=RunState.QUEUED)
-        sharing = min(Run.objects.filter(runs).count(), settings.JOB_SLOTS)
-        return max(1, usable_cores() // max(1, sharing))
-
-    def _watch(self, process: BaseProcess, wanted: Callable[[], bool]) -> None:
-        try:
-            while process.is_alive() and not self._stopping.is_set() and wanted():
-                process.join(2 * POLL_S)
-        finally:
-            processes.stop(process)
-
-
-def _scratch(worker_id: uuid.UUID) -> Path:
-    return settings.SCRATCH / str(worker_id)
-
-
-def _is_gone(pid: int) -> bool:
-    """A process holds one worker, so another record with this pid is from before a restart."""
-    try:
-        return pid == os.getpid() or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
+        if ending.excess:
+            patiently(lambda: imports.end(held, ending.excess))
+        else:
+            patiently(lambda: imports.lose(held, f"The process that imports {row} {ending.cause}."))
         return True
 
 
-def _bury(worker_id: uuid.UUID) -> None:
-    WorkerRecord.objects.filter(id=worker_id).delete()
-    shutil.rmtree(_scratch(worker_id), ignore_errors=True)
+def chosen_operations(patterns: Sequence[str]) -> list[str]:
+    """A study's name stands for all of its operations."""
+    names = [*operations(), SESSION.name]
+    chosen = set() if patterns else set(names)
+    for pattern in (part.strip() for text in patterns for part in text.split(",")):
+        found = [n for n in names if fnmatchcase(n, pattern) or n.startswith(f"{pattern}.")]
+        if not found:
+            raise InputError(
+                f"--only {pattern!r} matches no operation. {suggestion(pattern, names)}"
+            )
+        chosen.update(found)
+    return sorted(chosen)
+
+
+def _check_settings() -> None:
+    for name, value, fits, wanted in (
+        ("JOBS", settings.JOB_SLOTS, settings.JOB_SLOTS >= 1, "1 or more"),
+        ("JOB_HOURS", settings.JOB_HOURS, settings.JOB_HOURS > 0, "above 0"),
+        ("JOB_MEMORY_GB", settings.JOB_MEMORY_GB, settings.JOB_MEMORY_GB >= 0, "above 0"),
+        (
+            "WORKER_SILENCE_S",
+            settings.WORKER_SILENCE_S,
+            settings.WORKER_SILENCE_S >= 1,
+            "1 or more",
+        ),
+    ):
+        if not fits:
+            raise InputError(f"MERCEK_{name} is {wanted}, not {value:g}.")
 
 
 def _recover() -> None:
-    queue.fail_abandoned()
-    reading.requeue_abandoned()
+    queue.recover()
+    reading.hand_back(None)
+    imports.lose(imports.held_by(None), "Its worker died during the import.")
+
+
+def _keep_house() -> None:
+    _recover()  # in case the worker that buried another died just then
+    uploads.forget_old()
+    imports.forget_old()
+    courier.forget_old()

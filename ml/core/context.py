@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ml.core.items import Item
+from ml.core.pieces import Pieces, alone
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,6 +35,7 @@ class Context:
     cache: Path | None = None
     listener: Listener = lambda kind, data: None
     synthetic: bool = False  # the inputs were generated, which results and models must say
+    spreader: Callable[[Pieces], list[Any]] = alone
 
     def progress(self, fraction: float, message: str) -> None:
         """Say what share of the whole operation is done. Cheap enough to call for every item."""
@@ -48,6 +50,23 @@ class Context:
             self.listener(kind, data)
 
         return replace(self, listener=listener)
+
+    def spread(
+        self, make: Callable[[int, Path], Any], count: int, message: str = "{done:,} of {count:,}"
+    ) -> list[Any]:
+        """Return `make(index, folder)` for each index below `count`, and report the progress.
+
+        Pieces are made on several threads, and on a server by idle workers too, which run the
+        operation from its start to get here. So keep what comes before it quick. A piece depends
+        only on its index, the inputs and the parameters. It answers with what JSON can hold, and
+        writes files of its own names into `folder`; they are in `out` when this returns.
+        """
+
+        def report(done: int) -> None:
+            self.progress(done / max(count, 1), message.format(done=done, count=count))
+
+        report(0)
+        return self.spreader(Pieces(make, count, self.out, self.threads, report))
 
     def log(self, message: str) -> None:
         self.listener("log", {"message": message})

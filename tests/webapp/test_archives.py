@@ -35,7 +35,7 @@ def bring(worker, tmp_path):
             sent = caller.post(f"/api/v1/{url}parts/?offset={offset}", part, "application/zip")
             assert sent.status_code == 200
         row = imports.claim(worker.id)
-        imports.perform(row.pk, tmp_path / str(row.pk))
+        imports.perform(row.pk, row.attempt, tmp_path / str(row.pk))
         return caller.call("get", f"{url}wait/")
 
     return upload
@@ -246,10 +246,28 @@ def test_an_archive_puts_no_link_on_a_page(furnished, ada, bring):
     assert "Planted" in page and address not in page
 
 
-def test_an_import_whose_worker_died_says_so(ada, worker):
+def test_a_result_that_pages_could_not_show_is_refused(furnished, ada, bring):
+    good = exported(ada, furnished.project.pk)
+    table = {"name": "t", "title": "", "columns": ["a", "b"], "rows": [[1, 2]], "row_count": 1}
+    picture = {"file": "a.png", "sha256": "a/b", "caption": ""}
+    faults = [
+        ("notes", {"notes": 5}),
+        ("the whole", {"summary": "\ud800"}),
+        ("figures.0.data.0", {"figures": [{"title": "", "data": [1], "layout": {}}]}),
+        ("sha256", {"galleries": [{"title": "", "pictures": [picture]}]}),
+        ("does not fit", {"tables": [table | {"rows": [[1]]}]}),
+        ("has no file", {"tables": [table]}),
+    ]
+    for words, result in faults:
+        error = bring(ada, with_result(good, **result))["error"]
+        assert "the result of Run 1 is malformed" in error and words in error
+
+
+def test_an_import_whose_worker_died_twice_says_so(ada, worker):
     url = f"imports/{ada.call('post', 'imports/', name='a.zip', size=1)['id']}/"
     ada.post(f"/api/v1/{url}parts/?offset=0", b"x", "application/zip")
-    imports.claim(worker.id)
-    worker.delete()
-    imports.keep_house()
+    for state in ("queued", "failed"):
+        imports.claim(worker.id)
+        imports.lose(imports.held_by(worker.id), "It died.")
+        assert ada.call("get", url)["state"] == state
     assert "Send the archive again" in ada.call("get", url)["error"]

@@ -196,10 +196,10 @@ def test_small_files_go_in_one_request(ada, dataset, work):
     assert list(reasons(ada, dataset)) == ["'../2.png'"]
 
 
-def test_a_file_that_kills_the_reader_twice_is_listed(ada, dataset, worker):
+def test_a_file_that_keeps_killing_the_reader_is_listed(ada, dataset, worker):
     ada.upload(dataset, {"a.png": picture()})
-    for attempt, states in ((1, ["queued"]), (2, [])):
-        Upload.objects.update(state="reading", worker=worker, attempt=attempt)
+    for states in (["queued"], ["queued"], ["queued"], []):
+        Upload.objects.update(state="reading", worker=worker)
         reading.release(worker.id, "was killed by SIGSEGV")
         assert [upload.state for upload in Upload.objects.all()] == states
     assert "SIGSEGV" in reasons(ada, dataset)["a.png"]

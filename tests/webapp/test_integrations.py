@@ -112,8 +112,8 @@ def test_each_way_for_a_run_to_end_is_told_once(ada, dataset, receiver, worker):
         ends[ada.submit(dataset)["id"]] = f"run.{state}"
     succeeding, abandoned = queue.claim(worker.id), queue.claim(worker.id)
     queue.end(queue.held(succeeding), "succeeded")
-    Run.objects.filter(pk=abandoned.pk).update(worker=None)
-    queue.fail_abandoned()
+    Run.objects.filter(pk=abandoned.pk).update(worker=None, deaths=1)
+    queue.recover()
     for run in ends:
         ada.call("post", f"runs/{run}/cancel/")
     ends[deleted := ada.submit(dataset)["id"]] = "run.cancelled"

@@ -25,9 +25,9 @@ def submit(server, seconds):
     return server.post("runs/", operation="lab.count", dataset=server.dataset, params=params)["id"]
 
 
-def long_job(server):
+def long_job(server, run=None):
     """A run that is under way, and its process."""
-    run = submit(server, 300)
+    run = run or submit(server, 300)
 
     def logged():
         return [e for e in server.get(f"runs/{run}/events/")["events"] if e["kind"] == "log"]
@@ -61,9 +61,13 @@ def test_cancelling_kills_the_job_and_frees_its_place(server):
     assert server.post(f"runs/{waiting}/cancel/")["state"] == "succeeded"
 
 
-def test_a_killed_job_fails_with_the_reason(server):
+def test_a_killed_job_starts_afresh_once_and_then_fails_with_the_reason(server):
     run, process = long_job(server)
     process.kill()
+    eventually(lambda: server.get(f"runs/{run}/events/")["events"][0]["kind"] == "restart")
+    second = long_job(server, run)[1]
+    assert second.pid != process.pid
+    second.kill()
     ended = server.get(f"runs/{run}/wait/")
     assert ended["state"] == "failed" and "SIGKILL" in ended["error"]
 
@@ -115,8 +119,9 @@ def test_stopping_ends_every_process_and_a_restart_leaves_no_run_stuck(server, e
     server.api.close()
     server.start()
     assert server.setup_link is None
-    ended = server.get(f"runs/{run}/")
-    assert ended["state"] == "failed" and "server stopped" in ended["error"]
+    first = server.get(f"runs/{run}/events/")["events"][0]["data"]["message"]
+    assert ("died" if ending == "SIGKILL" else "was stopped") in first
+    assert server.post(f"runs/{run}/cancel/")["state"] == "cancelled"
     assert server.get(f"runs/{waiting}/wait/")["state"] == "succeeded"
 
 

@@ -1,108 +1,98 @@
 """What a job's child process does: run the operation, report as it goes, commit the result."""
 
-import threading
+import contextlib
 import traceback
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 
 from ml.core.catalogue import find_operation
 from ml.core.context import Context
 from ml.core.errors import InputError
+from ml.core.items import file_sha256
 from ml.core.runner import execute
 from webapp import store
-from webapp.experiments import queue, trained
-from webapp.experiments.models import Event, Metric, Run, RunState
+from webapp.experiments import queue, spreading, trained
+from webapp.experiments.models import Metric, Run, RunState
 from webapp.experiments.parameters import unpin
+from webapp.experiments.reporting import Reporter
 from webapp.experiments.winners import mark_winner
-
-FLUSH_S = 0.1
-
-
-class Reporter:
-    """Writes events in batches from its own thread, so the operation never waits for them."""
-
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._waiting: list[Event] = []
-        self._lock = threading.Lock()
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._flush_often, daemon=True)
-
-    def __enter__(self) -> "Reporter":
-        self("progress", {"fraction": 0.0, "message": "Starting"})
-        self._flush()
-        self._thread.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._done.set()
-        self._thread.join()
-        self._flush()
-
-    def __call__(self, kind: str, data: dict[str, Any]) -> None:
-        with self._lock:
-            self._waiting.append(Event(run_id=self._run.pk, kind=kind, data=data))
-
-    def _flush_often(self) -> None:
-        while not self._done.wait(FLUSH_S):
-            self._flush()
-        connection.close()
-
-    def _flush(self) -> None:
-        with self._lock:
-            events, self._waiting = self._waiting, []
-        if not events:
-            return
-        progress = [event for event in events if event.kind == "progress"][-1:]
-        with transaction.atomic():
-            if not queue.held(self._run).exists():
-                return
-            if progress:  # only the newest matters
-                Event.objects.filter(run=self._run, kind="progress").delete()
-            Event.objects.bulk_create([e for e in events if e.kind != "progress"] + progress)
+from webapp.jobs.models import Spread
+from webapp.jobs.patience import is_passing, patiently
+from webapp.storage import copies, room
 
 
 def perform(run_id: UUID, attempt: int, folder: Path, threads: int) -> None:
-    run = Run.objects.get(pk=run_id)
-    run.attempt = attempt
+    run = patiently(Run.objects.filter(pk=run_id, attempt=attempt).select_related("sweep").first)
+    if run is None:
+        return
+    out, lead = folder / "out", spreading.Lead(run, folder / "pieces")
     try:
-        with Reporter(run) as report:
-            context = Context(folder, threads, settings.FEATURE_CACHE, report, run.synthetic)
-            try:
-                result = _execute(run, context)
-            except Exception as error:
-                if not isinstance(error, InputError):
-                    report("log", {"message": traceback.format_exc()})
-                raise
-        _commit(run, result, folder)
-    except InputError as error:
-        queue.end(queue.held(run), RunState.FAILED, error=str(error), error_field=error.field or "")
+        with store.for_job(patiently):
+            with Reporter(run) as report:
+                context = Context(out, threads, settings.FEATURE_CACHE, report, run.synthetic, lead)
+                try:
+                    result = _execute(run, context)
+                except Exception as error:
+                    if not isinstance(error, InputError):
+                        report("log", {"message": traceback.format_exc()})
+                    raise
+            patiently(partial(_commit, run, result, out, lead.stored))
     except Exception as error:
-        reason = f"Mercek itself failed ({type(error).__name__}: {error})."
-        queue.end(queue.held(run), RunState.FAILED, error=reason)
-        raise
+        _fail(run, error)
+
+
+def _fail(run: Run, error: Exception) -> None:
+    fail = partial(queue.end, queue.held(run), RunState.FAILED)
+    if is_passing(error):
+        # Wait for the bucket here, or its outage would use up the retries of the whole queue.
+        patiently(lambda: store.backend.exists(store.blob_key(run.inputs)))
+        patiently(lambda: queue.lose(queue.held(run), "It could not reach the stored files."))
+    elif fault := room.fault_of(error):
+        patiently(lambda: fail(error=str(fault)))
+    elif isinstance(error, InputError):
+        patiently(lambda: fail(error=str(error), error_field=error.field or ""))
+    else:
+        patiently(lambda: fail(error=f"Mercek itself failed ({type(error).__name__}: {error})."))
+        raise error
+
+
+def help_with(spread_id: UUID, worker_id: UUID, folder: Path, threads: int) -> None:
+    """Make some of another job's pieces. What fails here is left to that job, which says why."""
+    spread = Spread.objects.get(pk=spread_id)
+    run, helper = Run.objects.get(pk=spread.run), spreading.Helper(spread, worker_id, folder)
+    context = Context(
+        folder / "out", threads, settings.FEATURE_CACHE, synthetic=run.synthetic, spreader=helper
+    )
+    with copies.pinning(), contextlib.suppress(spreading.Helped):
+        _execute(run, context)
+        raise RuntimeError(f"{run.operation} spread its work on one worker, but not on this one.")
 
 
 def _execute(run: Run, context: Context) -> dict[str, Any]:
     context.out.mkdir(parents=True)
     operation = run.declared or find_operation(run.operation)
-    inputs = [store.stored_item(**entry) for entry in store.read_json(run.inputs)]
+    inputs = [store.stored_item(**e) for e in patiently(partial(store.read_json, run.inputs))]
     return execute(
         operation, inputs, unpin(operation, run.params, run.param_files), context, run.input_notes
     )
 
 
 @store.storing()
-def _commit(run: Run, result: dict[str, Any], folder: Path) -> None:
+def _commit(run: Run, result: dict[str, Any], folder: Path, stored: Collection[str]) -> None:
     """Store the files, then make the whole result visible at once, if the run is still ours."""
-    outputs = {
-        name: {"sha256": store.keep_file(folder / name), "size": (folder / name).stat().st_size}
-        for name in result["files"]
-    }
+    outputs: dict[str, dict[str, Any]] = {}
+    if stored:
+        store.renew(stored)
+    for name in result["files"]:
+        if (sha256 := file_sha256(folder / name)) not in stored:
+            store.keep_file(folder / name, sha256)
+        outputs[name] = {"sha256": sha256, "size": (folder / name).stat().st_size}
     model = trained.from_run(run, outputs)
     outcome = {"summary": result["summary"], "split": result["split"] or "", "outputs": outputs}
     outcome["synthetic"] = result["synthetic"]

@@ -1,13 +1,14 @@
-"""A run's way from queued to finished. Every step is one conditional UPDATE."""
+"""A run's way from queued to finished. Each step is one transaction, and those go in turn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
+from ml.core import limits
 from ml.core.catalogue import find_operation, studies
 from ml.core.errors import InputError
 from ml.core.operation import Operation
@@ -19,12 +20,14 @@ from webapp.accounts.models import Project
 from webapp.crops.models import Drawing
 from webapp.datasets import labelling
 from webapp.datasets.models import Dataset, Item
-from webapp.experiments import parameters
-from webapp.experiments.models import UNFINISHED, Experiment, Run, RunState, Sweep
+from webapp.experiments import parameters, turns
+from webapp.experiments.models import UNFINISHED, Event, Experiment, Run, RunState, Sweep
+from webapp.health.runs import log_ends, log_start
 from webapp.integrations import outbox
 from webapp.rest import Conflict
 
-SERVER_STOPPED = "The server stopped while this was running. Run it again."
+WORKER_DIED = "Its worker died, or lost touch with the database."
+WORKER_STOPPED = "Its worker was stopped."
 
 _PINNED = (
     *("project_id", "experiment_id", "operation", "params", "param_files"),
@@ -126,9 +129,12 @@ def _submit(
                 synthetic=made or generated,
                 sweep=sweep,
                 variant=planned.variant,
+                turn=turn if sweep else 0,
                 **shared,
             )
-            for planned, (values, files, made) in zip(plan.runs, settings, strict=True)
+            for turn, (planned, (values, files, made)) in enumerate(
+                zip(plan.runs, settings, strict=True), 1
+            )
         ]
 
 
@@ -171,21 +177,26 @@ def enqueue(user: Any, **pinned: Any) -> Run:
     return Run.objects.create(user=user, number=project.get().last_run_number, **pinned)
 
 
-def claim(worker_id: UUID) -> Run | None:
-    queued = Run.objects.filter(state=RunState.QUEUED)
-    run = queued.order_by("created").first()
-    if run is None:
-        return None
-    run.attempt += 1
-    won = queued.filter(pk=run.pk).update(
-        state=RunState.RUNNING, worker=worker_id, attempt=run.attempt, started=timezone.now()
-    )
-    return run if won else None
+@transaction.atomic
+def claim(worker_id: UUID, operations: Collection[str] | None = None) -> Run | None:
+    run = turns.next_run(operations)
+    if run:
+        run.attempt += 1
+        Run.objects.filter(pk=run.pk).update(
+            state=RunState.RUNNING, worker=worker_id, attempt=run.attempt, started=Now()
+        )
+        log_start(run, worker_id)
+    return run
+
+
+def running(worker_id: UUID | None) -> QuerySet[Run]:
+    return Run.objects.filter(state=RunState.RUNNING, worker=worker_id)
 
 
 def held(run: Run) -> QuerySet[Run]:
     """The run, for as long as this attempt may write to it."""
-    return Run.objects.filter(pk=run.pk, attempt=run.attempt, state=RunState.RUNNING)
+    this = Run.objects.filter(pk=run.pk, attempt=run.attempt, state=RunState.RUNNING)
+    return this.exclude(worker=None)
 
 
 @transaction.atomic
@@ -193,7 +204,34 @@ def end(runs: QuerySet[Run], state: RunState, **outcome: Any) -> bool:
     """Finish those that are unfinished, and say whether there were any."""
     unfinished = runs.filter(state__in=UNFINISHED)
     outbox.announce_end(unfinished, state)
-    return bool(unfinished.update(state=state, finished=timezone.now(), worker=None, **outcome))
+    log_ends(unfinished, state)
+    return bool(unfinished.update(state=state, finished=Now(), worker=None, **outcome))
+
+
+@transaction.atomic
+def hand_back(runs: QuerySet[Run], reason: str, deaths: int = 0) -> None:
+    """Queue running ones again. Their events give way to one that tells viewers to start over."""
+    if ids := list(runs.values_list("pk", flat=True)):
+        log_ends(runs, RunState.QUEUED)
+        Run.objects.filter(pk__in=ids).update(
+            state=RunState.QUEUED, worker=None, started=None, deaths=F("deaths") + deaths
+        )
+        Event.objects.filter(run__in=ids).delete()
+        data = {"message": f"{reason} The run starts again."}
+        Event.objects.bulk_create(Event(run_id=pk, kind="restart", data=data) for pk in ids)
+
+
+@transaction.atomic
+def lose(runs: QuerySet[Run], reason: str) -> None:
+    """These attempts died. Each run is queued again once, and then fails."""
+    spent = runs.filter(deaths__gte=limits.JOB_RETRIES)
+    end(spent, RunState.FAILED, error=f"{reason} That was its second try. Run it again.")
+    hand_back(runs, reason, deaths=1)
+
+
+def recover() -> None:
+    if running(None).exists():
+        lose(running(None), WORKER_DIED)
 
 
 def cancel(run: Run) -> None:
@@ -203,8 +241,3 @@ def cancel(run: Run) -> None:
 
 def cancel_sweep(sweep: Sweep) -> None:
     end(Run.objects.filter(sweep=sweep), RunState.CANCELLED)
-
-
-def fail_abandoned() -> None:
-    abandoned = Run.objects.filter(state=RunState.RUNNING, worker=None)
-    end(abandoned, RunState.FAILED, error=SERVER_STOPPED)

@@ -8,10 +8,13 @@ from typing import Any
 from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast
 
+from webapp.experiments import turns
 from webapp.experiments.models import Metric, Run
 from webapp.experiments.serializers import RunSerializer
 
-_COLUMNS = [name for name in RunSerializer.Meta.fields if name not in ("metrics", "files")]
+_COLUMNS = [
+    name for name in RunSerializer.Meta.fields if name not in ("metrics", "files", "stalled")
+]
 
 
 def plain(runs: QuerySet[Run]) -> QuerySet[Run, dict[str, Any]]:
@@ -24,7 +27,9 @@ def completed(rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
     scores = Metric.objects.filter(run__in=[row["id"] for row in rows])
     for run, name, value in scores.values_list(Cast("run", CharField()), "name", "value"):
         metrics[run.replace("-", "")][name] = value
+    explain = turns.explainer()
     for row in rows:
+        row["stalled"] = explain(row["state"], row["operation"])
         row["metrics"] = metrics[row["id"].hex]
         row["files"] = list(row.pop("outputs"))
     return rows

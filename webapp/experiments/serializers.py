@@ -1,5 +1,7 @@
 """The shapes of runs and comparisons over REST."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
@@ -9,6 +11,7 @@ from ml.core.errors import InputError
 from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project
 from webapp.datasets.models import Dataset
+from webapp.experiments import turns
 from webapp.experiments.models import Experiment, Metric, Run, RunState
 from webapp.experiments.serializers_verdicts import VerdictSerializer
 
@@ -54,6 +57,7 @@ class RunSerializer(serializers.ModelSerializer):
     metrics = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField(help_text="Names to fetch from files/NAME/.")
     model = serializers.UUIDField(source="model.id", allow_null=True, help_text="What it trained.")
+    stalled = serializers.SerializerMethodField(help_text="Why no worker can take it, or nothing.")
 
     class Meta:
         model = Run
@@ -61,11 +65,18 @@ class RunSerializer(serializers.ModelSerializer):
             *("id", "number", "project", "experiment", "operation", "params"),
             *("dataset", "dataset_name", "synthetic", "state", "created", "started", "finished"),
             *("error", "error_field", "summary", "metrics", "split", "files", "model"),
-            *("sweep", "variant", "selected", "tags", "note"),
+            *("sweep", "variant", "selected", "tags", "note", "stalled"),
         ]
 
     def get_metrics(self, run: Any) -> dict[str, float]:
         return {metric.name: metric.value for metric in run.metrics.all()}
+
+    def get_stalled(self, run: Run) -> str:
+        return self._explain(run.state, run.operation)
+
+    @cached_property
+    def _explain(self) -> Callable[[str, str], str]:
+        return turns.explainer()
 
     def get_files(self, run: Run) -> list[str]:
         return list(run.outputs)
@@ -100,7 +111,9 @@ class OrganisingSerializer(serializers.Serializer):
 
 class EventSerializer(serializers.Serializer):
     id = serializers.IntegerField()
-    kind = serializers.ChoiceField(["progress", "log", "curve"])
+    kind = serializers.ChoiceField(
+        ["progress", "log", "curve", "restart"], help_text="A restart voids the events before it."
+    )
     data = serializers.DictField()  # type: ignore[assignment]
 
 

@@ -15,7 +15,7 @@ from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.datasets.views import EDITORS
-from webapp.experiments import parameters, repeating
+from webapp.experiments import parameters, repeating, turns
 from webapp.experiments.comparison import chosen_runs, compare, newest_progress, shown_settings
 from webapp.experiments.models import Experiment, Run, RunState, TrainedModel
 from webapp.experiments.pictured import is_pictured, overlaid_plots, pictured_plots
@@ -82,6 +82,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         run=run,
         operation=run.declared,
         result=result,
+        stalled=turns.explainer()(run.state, run.operation),
         pictured=pictured_plots(figures, run),
         figures=[figure for figure in figures if not is_pictured(figure)],
         galleries=_galleries(run, result),

@@ -3,22 +3,25 @@
 import logging
 import random
 import threading
-from datetime import timedelta
+import time
+from datetime import datetime, timedelta
 from http import HTTPStatus
 from http.client import HTTPException
 from uuid import UUID
 
 from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from ml.core import limits
 from webapp.integrations import signed
 from webapp.integrations.models import Delivery, DeliveryState, Webhook
+from webapp.jobs import presence
+from webapp.jobs.patience import is_passing, patiently
 
 log = logging.getLogger(__name__)
 
-POLL_S = 0.25
 # The specification's example schedule, which spans three days.
 PAUSES_S = (5, 300, 1800, *(3600 * hours for hours in (2, 5, 10, 14, 20, 24)))
 # An attempt that is not settled by then died with its server, and is made again.
@@ -29,43 +32,47 @@ class Courier:
     def __init__(self) -> None:
         self._rounds: dict[UUID, threading.Thread] = {}
 
-    def dispatch(self) -> None:
+    def dispatch(self) -> bool:
+        """False, since the rounds themselves go on while anything is due."""
         self._rounds = {pk: thread for pk, thread in self._rounds.items() if thread.is_alive()}
-        for pk in set(_due().values_list("webhook", flat=True).distinct()) - set(self._rounds):
+        for pk in set(due().values_list("webhook", flat=True).distinct()) - set(self._rounds):
             self._rounds[pk] = threading.Thread(target=_make_round, args=[pk], daemon=True)
             self._rounds[pk].start()
+        return False
 
 
-def _due() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(due__lte=timezone.now(), webhook__active=True)
+def due(now: datetime | None = None) -> QuerySet[Delivery]:
+    """By the database's clock, or a worker whose own runs fast would break the others' leases."""
+    return Delivery.objects.filter(due__lte=now or Now(), webhook__active=True)
 
 
 def _make_round(webhook_id: UUID) -> None:
     try:
         while deliver_next(webhook_id):
             pass
-    except Exception:
-        log.exception("A webhook's messages could not be sent")
+    except Exception as error:
+        log.warning("A webhook's messages must wait: %s", error, exc_info=not is_passing(error))
     finally:
         connection.close()
 
 
 def deliver_next(webhook_id: UUID) -> bool:
     """Make one attempt, if one is due."""
-    delivery = _due().filter(webhook=webhook_id).select_related("webhook").order_by("due").first()
+    now = presence.now()
+    delivery = due(now).filter(webhook=webhook_id).select_related("webhook").order_by("due").first()
     if delivery is None:
         return False
-    row, lease = Delivery.objects.filter(pk=delivery.pk), timezone.now() + LEASE
+    row, lease = Delivery.objects.filter(pk=delivery.pk), now + LEASE
     delivery.attempts += 1
     if row.filter(due=delivery.due).update(due=lease, attempts=delivery.attempts):
-        _attempt(delivery)
-        row.filter(due=lease).update(
-            state=delivery.state, due=delivery.due, outcome=delivery.outcome
-        )
+        _attempt(delivery, now)
+        settled = {"state": delivery.state, "due": delivery.due, "outcome": delivery.outcome}
+        patiently(lambda: row.filter(due=lease).update(**settled))
     return True
 
 
-def _attempt(delivery: Delivery) -> None:
+def _attempt(delivery: Delivery, now: datetime) -> None:
+    began = time.monotonic()
     webhook, body = delivery.webhook, delivery.body.encode()
     try:
         status, asked_s = signed.send(webhook.url, webhook.secret, f"msg_{delivery.pk.hex}", body)
@@ -84,8 +91,9 @@ def _attempt(delivery: Delivery) -> None:
     elif status == HTTPStatus.GONE or delivery.attempts > len(PAUSES_S):
         delivery.state, delivery.due = DeliveryState.ABANDONED, None
     else:
-        pause_s = max(PAUSES_S[delivery.attempts - 1], min(asked_s, PAUSES_S[-1]))
-        delivery.due = timezone.now() + timedelta(seconds=pause_s * random.uniform(1, 1.1))
+        pause_s: float = max(PAUSES_S[delivery.attempts - 1], min(asked_s, PAUSES_S[-1]))
+        pause_s = pause_s * random.uniform(1, 1.1) + time.monotonic() - began
+        delivery.due = now + timedelta(seconds=pause_s)
 
 
 def forget_old() -> None:

@@ -27,12 +27,17 @@ forkserver.connect_to_new_process = lambda fds: _SERVERS[
 ].connect_to_new_process(fds)
 
 
-def start(function: Callable[..., None], *args: Any, with_torch: bool = False) -> BaseProcess:
-    """Call a module-level function in a new process that has Django set up."""
+def start(
+    function: Callable[..., None], *args: Any, with_torch: bool = False, supervised: bool = False
+) -> BaseProcess:
+    """Call a module-level function in a new process that has Django set up.
+
+    A `supervised` one is deaf to SIGTERM, so its parent must kill it.
+    """
     # The fork server runs as `python -c`, which would import from the current folder first.
     os.environ["PYTHONSAFEPATH"] = "1"
     target = f"{function.__module__}.{function.__name__}"
-    process = CONTEXT.Process(target=child.main, args=(target, args), daemon=True)
+    process = CONTEXT.Process(target=child.main, args=(target, args, supervised), daemon=True)
     _starting.with_torch = with_torch
     process.start()
     return process
@@ -45,6 +50,8 @@ def stop(process: BaseProcess) -> None:
 
 def cause_of_death(process: BaseProcess) -> str:
     code = process.exitcode or 0
+    if code == 255:  # as multiprocessing says when the fork server is gone
+        return "was ended, because the process that had started it was killed"
     if code >= 0:
         return f"exited with status {code}"
     name = signal.Signals(-code).name

@@ -12,6 +12,7 @@ import { refresh } from "./refresh.js";
  */
 
 const RECONNECT_MS = 1000;
+const QUEUED_REFRESH_MS = 5000;
 
 /** @param {HTMLElement} root */
 export function followRun(root) {
@@ -22,20 +23,39 @@ export function followRun(root) {
   const plots = new Map();
   let cursor = 0;
   let over = false;
+  let queued = false;
+
+  /** What the earlier attempt showed is void. */
+  function startOver() {
+    plots.forEach(({ element }) => element.closest("figure")?.remove());
+    plots.clear();
+    find(root, ".curves", HTMLElement).hidden = true;
+    lines.replaceChildren();
+    if (root.dataset.finished) return;
+    progress.first = undefined;
+    progress.bar.removeAttribute("value");
+    progress.words.textContent = "Waiting for a worker";
+  }
 
   /** @param {News} news */
   function show(news) {
     ({ cursor, last: over } = news);
     const changed = new Set();
     for (const { kind, data } of news.events) {
+      if (kind === "restart") {
+        startOver();
+        changed.clear();
+      }
       if (kind === "progress" && !root.dataset.finished) progress.show(data.fraction, data.message);
       if (kind === "curve") changed.add(addPoint(root, plots, data));
-      if (kind === "log") lines.append(`${data.message}\n`);
+      if (kind === "log" || kind === "restart") lines.append(`${data.message}\n`);
     }
     log.hidden = !lines.hasChildNodes();
     lines.scrollTop = lines.scrollHeight;
     changed.forEach(drawCurves);
     if (root.dataset.finished) return;
+    queued = news.state === "queued";
+    if (!queued) document.getElementById("stalled")?.remove();
     if (over) {
       progress.hide();
       refresh();
@@ -60,6 +80,8 @@ export function followRun(root) {
     };
   }
   connect(0);
+  // The page says so if no worker can take the run, and workers come and go.
+  setInterval(() => queued && !document.hidden && refresh().catch(() => {}), QUEUED_REFRESH_MS);
 }
 
 /**
