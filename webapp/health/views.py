@@ -70,7 +70,8 @@ class _AdministratorsToken(BasePermission):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         administrators = User.objects.filter(is_superuser=True)
-        return bool(request.auth) and administrators.filter(pk=request.user.pk).exists()
+        token: Any = request.auth
+        return bool(token) and administrators.filter(pk=token.user_id).exists()
 
 
 class Metrics(APIView):
