@@ -306,9 +306,12 @@ def _compare(args: argparse.Namespace) -> None:
 def set_up_django() -> None:
     import django
 
+    from webapp.jobs import loading
+
     os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
     try:
-        django.setup()
+        with loading.for_good():
+            django.setup()
     except OSError as error:
         raise InputError(f"Cannot use the data folder: {error}. Name one with --data.") from error
 

@@ -23,6 +23,7 @@ from webapp.database import installation
 from webapp.database.models import Installation
 from webapp.health.logs import without_secrets
 from webapp.health.readiness import ping_redis
+from webapp.jobs import loading
 from webapp.jobs.preview import preview
 
 
@@ -85,6 +86,7 @@ def _address() -> str:
     return f"{settings.PUBLIC_URL or 'whichever a browser uses'}; trusted proxies: {proxies}"
 
 
+@loading.for_good()
 def _studies() -> str:
     for study in studies().values():
         for module in study.preload:

@@ -13,6 +13,7 @@ from webapp.accounts.setup import setup_path
 from webapp.backup.migrating import migrate
 from webapp.exclusion import admit_web_process
 from webapp.health import logs
+from webapp.jobs import loading
 from webapp.storage import room
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -20,13 +21,14 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 
 def serve(host: str, port: int, with_worker: bool = True) -> None:
     """Serve until interrupted. Port 0 takes any free one."""
-    from daphne.endpoints import build_endpoint_description_strings
+    with loading.for_good():
+        from daphne.endpoints import build_endpoint_description_strings
 
-    from webapp.asgi import application
-    from webapp.rigs import service as rigs
-    from webapp.server import PacedServer
-    from webapp.sharing import disk
-    from webapp.worker import Worker
+        from webapp.asgi import application
+        from webapp.rigs import service as rigs
+        from webapp.server import PacedServer
+        from webapp.sharing import disk
+        from webapp.worker import Worker
 
     proxy.refuse_tls_without_proxy()
     room.make_way()

@@ -4,18 +4,16 @@ It must only load things. After one parallel call or one database connection her
 """
 
 import contextlib
-import gc
 import signal
 from importlib import import_module
 
 for number in (signal.SIGINT, signal.SIGTERM):  # it ends when its parent does
     signal.signal(number, signal.SIG_IGN)
 
-gc.disable()  # imports make little garbage, and many objects for each collection to walk
-
 import django  # noqa: E402
 
 from ml.core.catalogue import studies  # noqa: E402
+from webapp.jobs import loading  # noqa: E402
 
 
 def import_studies(with_torch: bool) -> None:
@@ -26,16 +24,10 @@ def import_studies(with_torch: bool) -> None:
                 import_module(module)
 
 
-def settle() -> None:
-    """Hide what is loaded from the collector, whose visits would make each child copy it all."""
-    gc.freeze()
-    gc.enable()
-
-
-django.setup()
-for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
-    import_module(module)
-import_studies(with_torch=False)
-# numba imports most of itself at a process's first kernel call, which takes 0.4 s.
-import_module("numba.core.registry").cpu_target.target_context.refresh()
-settle()
+with loading.for_good():
+    django.setup()
+    for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
+        import_module(module)
+    import_studies(with_torch=False)
+    # numba imports most of itself at a process's first kernel call, which takes 0.4 s.
+    import_module("numba.core.registry").cpu_target.target_context.refresh()

@@ -1,9 +1,7 @@
 """What the second fork server imports: all that the first does, and the studies that use torch."""
 
-import gc
+from webapp.jobs import loading
+from webapp.jobs.preload import import_studies
 
-from webapp.jobs.preload import import_studies, settle
-
-gc.disable()
-import_studies(with_torch=True)
-settle()
+with loading.for_good():
+    import_studies(with_torch=True)
