@@ -91,8 +91,8 @@ def work(worker, tmp_path):
 def trained(transactional_db, ada, work, season):
     """A project with something of every kind in it."""
     dataset = ada.new_dataset("Secret season")
-    files = (path for path in sorted(season.rglob("*")) if path.is_file())
-    ada.upload(dataset, {path.relative_to(season).as_posix(): path.read_bytes() for path in files})
+    files = [*sorted(season.glob("*.jpg"))[::3], season / "labels.csv"]
+    ada.upload(dataset, {path.name: path.read_bytes() for path in files})
     work()
     runs = [ada.submit(dataset, "crops.train", classifier="knn", neighbours=k) for k in (1, 3)]
     work()

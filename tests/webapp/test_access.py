@@ -12,6 +12,7 @@ from django.test import Client
 from django.urls import URLResolver, reverse
 
 from ml.radar.example import FIRST_SCENE
+from webapp import settings as product_settings
 from webapp import urls
 from webapp.accounts.models import Member, Token
 from webapp.asgi import application
@@ -146,7 +147,7 @@ def test_the_table_holds_real_addresses(table, ada):
     assert len(statuses) > 50
 
 
-def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
+def test_without_a_login_only_the_login_page_and_health_answer(table, ids, settings):
     before = everything_stored()
     for name, (url, _) in table.items():
         for method, response in attempts(Client(), url, ids):
@@ -157,6 +158,7 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
             else:
                 assert response.status_code == 401, (method, url)
     assert everything_stored() == before
+    settings.MIDDLEWARE = product_settings.MIDDLEWARE
     assert Client().get("/static/css/mercek.css").status_code == 200
 
 

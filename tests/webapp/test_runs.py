@@ -187,15 +187,14 @@ def test_the_preview_process_lives_on_and_is_replaced_when_it_hangs_or_dies():
     assert preview.call(abs, -1) == 1
 
 
-@pytest.mark.parametrize("name", operations())
-def test_every_operation_has_a_form_and_a_schema(ada, dataset, name):
-    page = ada.get(f"/datasets/{dataset['id']}/run/{name}/").content.decode()
+def test_every_operation_has_a_form_and_a_schema(ada, dataset):
     schema = ada.get("/api/schema/", headers={"accept": "application/json"}).json()
-    described = schema["components"]["schemas"][name]["properties"]
-    assert ada.call("get", f"operations/{name}/")["params"]["properties"] == described
-    assert all(
-        f'id="help-{key}"' in page and spec["description"] for key, spec in described.items()
-    )
+    for name in operations():
+        page = ada.get(f"/datasets/{dataset['id']}/run/{name}/").content.decode()
+        described = schema["components"]["schemas"][name]["properties"]
+        assert ada.call("get", f"operations/{name}/")["params"]["properties"] == described, name
+        for key, spec in described.items():
+            assert f'id="help-{key}"' in page and spec["description"], (name, key)
 
 
 def test_the_schema_is_valid_and_the_migrations_are_complete(tmp_path):
