@@ -177,23 +177,27 @@ def train(trial: Trial) -> None:
 async def crowd(trial: Trial, sessions: list[str], seconds: float) -> None:
     visitors = [Visitor(trial, session, seed) for seed, session in enumerate(sessions)]
     await asyncio.gather(*(visitor.move_in() for visitor in visitors))
-    trial.ends_at = time.monotonic() + seconds
+    trial.ends_at, before_s = time.monotonic() + seconds, web_cpu_s(trial.server)
     training = asyncio.create_task(asyncio.to_thread(train, trial))
     while not trial.trainings and not training.done():
         await asyncio.sleep(0.01)
     watching = [visitor.watch_training() for visitor in visitors]
     await asyncio.gather(training, *watching, *(visitor.work() for visitor in visitors))
+    print(f"The web process took {web_cpu_s(trial.server) - before_s:.1f} s of processor time")
     await asyncio.gather(*(run for visitor in visitors for run in visitor.runs))
     await asyncio.gather(*(visitor.check_uploads() for visitor in visitors))
     await asyncio.gather(*(visitor.client.aclose() for visitor in visitors))
 
 
+def web_cpu_s(server: Server) -> float:
+    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+
+
 def cpu_s(server: Server) -> float:
-    processes = [psutil.Process(server.process.pid), *server.family()]
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+    return web_cpu_s(server) + sum(sum(child.cpu_times()[:2]) for child in server.family())
 
 
-def report(trial: Trial, seconds: float) -> None:
+def report(trial: Trial) -> None:
     measured = {kind: times for kind, times in sorted(trial.seconds.items()) if kind}
     requests = [one for kind in WEIGHTS for one in measured.get(kind, [])]
     print(f"{'ms':12}{'count':>8}{'median':>8}{'90%':>8}{'99%':>8}{'slowest':>8}")
@@ -201,10 +205,7 @@ def report(trial: Trial, seconds: float) -> None:
         cuts = statistics.quantiles(times * 2, n=100, method="inclusive")
         figures = (cuts[49], cuts[89], cuts[98], max(times))
         print(f"{kind:12}{len(times):8}" + "".join(f"{1000 * one:8.0f}" for one in figures))
-    print(
-        f"{len(requests) / seconds:.0f} requests a second, {trial.messages} progress messages, "
-        f"{len(trial.trainings)} trainings"
-    )
+    print(f"{trial.messages} progress messages, {len(trial.trainings)} trainings")
 
 
 def main() -> int:
@@ -226,7 +227,7 @@ def main() -> int:
         print(f"Idle, all its processes take {(cpu_s(server) - before_s) / IDLE_S:.1%} of a core")
         sessions = sign_in(server, args.users, trial.season["project"])
         asyncio.run(crowd(trial, sessions, args.seconds))
-        report(trial, args.seconds)
+        report(trial)
         log = server.log.read_text()
     if "Traceback" in log or "database is" in log:
         trial.faults.append(f"The server's log:\n{log[-5000:]}")

@@ -11,11 +11,11 @@ from tests import servers, services
 
 SERVER = "MERCEK_TEST_POSTGRES"  # xdist's workers share their parent's
 
-# These are about transport or about SQLite's file, or name their own database.
+# These are about transport, child processes or SQLite's file, or name their own database.
 NOT_REPEATED = (
-    "test_large_transfers.py",
-    "test_rigs_live.py",
-    "test_postgres.py",
+    *("test_large_transfers.py", "test_rigs_live.py", "test_one_server.py", "test_rates.py"),
+    *("test_restoration_viewer.py", "test_postgres.py", "test_rigs_shared.py"),
+    *("that_use_torch", "loads_no_numerical", "port_in_use", "watches_a_rig"),
 )
 
 _stack = contextlib.ExitStack()
@@ -45,7 +45,11 @@ servers.user_environment = _environment
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if not any(name in item.nodeid for name in NOT_REPEATED)]
+    def is_repeated(item):
+        named = any(name in item.nodeid for name in NOT_REPEATED)
+        return not named and "postgres" not in item.fixturenames
+
+    items[:] = filter(is_repeated, items)
 
 
 def pytest_unconfigure():

@@ -3,11 +3,13 @@ from types import SimpleNamespace
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.conf import settings
 from django.test import Client
 from django.utils import timezone
 
 from tests.servers import PASSWORD
 from webapp.accounts.models import Member, User
+from webapp.database.installation import MARK
 from webapp.datasets import labelling, reading
 from webapp.experiments import execution, queue
 from webapp.jobs.models import WorkerRecord
@@ -56,6 +58,13 @@ class Caller(Client):
     def joins(self, project_id, role):
         Member.objects.create(project_id=project_id, user=self.user, role=role)
         return self
+
+
+@pytest.fixture(autouse=True)
+def _unmarked_store():
+    """Each test has an empty database, which would take the last one's files for a stranger's."""
+    yield
+    (settings.DATA / "files" / MARK).unlink(missing_ok=True)
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from tests.webapp.furniture import contents, stored_files
 from tests.webapp.test_access import everything_stored
 from webapp import store
 from webapp.accounts.models import Member, Project, Token, User
+from webapp.database import installation
 from webapp.datasets.models import Edit, Item
 from webapp.experiments.models import Run
 from webapp.rigs.models import Rig
@@ -124,6 +125,7 @@ def test_an_empty_server_gets_the_same_files_labels_runs_and_predictions(
     for folder in (settings.DATA / "files", settings.FEATURE_CACHE):
         shutil.rmtree(folder)
         folder.mkdir()
+    installation.adopt()
     assert main(["export", "Nothing", file]) == main(["import", file]) == 2
     assert main(["import", file, "--owner", "ada"]) == 0
 
@@ -179,7 +181,7 @@ def test_a_faulty_archive_changes_nothing(furnished, ada, bring):
         ("out of its folder", altered(good, item, name="../x.png")),
         ("start by itself", altered(good, run, state="queued")),
         ("does not import", altered(good, "rigs.rig", token_sha256="0" * 64)),
-        ("UNIQUE", altered(good, item, name=Item.objects.earliest("pk").name)),
+        ("constraint", altered(good, item, name=Item.objects.earliest("pk").name)),
         ("damaged", altered(good, "maps.sheet", document={"points": 1})),
         ("damaged", altered(good, "radar.pick", channel=-1)),
         ("damaged", altered(good, item, info={"taken": "soon"})),

@@ -120,7 +120,6 @@ def test_a_url_needs_the_driver_and_a_key(monkeypatch, tmp_path):
 
 def test_another_key_or_store_is_refused_until_it_is_adopted(db, settings):
     settings.DATABASE_URL = "set"
-    default_storage.delete(installation.MARK)
     installation.check()
     installation.check()
     settings.SECRET_KEY = "another"
@@ -135,4 +134,3 @@ def test_another_key_or_store_is_refused_until_it_is_adopted(db, settings):
     Installation.objects.all().delete()
     with pytest.raises(InputError, match="belong to another database"):
         installation.check()
-    default_storage.delete(installation.MARK)
