@@ -11,6 +11,8 @@ from ml.core.items import file_sha256
 from ml.core.limits import GB, MB, REQUEST_BYTES
 from tests.servers import Server, picture
 
+LARGE_BYTES = 256 * MB  # benchmarks/workbench.py sends a gigabyte
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -28,11 +30,11 @@ def request(server, line, *headers):
     return connection
 
 
-def test_a_gigabyte_goes_up_and_down_to_a_stalled_client_in_little_memory(server, tmp_path):
+def test_a_large_file_goes_up_and_down_to_a_stalled_client_in_little_memory(server, tmp_path):
     path = tmp_path / "large.jpg"
     with path.open("wb") as file:
         file.write(picture(kind="JPEG"))
-        file.truncate(GB)
+        file.truncate(LARGE_BYTES)
     dataset = server.new_dataset()
     with server.watching_memory() as used:
         server.upload(dataset, path.name, path)
@@ -40,16 +42,16 @@ def test_a_gigabyte_goes_up_and_down_to_a_stalled_client_in_little_memory(server
         (item,) = server.get("items/")["results"]
         bearer = f"Authorization: Bearer {server.token}"
         with request(server, f"GET /api/v1/items/{item['id']}/file/", bearer) as stalled:
-            for _ in range(30):
+            for _ in range(15):
                 time.sleep(0.1)
                 assert server.api.get(f"{server.url}/healthz").status_code == 200
             body, digest = stalled.makefile("rb"), hashlib.sha256()
             while body.readline().strip():
                 pass
-            for _ in range(GB // MB):
+            for _ in range(LARGE_BYTES // MB):
                 digest.update(body.read(MB))
     assert digest.hexdigest() == item["sha256"] == file_sha256(path)
-    assert max(used) < 300 * MB
+    assert max(used) < min(300 * MB, used[0] + LARGE_BYTES / 4)
 
 
 @pytest.mark.parametrize("more", [(), ("Expect: 100-continue",)])
