@@ -6,10 +6,10 @@ BIN := .venv/bin
 run: .venv/.run
 	@exec $(BIN)/mercek serve $(ARGS)
 
-# A worker for each core, with one thread each. A file's tests share servers, so they stay together.
+# Each worker has one thread. tests/conftest.py says how many there are, and how they share the work.
 # Tests start many processes, and without saved bytecode each would compile all that it imports.
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n logical --maxprocesses 8 --dist loadfile --no-loadscope-reorder $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # The JavaScript checks need Node. Nothing else does.
 lint: .venv/.dev node_modules/.package-lock.json
@@ -42,7 +42,7 @@ firmware: .venv/.run
 	@touch $@
 
 .venv/.dev: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --editable '.[dev]'
+	$(BIN)/python -m pip install $(PIP_ARGS) --editable '.[dev]'
 	@touch $@ .venv/.run
 
 node_modules/.package-lock.json: package-lock.json

@@ -1,14 +1,19 @@
 import os
+import re
 import signal
 from functools import partial
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
+from django.db.models.signals import post_migrate
 from hypothesis import settings
 
+from ml.core.context import usable_cores
 from tests import services
 from tests.cluster import Cluster
 from tests.manual import example
 from tests.servers import ROOT, Server, require
+from webapp.jobs import loading
 
 os.environ["MERCEK_SSD_DOWNLOAD"] = "0"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -20,11 +25,44 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Workers take files in this order, so that none begins a long one when the others are done.
-SLOWEST_FIRST = ("tests/browser/test_installs.py", "tests/browser/", "tests/test_docs.py")
+SLOWEST_FIRST = ("browser/", "webapp/test_access", "webapp/", "test_", "ml/radar/", "hardware/")
+# Files that share something slow to start: `installation`, and a preview process with torch.
+TOGETHER = {
+    "server": re.compile(r"browser/(?!test_installs|test_cluster)|test_docs"),
+    "previews": re.compile(r"webapp/test_(access|restoration_viewer)\.py"),
+}
+FEW_WORKERS = 3  # with more, the longest group would be all that the others wait for
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait on a clock or a server."""
+    return usable_cores() + 1
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with loading.for_good():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: [not item.nodeid.startswith(path) for path in SLOWEST_FIRST])
+    """xdist reads the groups, and pytest-django reorders, between this hook's two halves."""
+    files = {item: item.nodeid.removeprefix("tests/").partition("::")[0] for item in items}
+    few = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)) <= FEW_WORKERS
+    for item, file in files.items():
+        groups = (name for name, members in TOGETHER.items() if few and members.match(file))
+        item.add_marker(pytest.mark.xdist_group(next(groups, file)))
+    yield
+    items.sort(key=lambda it: ([not files[it].startswith(p) for p in SLOWEST_FIRST], files[it]))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_permission_rows():
+    """Mercek reads none, and Django would make them again after each test that empties tables."""
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
 
 
 @pytest.fixture(scope="session")
