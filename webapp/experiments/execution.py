@@ -64,8 +64,11 @@ def _fail(run: Run, error: Exception) -> None:
 
 def help_with(spread_id: UUID, worker_id: UUID, folder: Path, threads: int) -> None:
     """Make some of another job's pieces. What fails here is left to that job, which says why."""
-    spread = Spread.objects.get(pk=spread_id)
-    run, helper = Run.objects.get(pk=spread.run), spreading.Helper(spread, worker_id, folder)
+    spread = patiently(Spread.objects.filter(pk=spread_id).first)
+    run = spread and patiently(Run.objects.filter(pk=spread.run).first)
+    if spread is None or run is None:
+        return
+    helper = spreading.Helper(spread, worker_id, folder)
     context = Context(
         folder / "out", threads, settings.FEATURE_CACHE, synthetic=run.synthetic, spreader=helper
     )

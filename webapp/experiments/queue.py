@@ -27,6 +27,7 @@ from webapp.integrations import outbox
 from webapp.rest import Conflict
 
 WORKER_DIED = "Its worker died, or lost touch with the database."
+CLAIM_LOST = "The database went away just as a worker took it."
 WORKER_STOPPED = "Its worker was stopped."
 
 _PINNED = (
@@ -181,7 +182,7 @@ def enqueue(user: Any, **pinned: Any) -> Run:
 def claim(worker_id: UUID, operations: Collection[str] | None = None) -> Run | None:
     run = turns.next_run(operations)
     if run:
-        run.attempt += 1
+        run.attempt, run.worker_id = run.attempt + 1, worker_id
         Run.objects.filter(pk=run.pk).update(
             state=RunState.RUNNING, worker=worker_id, attempt=run.attempt, started=Now()
         )

@@ -12,8 +12,6 @@ from webapp.experiments.models import Event, Run
 from webapp.jobs.patience import is_passing, patiently
 
 FLUSH_S = 0.1
-# Past its first seconds, nobody is waiting for a job's very next step.
-CALM_FLUSH_S, EAGER_FLUSHES = 0.4, 10
 
 
 class Reporter:
@@ -46,10 +44,8 @@ class Reporter:
                 self._waiting.append(Event(run_id=self._run.pk, kind=kind, data=data))
 
     def _flush_often(self) -> None:
-        flushes = 0
-        while not self._done.wait(FLUSH_S if flushes < EAGER_FLUSHES else CALM_FLUSH_S):
+        while not self._done.wait(FLUSH_S):
             self._flush()
-            flushes += 1
         connection.close()
 
     def _flush(self) -> None:

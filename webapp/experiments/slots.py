@@ -62,6 +62,7 @@ class Slots:
         job = None
         try:
             self._children.check()
+            self._hand_back_missed()
             if room.has_room():
                 job = self._claim() or self._find_spread()
         finally:
@@ -73,10 +74,13 @@ class Slots:
             threading.Thread(target=self._occupy, args=(work, job), daemon=True).start()
         return job is not None
 
-    def _claim(self) -> Run | None:
+    def _hand_back_missed(self) -> None:
         if self._unsure:  # the last claim may have been committed, though it raised
             watched = [job.pk for job in list(self._busy)]
-            queue.hand_back(queue.running(self._me.id).exclude(pk__in=watched), "It was missed.")
+            queue.hand_back(queue.running(self._me.id).exclude(pk__in=watched), queue.CLAIM_LOST)
+            self._unsure = False
+
+    def _claim(self) -> Run | None:
         if not self.queued().exists():
             return None
         if self._busy and self._is_another_idle():

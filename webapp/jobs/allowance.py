@@ -30,12 +30,12 @@ def machine_bytes(root: Path = Path("/")) -> int:
 
 
 def job_bytes() -> float:
-    return settings.JOB_MEMORY_GB * limits.GB or limits.JOB_MEMORY_SHARE * machine_bytes()
+    return settings.JOB_MEMORY_GB * limits.GB or limits.JOB_MEMORY_PERCENT / 100 * machine_bytes()
 
 
 class Allowance:
     def __init__(self, job: psutil.Process) -> None:
-        self._job, self._family = job, [job]
+        self._job, self.family = job, [job]
         self._began = self._counted = time.monotonic()
 
     def excess(self) -> str:
@@ -57,9 +57,9 @@ class Allowance:
         if time.monotonic() - self._counted > RECOUNT_S:
             self._counted = time.monotonic()
             with contextlib.suppress(psutil.Error):
-                self._family = [self._job, *self._job.children(recursive=True)]
+                self.family = [self._job, *self._job.children(recursive=True)]
         total = 0
-        for process in self._family:
+        for process in self.family:
             with contextlib.suppress(psutil.Error):
                 total += process.memory_info().rss
         return total

@@ -57,9 +57,13 @@ class Lookout:
             nudge.wait()
             nudge.clear()
             in_vain += 1
-            while not self.stopping.is_set() and duty():
-                in_vain = 0
-                nudge.clear()
+            try:
+                while not self.stopping.is_set() and duty():
+                    in_vain = 0
+                    nudge.clear()
+            except Exception:
+                nudge.set()  # it may hold a row now, of which nothing else would remind it
+                raise
             if in_vain > 3:
                 self.stopping.wait(REST_S)
 

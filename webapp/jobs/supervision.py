@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 
 from webapp.jobs import child, processes
 from webapp.jobs.allowance import Allowance
-from webapp.jobs.lookout import POLL_S, Question
+from webapp.jobs.lookout import AFTER_FAILURE_S, POLL_S, Question
 
 
 class Stopping(Exception):
@@ -49,7 +49,7 @@ class Children:
         self, held: QuerySet, function: Callable[..., None], *args: Any, with_torch: bool = False
     ) -> Ending:
         """Call it in a child, which is killed at a limit, or once `held` has no rows."""
-        question, excess = Question(held), ""
+        question, excess, allowance = Question(held), "", None
         try:
             with self.running(function, *args, with_torch=with_torch) as process:
                 handle = self._living[process]
@@ -57,9 +57,14 @@ class Children:
                 while process.is_alive() and not excess and _is_wanted(question):
                     excess = allowance.excess() if allowance else ""
                     process.join(POLL_S)
-        except (OSError, EOFError) as error:  # such as when the fork server dies just then
+        except Exception as error:  # such as when the fork server dies just then
+            self._stopping.wait(AFTER_FAILURE_S)  # or the retry would meet the same trouble
             self.check()
             return Ending(f"could not be started ({error})")
+        finally:
+            for orphan in allowance.family[1:] if allowance else ():  # if it died before them
+                with contextlib.suppress(psutil.Error):
+                    orphan.kill()
         return Ending(processes.cause_of_death(process), excess, process.exitcode == 0)
 
     def check(self) -> None:
