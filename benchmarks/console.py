@@ -1,9 +1,10 @@
 """The tracker's live path: many viewers, a stalled one, a slow link, and Stop.
 
-    python -m benchmarks.console [--viewers N] [--seconds S] [--stops N] [--only PART]
+    python -m benchmarks.console [--viewers N] [--seconds S] [--stops N] [--only PART] [--cluster]
 
 It starts a real server and its simulated rig, which follows a subject throughout. A delay runs
 from a frame's arrival at the rig, so it leaves out the camera's own. All share this machine.
+With --cluster, the rig is on one web process and its viewers are on another, with Redis between.
 """
 
 import argparse
@@ -26,9 +27,11 @@ from benchmarks.console_stop import stop_times
 from hardware.rig import wire
 from ml.core.limits import MB
 from tests.browser import console
+from tests.cluster import Cluster
 from tests.proxy import SlowLink
-from tests.rigs import Viewer
+from tests.rigs import Viewer, doors
 from tests.servers import Server, find_chromium
+from tests.services import S3, Postgres, Redis
 
 PARTS = ("viewers", "stalled", "slow", "browser", "stop")
 SETTLING_S = 2
@@ -120,13 +123,16 @@ def cpu_use(who: str, processes: list[psutil.Process], seconds: float) -> Iterat
     print(f"  {who} used {(used_s() - before_s) / seconds:.0%} of a core", flush=True)
 
 
-def measure_video(bench: Bench, viewers: int, parts: list[str]) -> None:
+def measure_video(bench: Bench, host: Server, viewers: int, parts: list[str]) -> None:
     server, whole_s = bench.server, bench.seconds + SETTLING_S
     if "viewers" in parts:
         for count in (1, viewers):
             with (
                 cpu_use("the web process", [psutil.Process(server.process.pid)], whole_s),
-                cpu_use("the rig", server.family(), whole_s),
+                cpu_use("the rig's own", [psutil.Process(host.process.pid)], whole_s)
+                if host is not server
+                else contextlib.nullcontext(),
+                cpu_use("the rig", host.family(), whole_s),
             ):
                 bench.report(f"{count} on sockets", bench.sockets(count))
     if "stalled" in parts:
@@ -150,23 +156,40 @@ def measure_video(bench: Bench, viewers: int, parts: list[str]) -> None:
                     bench.browser(title, page, url, others)
 
 
+@contextlib.contextmanager
+def installation(folder: Path, is_cluster: bool) -> Iterator[list[Server]]:
+    """The rig's web process and the viewers'."""
+    if not is_cluster:
+        with Server(folder) as server:
+            yield [server.sign_up(), server]
+        return
+    with Postgres() as postgres, Redis() as redis, S3() as s3:
+        shared = postgres.new_database() | redis.variables() | s3.new_bucket()
+        with Cluster(folder, workers=1, **shared) as cluster:
+            yield doors(cluster.sign_up())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--viewers", type=int, default=25)
     parser.add_argument("--seconds", type=float, default=20, help="for each measurement of video")
     parser.add_argument("--stops", type=int, default=20, help="for each way to send one")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--cluster", action="store_true", help="across two web processes")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, Server(Path(name)) as server:
-        rig = server.sign_up().post("rigs/example/")
+    with (
+        tempfile.TemporaryDirectory() as name,
+        installation(Path(name), options.cluster) as (host, server),
+    ):
+        rig = host.post("rigs/example/")
+        host.post(f"rigs/{rig['id']}/start/")
         with Viewer(server, rig, query="?video=0") as operator:
             operator.switch_on()
-            server.post(f"rigs/{rig['id']}/start/")
             operator.do("follow_anyone")
-            measure_video(Bench(server, rig, options.seconds), options.viewers, options.only)
+            measure_video(Bench(server, rig, options.seconds), host, options.viewers, options.only)
         server.api.delete(f"rigs/{rig['id']}/")
         if "stop" in options.only:
-            times = stop_times(server, rig["project"], Path(name) / "unsent", options.stops)
+            times = stop_times(host, server, rig["project"], Path(name) / "unsent", options.stops)
             for way, seconds in times.items():
                 median, slowest = 1000 * np.percentile(seconds, [50, 100])
                 print(f"{f'Stop by {way}, training, write lock held':44}", end="")

@@ -1,4 +1,4 @@
-"""From Stop to the mount, with a training running and SQLite's write lock held."""
+"""From Stop to the mount, with a training running and the database's write lock held."""
 
 import contextlib
 import multiprocessing
@@ -9,6 +9,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+import psycopg
 
 from tests.rigs import Hardware, Viewer
 from tests.servers import Server, eventually
@@ -32,10 +34,15 @@ def _rig(url: str, rig: dict[str, Any], folder: Path, halts: Connection) -> None
 
 @contextlib.contextmanager
 def _write_lock(server: Server) -> Iterator[None]:
-    with contextlib.closing(
-        sqlite3.connect(server.data / "mercek.sqlite3", timeout=60)
-    ) as database:
-        database.execute("BEGIN IMMEDIATE")
+    database: Any
+    if url := server.env.get("MERCEK_DATABASE_URL"):
+        database = psycopg.connect(url)
+        lock = "LOCK TABLE rigs_rig, rigs_owedstop, experiments_event IN EXCLUSIVE MODE"
+    else:
+        database = sqlite3.connect(server.data / "mercek.sqlite3", timeout=60)
+        lock = "BEGIN IMMEDIATE"
+    with contextlib.closing(database):
+        database.execute(lock)
         time.sleep(LOCKED_S)
         yield
 
@@ -51,12 +58,14 @@ def _keep_training(server: Server) -> None:
     eventually(lambda: _is_training(server))
 
 
-def stop_times(server: Server, project: str, folder: Path, repeats: int) -> dict[str, list[float]]:
-    """The seconds that each Stop took, by the way that it was sent."""
+def stop_times(
+    host: Server, server: Server, project: str, folder: Path, repeats: int
+) -> dict[str, list[float]]:
+    """The seconds that each Stop took, by the way that it was sent. The rig dials `host`."""
     rig = server.post("rigs/", project=project, name="Timed", simulated=False)
     halts, telling = multiprocessing.Pipe(duplex=False)
     spawn = multiprocessing.get_context("spawn")
-    process = spawn.Process(target=_rig, args=(server.url, rig, folder, telling), daemon=True)
+    process = spawn.Process(target=_rig, args=(host.url, rig, folder, telling), daemon=True)
     process.start()
     with Viewer(server, rig) as operator:
 

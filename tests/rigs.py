@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import copy
 import itertools
 import json
 import threading
 import time
 from concurrent.futures import Future
 
+import httpx
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -116,3 +118,21 @@ class Hardware:
 
     def is_moving(self):
         return any(self.mount.state().speed_dps)
+
+
+def turn_slowly(operator, hardware):
+    """Take control, and begin a turn that lasts long at a low `max_speed_dps`."""
+    operator.switch_on()
+    operator.do("go_to", pan_deg=170, tilt_deg=0)
+    eventually(hardware.is_moving)
+
+
+def doors(cluster):
+    """Each of a cluster's web processes as a `Server` of its own, past nginx."""
+    servers = [copy.copy(cluster) for _ in cluster.webs]
+    for server, web in zip(servers, cluster.webs, strict=True):
+        server.url, server.port, server.process = web.url, web.port, web.process
+        headers = {"Authorization": f"Bearer {cluster.token}", "Connection": "close"}
+        headers["X-Forwarded-Proto"] = cluster.url.partition(":")[0]
+        server.api = httpx.Client(base_url=f"{web.url}/api/v1/", timeout=120, headers=headers)
+    return servers

@@ -37,6 +37,7 @@ class Closing(IntEnum):
     REPLACED = 4409
     OTHER_VERSION = 4426
     TOO_MUCH = 4429
+    TRY_AGAIN = 4503
 
 
 class Message(BaseModel):

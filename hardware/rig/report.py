@@ -43,7 +43,7 @@ def report(item: Item, params: SessionParams, context: Context) -> Result:
                 notes = [f"It began at {started:%Y-%m-%d %H:%M:%S} UTC, by the rig's clock."]
             elif isinstance(record, protocol.Event):
                 events.append(Event(record.happened_s, record.kind, record.text, record.track))  # type: ignore[arg-type]
-            elif 0 <= record.sample.time_s <= 2 * limits.RIG_SESSION_SECONDS:
+            elif _is_sound(record.sample):
                 samples.append(record.sample)
                 pictures.add(record, jpeg)
     finally:
@@ -63,6 +63,11 @@ def report(item: Item, params: SessionParams, context: Context) -> Result:
         notes=[*notes, f"Detector: {params.detector}.", *result.notes],
         tables=[*result.tables, *tables],
     )
+
+
+def _is_sound(sample: Sample) -> bool:
+    in_range = all(abs(value) < 2**53 for value in sample if isinstance(value, int | float))
+    return in_range and 0 <= sample.time_s <= 2 * limits.RIG_SESSION_SECONDS
 
 
 def _records(item: Item, context: Context) -> Iterator[tuple[Any, bytes]]:

@@ -20,8 +20,9 @@ from hardware.rig import protocol
 from ml.core.errors import InputError
 from webapp.rigs import hub, simulated
 from webapp.rigs.latch import read_saved
+from webapp.rigs.letters import PROCESS, Letter, Presence
 from webapp.rigs.receipts import NO_REDIS
-from webapp.rigs.relay import PROCESS, Letter, Presence, Relay
+from webapp.rigs.relay import Relay
 from webapp.rigs.sockets import in_thread, outlasting_outages
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ def installation_name() -> str:
 class Bus:
     def __init__(self) -> None:
         self.name, self.is_up = installation_name(), False
-        waits = {"socket_timeout": ANSWER_S, "socket_connect_timeout": ANSWER_S}
+        waits: dict[str, Any] = {"socket_timeout": ANSWER_S, "socket_connect_timeout": ANSWER_S}
         try:
             # The library's own retries could deliver a command twice, and hide a lost subscription.
             self._redis = Redis.from_url(

@@ -7,59 +7,20 @@ is made good by the next, and a process that falls silent is forgotten with its 
 import asyncio
 import time
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Protocol
+from typing import Any, Protocol
 from uuid import UUID, uuid4
-
-from pydantic import Field
 
 from hardware.rig import protocol, wire
 from hardware.rig.outbox import Outbox
-from hardware.rig.protocol import Event, FrameInfo, Gone, Message, Order, Reply, State, Telemetry
+from hardware.rig.protocol import FrameInfo, Gone, Message, Order, Reply
 from webapp.rigs.elsewhere import Elsewhere
 from webapp.rigs.hub import Room
 from webapp.rigs.latch import Stop
-from webapp.rigs.models import Setup
+from webapp.rigs.letters import PROCESS, Hosted, Letter, Presence, Shown
 from webapp.rigs.receipts import LOST, NO_REDIS
 
-PROCESS = uuid4()
 CALLED_S = 1
 FETCH_S, FETCH_POLL_S = 3, 0.005
-
-
-class Hosted(Message):
-    """The rig, from the room that has its socket."""
-
-    dial: int
-    state: State
-    telemetry: Telemetry | None
-    seen: FrameInfo | None
-    confirmed: list[UUID]
-
-
-class Presence(Message):
-    type: Literal["presence"] = "presence"
-    setup: Setup
-    clients: list[str]
-    watching: bool
-    called: bool  # over REST, just now
-    pressed: Stop | None
-    hosted: Hosted | None
-
-
-class Shown(Message):
-    """There is a newer frame to fetch."""
-
-    type: Literal["shown"] = "shown"
-
-
-class Letter(Message):
-    process: UUID
-    rig: UUID
-    dial: int
-    message: Annotated[
-        Presence | Shown | Order | Gone | Telemetry | Event | Reply, Field(discriminator="type")
-    ]
-    stop: UUID | None = None  # the id of the Stop that an order is
 
 
 class Post(Protocol):

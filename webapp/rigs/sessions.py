@@ -24,6 +24,7 @@ from webapp.accounts.models import User
 from webapp.experiments import queue
 from webapp.experiments.models import Experiment, Run
 from webapp.rigs.models import Rig
+from webapp.storage.faults import StorageFault
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,7 @@ def collect(folder: Path) -> None:
                 with path.open("rb") as file:
                     _queue_report(rig, session, file)
             path.unlink(missing_ok=True)
-    except (OSError, ValueError, Error) as error:
+    except (OSError, ValueError, Error, StorageFault) as error:
         log.warning("The sessions in %s stay there for now: %s", folder, error)
 
 

@@ -28,6 +28,7 @@ from webapp.rigs import hub, sessions
 from webapp.rigs.models import Rig, Setup
 from webapp.rigs.receipts import LOST
 from webapp.rigs.sockets import in_thread, outlasting_outages
+from webapp.storage.faults import StorageFault
 
 POLL_S = 0.2
 LEASE_S, RENEW_S = 6, 1
@@ -113,6 +114,8 @@ class _Keeper:
                 return
             room.explain_absence(STARTING)
             await until_one_ends(self.run(), self.renew())
+        except (OSError, StorageFault) as error:
+            self.fail(f"The simulated rig could not start. {error}")
         finally:
             self.has_place = False
         await self.lease(0)
@@ -151,8 +154,12 @@ class _Keeper:
             await asyncio.to_thread(process.join)
         await asyncio.sleep(POLL_S)  # for its socket to close
         if failed:
-            self.has_failed = True
-            self.room.explain_absence(_cause(self.rig, process))
+            self.fail(_cause(self.rig, process))
+
+    def fail(self, cause: str) -> None:
+        """It is tried again when it is changed, or when a console opens."""
+        self.has_failed = True
+        self.room.explain_absence(cause)
 
 
 def _is_crowded() -> bool:

@@ -5,7 +5,7 @@ import logging
 import time
 from typing import Any
 
-from django.db import DatabaseError, transaction
+from django.db import Error, transaction
 from django.db.models import F
 from pydantic import ValidationError
 
@@ -23,6 +23,7 @@ from webapp.rigs.latch import Saved, read_saved
 from webapp.rigs.models import Rig, Setup, token_hash
 from webapp.rigs.sessions import Intake
 from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread, outlasting_outages
+from webapp.storage.faults import StorageFault
 
 log = logging.getLogger(__name__)
 
@@ -62,19 +63,22 @@ def _save_settings(rig: Rig, changes: dict[str, Any]) -> Setup:
 
 
 async def rig_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    token = bearer_token(scope)
-    rig = await _bearer_of(token) if token and has_known_host(scope) else None
-    if rig is None or token is None:
-        await refuse(scope, receive, send)
-        return
-    socket = Socket(receive, send)
-    is_understood = header(scope, protocol.VERSION_HEADER) == protocol.VERSION
-    found = await _take_call(rig, hub.room(rig).elsewhere.is_shared) if is_understood else []
+    token, socket = bearer_token(scope), Socket(receive, send)
+    found, closing = [], Closing.TRY_AGAIN  # while the database is away: a refusal would be final
+    with outlasting_outages():
+        rig = await _bearer_of(token) if token and has_known_host(scope) else None
+        if rig is None:
+            await refuse(scope, receive, send)
+            return
+        if header(scope, protocol.VERSION_HEADER) == protocol.VERSION:
+            found = await _take_call(rig, hub.room(rig).elsewhere.is_shared)
+        else:
+            closing = Closing.OTHER_VERSION
     await socket.accept()
-    if found:
-        await _Uplink(socket, rig, token).serve(found[0])
+    if found and token:
+        await _Uplink(socket, found[0].rig, token).serve(found[0])
     else:
-        await socket.close(Closing.NOT_ALLOWED if is_understood else Closing.OTHER_VERSION)
+        await socket.close(closing)
 
 
 class _Uplink:
@@ -168,8 +172,8 @@ class _Uplink:
                     raise Close(Closing.NOT_ALLOWED) from error
                 except ValueError as error:
                     raise self.unreadable(error) from error
-                except (OSError, DatabaseError):  # a full disk must not cost the operator the link
-                    log.exception("Could not store what rig %s sent. It keeps it.", self.rig.pk)
+                except (OSError, Error, StorageFault) as error:  # none may cost the link
+                    log.warning("Rig %s keeps what could not be stored: %s", self.rig.pk, error)
                     if isinstance(message, protocol.Part):
                         await asyncio.sleep(RETRY_S)
                         again = protocol.Received(session=message.session.id, offset=0)
