@@ -67,6 +67,7 @@ def test_from_upload_to_prediction_with_live_progress(page, cluster, tmp_path):
     page.wait_for_function("() => document.querySelector('.gallery img').naturalWidth > 0")
     follow(page, "Train a stage classifier")
     page.get_by_label("Method", exact=True).select_option("paper")
+    page.get_by_text("More settings").click()
     page.get_by_label("Classifier", exact=True).select_option("knn")
     press(page, "Start")
     expect(page.locator(".summary")).to_contain_text("95% interval")
