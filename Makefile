@@ -8,8 +8,10 @@ run: .venv/.run
 
 # Each worker has one thread. tests/conftest.py says how many there are, and how they share the work.
 # Tests start many processes, and without saved bytecode each would compile all that it imports.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup --no-loadscope-reorder
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(ARGS)
+	$(if $(ARGS),,$(PYTEST) -p tests.on_postgres tests/webapp)
 
 # The JavaScript checks need Node. Nothing else does.
 lint: .venv/.dev node_modules/.package-lock.json

@@ -24,6 +24,7 @@ from typing import Any
 import httpx
 import psutil
 from websockets.asyncio.client import connect
+from websockets.exceptions import WebSocketException
 
 from benchmarks.workbench import upload
 from mercek.cli import set_up_django
@@ -123,12 +124,15 @@ class Visitor:
             "open_timeout": 120,
             "ping_interval": None,
         }
-        async with connect(address, **options) as socket:
-            async for text in socket:
-                if not message:
-                    self.trial.seconds["websocket"].append(time.perf_counter() - began)
-                message = json.loads(text)
-                self.trial.messages += 1
+        try:
+            async with connect(address, **options) as socket:
+                async for text in socket:
+                    if not message:
+                        self.trial.seconds["websocket"].append(time.perf_counter() - began)
+                    message = json.loads(text)
+                    self.trial.messages += 1
+        except (OSError, WebSocketException) as error:
+            message = {"error": repr(error)}
         if not message.get("last") or message["state"] != "succeeded":
             self.trial.faults.append(f"The socket of run {run} ended with {message!s:.200}")
 

@@ -11,6 +11,7 @@ from ml.core.errors import InputError
 from webapp import proxy
 from webapp.accounts.setup import setup_path
 from webapp.backup.migrating import migrate
+from webapp.backup.schema import refuse_newer_database
 from webapp.exclusion import admit_web_process
 from webapp.health import logs
 from webapp.jobs import loading
@@ -31,6 +32,7 @@ def serve(host: str, port: int, with_worker: bool = True) -> None:
         from webapp.worker import Worker
 
     proxy.refuse_tls_without_proxy()
+    refuse_newer_database()
     room.make_way()
     admit_web_process()
     migrate()
@@ -52,6 +54,9 @@ def serve(host: str, port: int, with_worker: bool = True) -> None:
         # Django's autoreloader serves from a second thread, which cannot take signals.
         signal_handlers=threading.current_thread() is threading.main_thread(),
         server_name="mercek",
+        # A handshake waits for the login's check, which on a crowded server outlasts Daphne's 5 s.
+        websocket_handshake_timeout=60,
+        websocket_connect_timeout=60,
     )
     if with_worker:
         worker = Worker()
