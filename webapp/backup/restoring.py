@@ -29,14 +29,15 @@ from webapp.backup.schema import RESTORING
 from webapp.backup.taking import Progress, Tally
 from webapp.database import installation
 from webapp.database.models import Installation
-from webapp.datasets.models import Upload, UploadState
-from webapp.experiments.models import Event, Run, RunState
+from webapp.datasets import reading
+from webapp.exclusion import admit_web_process
+from webapp.experiments import queue
 from webapp.jobs.models import WorkerRecord
-from webapp.sharing.models import Import, ImportState
+from webapp.sharing import imports
 from webapp.storage.faults import StorageFault
 
 # What a server writes by being started, before anyone has an account.
-_UNUSED = ("auth_permission", "django_", "axes_", "database_", "jobs_", "storage_", "health_")
+_UNUSED = ("auth_permission", "django_", "axes_", "database_", "jobs_", "storage_")
 _CLAIM = "restoring"  # a stored file, which ties a half-filled store to its half-made database
 _ALIVE = timedelta(seconds=45)
 _ELSEWHERE = "Restore into a new data folder, or a new database and bucket."
@@ -46,6 +47,8 @@ def restore(path: Path, progress: Progress = int) -> tuple[Manifest, Tally]:
     """Until it has ended, every other command refuses the database, and this one starts anew."""
     with container.opened(path) as file:
         _refuse_used()
+        if schema.is_embedded():  # where a server that has no worker leaves no row
+            admit_web_process()
         manifest, tally = checking.check(file, path, progress)
         with migrating.alone():
             _refuse_used()
@@ -184,10 +187,9 @@ def _finish(manifest: Manifest) -> None:
 
 def _queue_again() -> None:
     """Work that was under way starts anew, and the break is not counted against it."""
-    running = Run.objects.filter(state=RunState.RUNNING)
-    Event.objects.filter(run__in=running).delete()
-    running.update(state=RunState.QUEUED, worker=None, started=None)
-    Upload.objects.filter(state=UploadState.READING).update(state=UploadState.QUEUED, worker=None)
-    unpacking = Import.objects.filter(state=ImportState.READING, project=None)
-    unpacking.update(state=ImportState.QUEUED, worker=None)
+    workers = list(WorkerRecord.objects.values_list("pk", flat=True))
+    for worker_id in (*workers, None):
+        queue.hand_back(queue.running(worker_id), "The server was restored from a backup.")
+        reading.hand_back(worker_id)
+        imports.hand_back(imports.held_by(worker_id))
     WorkerRecord.objects.all().delete()
