@@ -27,7 +27,7 @@ def rows():
     lines = (ROOT / "docs/limits.md").read_text("utf-8").splitlines()
     table = [line for line in lines[: lines.index("## Rates")] if line.startswith("| ")]
     for line in table[1:]:
-        what, limit, names = (line.split("|")[1:] + [""])[:3]
+        what, limit, names = [*line.split("|")[1:], ""][:3]
         yield what.strip(), list(figures(limit)), re.findall(r"`(\w+)`", names)
 
 

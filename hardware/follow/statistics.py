@@ -14,6 +14,7 @@ _GAP_S = 1.0  # a longer silence is not counted as time, nor bridged as path
 _WINDOW_S = 0.5  # a box's height is too ragged to give a distance from one frame
 _FAIR_HEIGHT_DEG = 9.0  # the distance of a box this tall is smoothed over about a second
 _WIDEST_S = 4.0
+_LEAST_HEIGHT_DEG = 1e-4  # far under a pixel, and its distance would overflow
 
 
 class Sample(NamedTuple):
@@ -61,9 +62,9 @@ def walk_of(samples: Sequence[Sample], subject_height_m: float) -> Walk:
     rows = [
         (s.time_s, s.track, s.subject_pan_deg, s.subject_tilt_deg, s.subject_height_deg)
         for s in samples
-        if s.subject_height_deg and s.track is not None
+        if (s.subject_height_deg or 0) > _LEAST_HEIGHT_DEG
     ]
-    table = np.array(rows, float).reshape(-1, 5)
+    table = np.array([row for row in rows if None not in row], float).reshape(-1, 5)
     if not len(table):
         return Walk(np.zeros(0), np.zeros((0, 2)), np.zeros(0), np.zeros(0))
     starts = np.flatnonzero(np.diff(table[:, :2] // (_WINDOW_S, 1), axis=0).any(axis=1)) + 1

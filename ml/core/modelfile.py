@@ -16,6 +16,7 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.jsontext import parse_json
 from ml.core.runner import MODEL_NAME
+from ml.core.zips import has_more_members, is_plainly_packed
 
 FORMAT_VERSION = 1
 
@@ -70,8 +71,10 @@ def read_model(item: Item, applied_by: str | None = None) -> Model:
 @lru_cache(maxsize=4)
 def _opened(item: Item) -> Model:
     try:
-        with zipfile.ZipFile(item.path) as archive:
-            return _read(archive, item.name)
+        with item.path.open("rb") as file:
+            if has_more_members(file, limits.MODEL_ARRAYS + 1):
+                raise InputError(f"{item.name} holds over {limits.MODEL_ARRAYS:,} arrays.", "model")
+            return _read(zipfile.ZipFile(file), item.name)
     except InputError:
         raise
     except Exception as error:  # on damaged bytes, zipfile and numpy raise errors of every kind
@@ -85,8 +88,11 @@ def _opened(item: Item) -> Model:
 def _read(archive: zipfile.ZipFile, name: str) -> Model:
     if sum(member.file_size for member in archive.infolist()) > limits.MODEL_BYTES:
         raise InputError(f"{name} unpacks to over {limits.MODEL_BYTES // limits.GB} GB.", "model")
-    if len(archive.infolist()) > limits.MODEL_ARRAYS + 1:
-        raise InputError(f"{name} holds over {limits.MODEL_ARRAYS:,} arrays.", "model")
+    if archive.getinfo("manifest.json").file_size > limits.MANIFEST_BYTES:
+        most = limits.MANIFEST_BYTES // limits.MB
+        raise InputError(f"{name} has a manifest of over {most} MB.", "model")
+    if not all(map(is_plainly_packed, archive.infolist())):
+        raise ValueError("it was packed again by an unusual method")
     with archive.open("manifest.json") as file:
         content = parse_json(file.read(limits.MANIFEST_BYTES))
     if _Version.model_validate(content).mercek_model > FORMAT_VERSION:

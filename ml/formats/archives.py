@@ -12,11 +12,13 @@ from typing import IO, Any, NamedTuple, NoReturn
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.core.zips import has_more_members, is_plainly_packed
 from ml.formats.kinds import clean_name, is_litter
 from ml.formats.text import decode
 
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
+_SPLIT = "Split it, or give the files as a folder."
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -39,6 +41,10 @@ class Member(NamedTuple):
 def members(item: Item) -> Iterator[Member]:
     """Every file but litter. The archive stays open for as long as a member is kept."""
     path = item.path
+    with _reading(item.name), path.open("rb") as file:
+        crowded = has_more_members(file, limits.ARCHIVE_MEMBERS)
+    if crowded:
+        raise InputError(f"{item.name} holds over {limits.ARCHIVE_MEMBERS:,} files. {_SPLIT}")
     with _reading(item.name):
         archive = zipfile.ZipFile(path)
     entries = archive.infolist()
@@ -65,15 +71,13 @@ def members(item: Item) -> Iterator[Member]:
 def _check_limits(name: str, entries: list[zipfile.ZipInfo], packed: int) -> None:
     """zipfile never gives more bytes than the directory declares, so its sizes can be trusted."""
     unpacked = sum(entry.file_size for entry in entries)
-    if len(entries) > limits.ARCHIVE_MEMBERS:
-        fault = f"holds over {limits.ARCHIVE_MEMBERS:,} files"
-    elif unpacked > limits.ARCHIVE_BYTES:
+    if unpacked > limits.ARCHIVE_BYTES:
         fault = f"unpacks to over {limits.ARCHIVE_BYTES // limits.GB} GB"
     elif unpacked > max(limits.ARCHIVE_RATIO * packed, limits.ARCHIVE_RATIO_FROM_BYTES):
         fault = f"unpacks to over {limits.ARCHIVE_RATIO} times its own size"
     else:
         return
-    raise InputError(f"{name} {fault}. Split it, or give the files as a folder.")
+    raise InputError(f"{name} {fault}. {_SPLIT}")
 
 
 def _written_names(entries: list[zipfile.ZipInfo]) -> list[str]:
@@ -96,8 +100,7 @@ def _fault(entry: zipfile.ZipInfo) -> str | None:
         return "has a password. Make the zip again without one."
     if stat.S_ISLNK(entry.external_attr >> 16):
         return "is a link to another file. Put the file itself in the zip."
-    # zipfile unpacks a block of bzip2 or LZMA in memory with no bound on its size.
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if not is_plainly_packed(entry):
         return "is packed by an unusual method. Make the zip again with Deflate, or unpack it."
     if entry.file_size > limits.FILE_BYTES:
         return f"is over {limits.FILE_BYTES // limits.GB} GB. Split it."

@@ -12,10 +12,14 @@ _SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
+# The usual case, for speed: its point cannot be one that groups thousands.
+_POINT_ONLY = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,30}\.\d+")
 
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that it fits. "1.234" fits both, with two values."""
+    if _POINT_ONLY.fullmatch(text):
+        return {".": float(text)}
     text = text.replace("\u2212", "-")
     values = {
         mark: float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, "."))
@@ -52,8 +56,8 @@ def angle(text: str) -> tuple[float, str] | None:
 
     A plain number is not an angle.
     """
-    found = _ANGLE.fullmatch(text.replace("\u2212", "-"))
-    if not found or readings(text):
+    found = not readings(text) and _ANGLE.fullmatch(text.replace("\u2212", "-"))
+    if not found:
         return None
     before, sign, *numbers, mark, after = found.groups()
     parts = [float(number.replace(",", ".")) for number in numbers if number]

@@ -16,6 +16,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.images import THUMBNAIL_PX
+from ml.formats.pdf_streams import paints_more
 from ml.formats.rasters import check_page, check_size, reading
 
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe, even across documents
@@ -78,15 +79,22 @@ def _opened(item: Item) -> Iterator[pdfium.PdfDocument]:
                 raise InputError("needs a password. Save a copy without one.") from error
             raise
         try:
+            # Only the page itself can tell which of an atlas's streams are its own.
+            if len(document) == 1 and paints_more(path, limits.PDF_OBJECTS):
+                raise _too_many_objects()
             yield document
         finally:
             document.close()
 
 
+def _too_many_objects() -> InputError:
+    return InputError(f"has over {limits.PDF_OBJECTS:,} objects on a page. Export it as TIFF.")
+
+
 def _layout(page: pdfium.PdfPage, dpi: float) -> _Layout:
     objects = list(islice(page.get_objects(), limits.PDF_OBJECTS + 1))
     if len(objects) > limits.PDF_OBJECTS:
-        raise InputError(f"has over {limits.PDF_OBJECTS:,} objects on a page. Export it as TIFF.")
+        raise _too_many_objects()
     shown = [part for part in objects if _is_shown(part)]
     pictures = [part for part in shown if isinstance(part, pdfium.PdfImage)]
     check_size(sum(w * h for w, h in (picture.get_px_size() for picture in pictures)), 1)

@@ -93,6 +93,7 @@ def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = F
             return _tiff(file, page)
         image = Image.open(file, formats=PILLOW_FORMATS)
         size = image.size
+        check_size(*size)
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
             raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
         if longest:
@@ -120,13 +121,25 @@ def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = F
         return Raster(pixels, size, _orientation(image), image.info.get("icc_profile"), pages)
 
 
+def stated_size(item: Item) -> tuple[int, int]:
+    """The first page's width and height as stored, from its header alone."""
+    path = item.path
+    with reading(item), path.open("rb") as file:
+        is_tiff = file.read(4) in _TIFF_STARTS
+        file.seek(0)
+        if not is_tiff:
+            return Image.open(file, formats=PILLOW_FORMATS).size
+        with tifffile.TiffFile(file, name="image") as tiff:
+            page = _full_pages(tiff)[0]
+            return int(page.imagewidth), int(page.imagelength)
+
+
 def _is_deep_ppm(image: Any) -> bool:
     arguments = image.tile[0].args
     return isinstance(arguments, tuple) and arguments[-1] > 255
 
 
 def _plain_array(image: Image.Image, path: Path) -> np.ndarray | None:
-    check_size(*image.size)
     if image.format == "PNG" and image.mode in ("RGB", "RGBA"):
         return imagecodecs.png_decode(path.read_bytes())
     if image.format in ("JPEG", "MPO") and image.mode == "RGB":
@@ -154,13 +167,18 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
+def _full_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+    pages = (page.aspage() for page in tiff.pages)
+    if full := [page for page in pages if not page.subfiletype & _PREVIEW_OR_MASK]:
+        return full
+    raise InputError("holds only a preview, as camera RAW files do. Export a plain TIFF.")
+
+
 def _tiff(file: BinaryIO, number: int) -> Raster:
     with tifffile.TiffFile(file, name="image") as tiff:
-        full = [page for page in tiff.pages if not page.aspage().subfiletype & _PREVIEW_OR_MASK]
-        if not full:
-            raise InputError("holds only a preview, as camera RAW files do. Export a plain TIFF.")
+        full = _full_pages(tiff)
         check_page(number, len(full))
-        page = full[number - 1].aspage()
+        page = full[number - 1]
         icc = page.tags.valueof("InterColorProfile")
         if _is_beyond_pillow(page):
             size = (page.imagewidth, page.imagelength)
@@ -188,9 +206,10 @@ def _tiff_array(page: tifffile.TiffPage) -> np.ndarray:
             "Save it as 8-bit, 16-bit unsigned, or floating point from 0 to 1."
         )
     tile_bytes = page.tilewidth * page.tilelength * page.samplesperpixel * dtype.itemsize
-    too_many_bytes = max(page.nbytes, tile_bytes) > limits.IMAGE_BYTES
-    if page.imagewidth * page.imagelength > limits.IMAGE_PIXELS or too_many_bytes:
-        raise _too_large()
+    check_size(page.imagewidth, page.imagelength)
+    if max(page.nbytes, tile_bytes) > limits.IMAGE_BYTES:
+        most = limits.IMAGE_BYTES // limits.GB
+        raise InputError(f"is over the limit of {most} GB decoded. Scale it down or split it.")
     colours = 3 if page.photometric == tifffile.PHOTOMETRIC.RGB else 1
     # OpenCV writes alpha without marking it. A band marked as unspecified is not alpha.
     extra = page.extrasamples[0] if page.extrasamples else tifffile.EXTRASAMPLE.UNASSALPHA

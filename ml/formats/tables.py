@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.formats import lists
+from ml.formats import extents, lists
 from ml.formats.kinds import kind_of
 from ml.formats.numerals import MARKS, readings
 from ml.formats.text import decode, fold, tidy
@@ -106,8 +106,7 @@ def read_table(
     """
     path = item.path
     try:
-        if path.stat().st_size > limits.TABLE_BYTES:
-            raise InputError(f"is over {limits.TABLE_BYTES // limits.MB} MB. Split it.")
+        extents.check_bytes(path)
         with path.open("rb") as file:
             start = file.read(4)
         if start == b"\xd0\xcf\x11\xe0":
@@ -143,6 +142,7 @@ def _read_workbook(path: Path, name: str, is_heading: IsHeading, numeric: bool) 
 
 
 def _read_text(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> TextTable:
+    extents.check_lines(path)
     text = decode(path.read_bytes(), ENCODINGS)
     if text is None or _END in text:
         raise InputError("is not text in a known encoding. Save it as CSV UTF-8, or as xlsx.")
@@ -153,6 +153,9 @@ def _read_text(path: Path, name: str, is_heading: IsHeading, numeric: bool) -> T
         delimiter = lists.find_delimiter(lambda mark: [row.cells for row in _sample(text, mark)])
     else:
         delimiter = max(DELIMITERS, key=lambda mark: _fit(_sample(text, mark), is_heading))
+    extents.check_cells(text, delimiter)
+    # By the sample's last whole rows, since a title above the table may have many words.
+    extents.check_extent(columns=min(map(_count, _sample(text, delimiter)[-3:-1]), default=0))
     above, header, below = _parts(_filled(_split(text, delimiter)), is_heading, numeric)
     if numeric and delimiter == " ":
         names = header.cells if any(header.cells) else None
@@ -196,13 +199,11 @@ def _filled(rows: Iterable[tuple[int, list[str]]]) -> list[_Row]:
     count = 0
     for line, cells in rows:
         count += len(cells) or 1
-        if len(kept) > limits.TABLE_ROWS or count > limits.TABLE_CELLS:
-            raise InputError(
-                f"has over {limits.TABLE_ROWS:,} rows or {limits.TABLE_CELLS:,} cells. Split it."
-            )
         cells = [tidy(cell) for cell in cells]
         if any(cells):
             kept.append(_Row(line, cells))
+        if len(kept) > limits.TABLE_ROWS or count > limits.TABLE_CELLS:
+            extents.check_extent(rows=len(kept), cells=count)
     return kept
 
 
@@ -284,10 +285,7 @@ def _body(table_name: str, first: _Row, rows: Sequence[_Row], width: int = 0) ->
             )
         if len(used) < width:
             used.update(place for place, cell in enumerate(row.cells) if cell)
-    if len(used) > limits.TABLE_COLUMNS or len(used) * len(body) > limits.TABLE_CELLS:
-        raise InputError(
-            f"has over {limits.TABLE_COLUMNS:,} columns or {limits.TABLE_CELLS:,} cells. Split it."
-        )
+    extents.check_extent(columns=len(used), cells=len(used) * len(body))
     places = sorted(used)
 
     def pick(cells: list[str]) -> list[str]:

@@ -13,18 +13,35 @@ from openpyxl.utils import column_index_from_string
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.zips import has_more_members, is_plainly_packed
+from ml.formats.extents import check_sheet
 
 
 def visible_sheets(file: BinaryIO) -> Iterator[tuple[str, Iterator[list[str]]]]:
     """Each sheet's title and rows, beginning with the one that was open when it was saved."""
-    if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.TABLE_BYTES:
-        megabytes = limits.TABLE_BYTES // limits.MB
-        raise InputError(f"unpacks to over {megabytes} MB. Save the one sheet as CSV.")
+    _check_limits(file)
     with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     for sheet in sorted(book.worksheets, key=lambda sheet: sheet is not book.active):
         if sheet.sheet_state == "visible":
             yield sheet.title, _rows(sheet)
+
+
+def _check_limits(file: BinaryIO) -> None:
+    """Before openpyxl, which may parse every sheet just to open the book."""
+    if has_more_members(file, limits.ARCHIVE_MEMBERS):
+        raise InputError(f"holds over {limits.ARCHIVE_MEMBERS:,} files. Save the one sheet as CSV.")
+    archive = zipfile.ZipFile(file)
+    parts = archive.infolist()
+    if not all(map(is_plainly_packed, parts)):
+        raise InputError("is packed by an unusual method. Save it again as xlsx or CSV.")
+    if sum(part.file_size for part in parts) > limits.TABLE_BYTES:
+        megabytes = limits.TABLE_BYTES // limits.MB
+        raise InputError(f"unpacks to over {megabytes} MB. Save the one sheet as CSV.")
+    for part in parts:
+        if "worksheets/" in part.filename and part.filename.endswith(".xml"):
+            with archive.open(part) as sheet:
+                check_sheet(sheet.read(part.file_size))
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

@@ -12,6 +12,7 @@ from ml.core.items import Item
 from ml.formats.images import read_image
 from ml.formats.kinds import kind_of
 from ml.formats.numerals import readings
+from ml.formats.rasters import stated_size
 from ml.formats.tables import ENCODINGS, TextTable, read_table
 from ml.formats.text import decode
 from ml.restoration.steps import as_image
@@ -34,8 +35,8 @@ def write_kernel(kernel: np.ndarray, path: Path) -> None:
 
 
 def _of_picture(item: Item) -> np.ndarray:
+    _check_size(stated_size(item)[::-1], item.name)
     picture = read_image(item)
-    _check_size(picture.pixels.shape, item.name)
     weights = as_image(picture.pixels).mean(2, dtype=float)
     if picture.alpha is not None:
         weights *= as_image(picture.alpha)[..., 0]

@@ -89,7 +89,14 @@ def analyze(inputs: Sequence[Item], params: AnalyzeParams, context: Context) -> 
 def _checked_lens(item: Item) -> Lens:
     """Every video is opened first, so that a bad one stops the run before the long work."""
     with naming(item.name), Video(item.path) as video:
+        if video.stated_fps:  # without a rate, the count is a guess
+            _check_length(video.stated_frames)
         return Lens(video.width, video.height, _VIEW_DEG)
+
+
+def _check_length(frames: int) -> None:
+    if frames > limits.VIDEO_FRAMES:
+        raise InputError(f"It has over {limits.VIDEO_FRAMES:,} frames. Split it.")
 
 
 def _detector(
@@ -117,8 +124,7 @@ def _follow(
     recording, busiest, best = Recording(), (1, video.first), 0.0
     sway = Sway(tracker.lens)
     for frame, (time_s, image) in enumerate(video, 1):
-        if frame > limits.VIDEO_FRAMES:
-            raise InputError(f"It has over {limits.VIDEO_FRAMES:,} frames. Split it.")
+        _check_length(frame)
         context.progress(frame / max(video.stated_frames, frame + 1), name)
         sway.see(image)
         tracks = tracker.update(detector.detect(image, sway.pose), image, sway.pose, time_s)

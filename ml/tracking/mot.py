@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.formats import extents
 from ml.formats.text import decode
 
 _MATCH_IOU = 0.5
@@ -25,8 +25,11 @@ def write_rows(path: Path, rows: np.ndarray) -> None:
 
 def read_rows(item: Item) -> np.ndarray:
     """Rows with a confidence of 0 are left out, as MOTChallenge leaves them out of its scores."""
-    if item.path.stat().st_size > limits.TABLE_BYTES:
-        raise InputError(f"{item.name} is over {limits.TABLE_BYTES // limits.MB} MB. Split it.")
+    try:
+        extents.check_bytes(item.path)
+        extents.check_lines(item.path)
+    except InputError as error:
+        raise InputError(f"{item.name} {error}") from error
     text = decode(item.path.read_bytes(), ["utf_8", "utf_16"]) or ""
     rows: list[list[float]] = []
     for line, content in enumerate(text.splitlines(), 1):

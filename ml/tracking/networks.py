@@ -70,7 +70,10 @@ def start_session(model: bytes, threads: int) -> Any:
     options.log_severity_level = 4
     # Between frames the cores belong to the camera, the video link and the motors.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    # Its fallback would print a damaged file's error, and try the same provider again.
+    return onnxruntime.InferenceSession(
+        model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )
 
 
 def open_network(path: Path, threads: int = 1) -> Network:

@@ -57,6 +57,8 @@ class Checker:
     def _read(self) -> Iterator[tuple[Table, Row]]:
         with (self._folder / ROWS).open("rb") as file:
             for line in iter(partial(file.readline, limits.EXPORTED_ROW_BYTES), b""):
+                if len(line) == limits.EXPORTED_ROW_BYTES and not line.endswith(b"\n"):
+                    raise ValueError(f"a row is over {len(line) // limits.MB} MB")
                 label, row = parse_json(line)
                 table = tables().get(label)
                 if not (table and is_carried(table)):
@@ -188,8 +190,12 @@ def _has_markup(part: Any) -> bool:
     return isinstance(part, str) and bool(_MARKUP.search(part))
 
 
-def _unknown(name: str) -> InputError:
-    return InputError(
-        f"The archive holds {name[:100]!r}, which this Mercek does not import. "
+class Unknown(InputError):
+    """Its message follows the archive's name."""
+
+
+def _unknown(name: str) -> Unknown:
+    return Unknown(
+        f"holds {name[:100]!r}, which this Mercek does not import. "
         "If it comes from a newer one, upgrade this server."
     )

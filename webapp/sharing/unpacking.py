@@ -26,7 +26,7 @@ from webapp.accounts.models import Member, Project, Role
 from webapp.datasets.models import Item
 from webapp.sharing import audit
 from webapp.sharing.archive import FILES, FORMAT, MANIFEST, ROWS
-from webapp.sharing.checking import Checker
+from webapp.sharing.checking import Checker, Unknown
 from webapp.sharing.named import HASH
 from webapp.sharing.tables import insert
 
@@ -75,6 +75,8 @@ def unpack(
 def _refusing(name: str) -> Iterator[None]:
     try:
         yield
+    except Unknown as error:
+        raise InputError(f"{name} {error}") from error
     except InputError:
         raise
     except (*_WRONG, ValidationError, IntegrityError) as error:

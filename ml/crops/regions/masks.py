@@ -1,5 +1,7 @@
 """Regions as pixels."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -8,21 +10,24 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.crops.regions.form import Mask, Region
 from ml.formats.images import read_image
+from ml.formats.rasters import stated_size
 
 
 def read_mask(item: Item) -> Mask:
     """A PhenoCam mask: a picture of two levels, of which 0 is inside."""
+    if math.prod(stated_size(item)) > limits.REGION_MASK_PIXELS:
+        raise _no_mask(item, f"has over {limits.REGION_MASK_PIXELS:,} pixels")
     pixels = np.atleast_3d(read_image(item).pixels).max(axis=2)
     inside = pixels == 0
-    if pixels.size > limits.REGION_MASK_PIXELS:
-        fault = f"has over {limits.REGION_MASK_PIXELS:,} pixels"
-    elif not inside.any():
-        fault = "has no black pixel"
-    elif (inside | (pixels == pixels.max())).mean() < 0.95:  # an editor may soften the edge
-        fault = "is not black and white"
-    else:
-        return encode(pixels <= pixels.max() / 2)
-    raise InputError(
+    if not inside.any():
+        raise _no_mask(item, "has no black pixel")
+    if (inside | (pixels == pixels.max())).mean() < 0.95:  # an editor may soften the edge
+        raise _no_mask(item, "is not black and white")
+    return encode(pixels <= pixels.max() / 2)
+
+
+def _no_mask(item: Item, fault: str) -> InputError:
+    return InputError(
         f"{item.name} {fault}. A mask is a TIFF or PNG of the photos' shape, black (0) inside "
         "the region and white outside. If this is a photo, do not name it like a mask.",
         "regions",

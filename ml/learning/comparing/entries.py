@@ -11,7 +11,10 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel
+
 from ml.core.errors import InputError
+from ml.core.jsontext import parse_json
 from ml.core.result import Metric, ScoredRow
 from ml.core.runner import RESULT_NAME, without_guard
 
@@ -113,18 +116,28 @@ def _scored_row(
     return ScoredRow(file, key, group, int(fold), truth, prediction, float(loss))
 
 
+class _Result(BaseModel, allow_inf_nan=False):
+    """What a comparison needs of `result.json`."""
+
+    operation: str
+    params: dict[str, Any]
+    inputs: str = ""
+    metric_details: dict[str, Metric]
+    split: str | None
+    synthetic: bool
+
+
 def read_entry(folder: Path, name: str) -> Entry:
     """From the files that a run wrote."""
     path = folder / RESULT_NAME
     try:
-        result = json.loads(path.read_bytes())
-        details = result["metric_details"].items()
-        metrics = {metric: Metric(**fields) for metric, fields in details}
-        about = result["operation"], dict(result["params"]), result.get("inputs", name)
-        split = result["split"] or ""
+        result = _Result.model_validate(parse_json(path.read_bytes()))
+        if isinstance(result.params.get(SEED), list | dict):
+            raise ValueError("its seed is not a number")
+        about = result.operation, result.params, result.inputs or name, result.metric_details
         path = folder / SCORED_NAME
-        rows = read_scored(path) if split else ()
-        return Entry(name, *about, metrics, split, rows, result["synthetic"])
+        rows = read_scored(path) if result.split else ()
+        return Entry(name, *about, result.split or "", rows, result.synthetic)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Name a folder that `mercek run` wrote."

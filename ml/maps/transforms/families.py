@@ -34,7 +34,8 @@ class Family:
         if len(z) < self.fewest:
             return f"are too few: the {self.title} needs {self.fewest}. Add {self.fewest - len(z)}"
         if len(z) > self.most:
-            return f"are too many: the {self.title} takes {self.most:,}. Choose auto"
+            mend = "Choose auto" if len(z) <= limits.FITTED_POINTS else "Keep fewer"
+            return f"are too many: the {self.title} takes {self.most:,}. {mend}"
         if np.all(z == z[0]) or np.all(w == w[0]):
             return "are all at one place. Add a point elsewhere"
         if self.degree != SIMILARITY and (in_line(z) or in_line(w)):

@@ -124,8 +124,10 @@ def _read(file: h5py.File, name: str, channel: int) -> Line:
 def _restored(line: Line, file: h5py.File) -> Line:
     stored = {name: _numbers(file, name) for name in KEPT}
     known = {name: KEPT[name](v[0]) for name, v in stored.items() if v is not None}
-    if not np.isfinite(list(known.values())).all():
-        raise ValueError("an attribute is not a number")
+    if not (np.abs(list(known.values())) < limits.COORDINATE).all():
+        raise ValueError("an attribute is not a number, or is absurdly large")
+    if known.get("period_ns", 1) <= 0:
+        raise ValueError("the period of its pulse is not positive")
     if (notes := _numbers(file, "notes")) is not None:
         text = notes.astype(np.uint8).tobytes().decode()
         known["notes"] = tuple(text.splitlines())

@@ -14,7 +14,7 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.images import THUMBNAIL_PX, read_image
 from ml.formats.kinds import kind_of, suffix_of
-from ml.formats.rasters import white_level
+from ml.formats.rasters import stated_size, white_level
 from ml.formats.text import counted, rounded
 from ml.radar.figures import greys, levels, thinned
 from ml.radar.files.gprmax import read_gprmax
@@ -37,6 +37,7 @@ READERS: dict[str, Callable[[Item, int], Line]] = {
 }
 _DT_NS = (1e-6, 1e6)
 _STEP_M = (1e-6, 1e4)
+_FARTHEST = (90, 360, 1e6)  # latitude°, longitude°, height in metres
 _COPIED_TRACES = 256
 _FAINTEST_ECHO = 1e-4  # of the direct wave; below it, traces differ by rounding alone
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -64,6 +65,8 @@ def read_scan(item: Item, channel: int = 0, exact: bool = False) -> Line:
 
 def _read_picture(item: Item, channel: int) -> Line:
     check_channel(item.name, channel, 1)
+    width, height = stated_size(item)
+    check_size(item.name, max(height, 2), width)  # too few rows may yet be turned into columns
     pixels = read_image(item).pixels
     check_size(item.name, *pixels.shape[:2])
     grey = (pixels @ _LUMA if pixels.ndim == 3 else pixels) * np.float32(255 / white_level(pixels))
@@ -95,10 +98,16 @@ def _checked(line: Line, name: str) -> Line:
     return replace(
         line,
         step_m=line.step_m if spaced else None,
-        start_m=line.start_m if math.isfinite(line.start_m) else 0.0,
+        start_m=line.start_m if abs(line.start_m) < limits.COORDINATE else 0.0,
+        coordinates=None if line.coordinates is None else _on_earth(line.coordinates),
         antenna_mhz=line.antenna_mhz if 0 < (line.antenna_mhz or 0) < math.inf else None,
         separation_m=line.separation_m if 0 <= (line.separation_m or 0) < _STEP_M[1] else None,
     )
+
+
+def _on_earth(coordinates: np.ndarray) -> np.ndarray:
+    """A trace whose latitude, longitude or height is impossible has none."""
+    return np.where((np.abs(coordinates) > _FARTHEST).any(axis=1)[:, None], np.nan, coordinates)
 
 
 def rescaled(

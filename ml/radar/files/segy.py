@@ -134,6 +134,8 @@ def write_segy(path: Path, scan: BScan) -> None:
         **_place_fields(scan),
     }
     rows = np.nan_to_num(np.column_stack(np.broadcast_arrays(*columns.values())))
+    if np.abs(rows).max() >= 2**31 - 1:
+        raise InputError("SEG-Y holds positions up to 21,000 km. Set the trace spacing.", "export")
     with segyio.create(path, spec) as file:
         file.text[0] = segyio.create_text_header(
             {

@@ -1,0 +1,1 @@
+"""What `benchmarks.mutations` and `benchmarks.refusals` feed to the product, and how."""
