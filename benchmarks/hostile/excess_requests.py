@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,31 @@ def requests() -> Iterator[Case]:
     yield _asking("IDEMPOTENCY_KEY_CHARS", "runs/", asked, "255", headers=key)
     sweep = {"dataset": dataset, "operation": "crops.train", "vary": {"seed": list(range(201))}}
     yield _asking("SWEEP_RUNS", "sweeps/", sweep, "200")
+    ids = [str(uuid.UUID(int=number)) for number in range(past("LABELLED_IDS"))]
+    chosen = {"column": "stage", "value": "bare", "items": ids}
+    yield _asking("LABELLED_IDS", f"datasets/{dataset}/labels/", chosen, "10000")
+    worded = chosen | {"value": "a" * past("LABEL_CHARS"), "items": ids[:1]}
+    yield _asking("LABEL_CHARS", f"datasets/{dataset}/labels/", worded, "100 char")
+    yield _asking("ORGANISED_RUNS", "runs/organise/", {"runs": ids[:1001]}, "1000")
+    compared = {"run": ids[: past("COMPARED_RUNS")]}
+    yield _asking("COMPARED_RUNS", "comparisons/", compared, "20", "get")
+    hook = {"url": "http://127.0.0.1/".ljust(past("WEBHOOK_URL_CHARS"), "a")}
+    yield _asking("WEBHOOK_URL_CHARS", "webhooks/", hook, "2000")
+    yield Case("REQUEST_BYTES", "POST, by its header", Path.touch, "32 MB", _announce, True)
+
+
+def _announce(_: object) -> None:
+    """The web server's own request, on a transport that only keeps what is written to it."""
+    from daphne.http_protocol import HTTPFactory
+    from twisted.internet.testing import StringTransport
+
+    from webapp.server import CappedRequest
+
+    channel, transport = HTTPFactory(None).buildProtocol(None), StringTransport()
+    channel.requestFactory, transport.loseWriteConnection = CappedRequest, lambda: None  # type: ignore
+    channel.makeConnection(transport)
+    channel.dataReceived(b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % past("REQUEST_BYTES"))
+    raise InputError(transport.value().decode())
 
 
 def _archive(rows: bytes, claimed: int | None = None) -> bytes:

@@ -32,15 +32,16 @@ class Trained:
     coverage: Coverage
     simulated_only: bool = False
     empty_class: str | None = None
+    name: str = "The model"  # of its file, for messages
 
     def answer(self, scans: Sequence[Line]) -> Answers:
-        with _blamed("The model"):
+        with _blamed(self.name):
             return self._checked(self.recogniser.answer(scans))
 
     def detect(self, line: Line) -> Answers | None:
         """A row for each echo along a line, or None if the recogniser cannot search for them."""
         detect = getattr(self.recogniser, "detect", None)
-        with _blamed("The model"):
+        with _blamed(self.name):
             found = detect(line) if detect else None
             return found and self._checked(found)
 
@@ -85,7 +86,8 @@ class _Settings(BaseModel, extra="forbid", allow_inf_nan=False):
 def save(trained: Trained, study: StudyName, context: Context) -> None:
     """Write `model.mercek` among the outputs."""
     recogniser = trained.recogniser
-    settings = _Settings(**vars(trained) | {"recogniser": recogniser.settings})
+    stored = {field: getattr(trained, field) for field in _Settings.model_fields}
+    settings = _Settings(**stored | {"recogniser": recogniser.settings})
     model = Model(
         f"{study}.predict",
         recogniser.description,
@@ -105,7 +107,7 @@ def open_model(item: Item, study: StudyName) -> Trained:
     with _blamed(item.name):
         settings = _Settings.model_validate(model.settings)
         recogniser = methods.load(settings.recogniser["kind"], settings.recogniser, model.arrays)
-    return replace(Trained(**dict(settings)), recogniser=recogniser)
+    return replace(Trained(**dict(settings)), recogniser=recogniser, name=item.name)
 
 
 @contextmanager
