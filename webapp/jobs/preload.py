@@ -11,6 +11,7 @@ for number in (signal.SIGINT, signal.SIGTERM):  # it ends when its parent does
     signal.signal(number, signal.SIG_IGN)
 
 import django  # noqa: E402
+from django.conf import settings  # noqa: E402
 
 from ml.core.catalogue import studies  # noqa: E402
 from webapp.jobs import loading  # noqa: E402
@@ -29,5 +30,7 @@ with loading.for_good():
     for module in ("webapp.worker", "ml.formats.images", "ml.formats.tables"):
         import_module(module)
     import_studies(with_torch=False)
+    if settings.S3_BUCKET:  # or each job would import and set up boto3 anew
+        import_module("webapp.store").backend.warm()
     # numba imports most of itself at a process's first kernel call, which takes 0.4 s.
     import_module("numba.core.registry").cpu_target.target_context.refresh()

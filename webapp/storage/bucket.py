@@ -41,6 +41,16 @@ class BucketStorage(S3Storage):
         super().__init__(client_config=client, transfer_config=transfer, **options)
         self._resources: dict[int, Any] = {}
         self._connecting = threading.Lock()
+        self._session = super()._create_session()
+
+    def _create_session(self) -> Any:
+        """Always the same, since it remembers the descriptions of S3 that it has parsed."""
+        return self._session
+
+    def warm(self) -> None:
+        """Parse those now, for processes that are forked later. Nothing is sent or looked up."""
+        keys = {"aws_access_key_id": "unused", "aws_secret_access_key": "unused"}
+        self._session.resource("s3", self.region_name, endpoint_url=self.endpoint_url, **keys)
 
     @property
     def connection(self) -> Any:
