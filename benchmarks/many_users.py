@@ -133,7 +133,7 @@ class Visitor:
                     self.trial.messages += 1
         except (OSError, WebSocketException) as error:
             message = {"error": repr(error)}
-        if not message.get("last") or message["state"] != "succeeded":
+        if not message.get("last") or message["state"] == "failed":
             self.trial.faults.append(f"The socket of run {run} ended with {message!s:.200}")
 
     async def watch_training(self) -> None:
@@ -167,7 +167,10 @@ def sign_in(server: Server, count: int, project: str) -> list[str]:
 
 
 def train(trial: Trial) -> None:
-    """One after another for as long as the trial lasts, each with a seed of its own."""
+    """One after another for as long as the trial lasts, each with a seed of its own.
+
+    The last is cancelled.
+    """
     while trial.goes_on():
         params = TRAINING | {"seed": len(trial.trainings)}
         run = trial.server.post(
@@ -175,7 +178,9 @@ def train(trial: Trial) -> None:
         )
         trial.trainings.append(run["id"])
         while run["state"] in ("queued", "running"):
-            run = trial.server.get(f"runs/{run['id']}/wait/")
+            if not trial.goes_on():
+                trial.server.api.post(f"runs/{run['id']}/cancel/")
+            run = trial.server.get(f"runs/{run['id']}/wait/", timeout=1)
 
 
 async def crowd(trial: Trial, sessions: list[str], seconds: float) -> None:
