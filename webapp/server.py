@@ -54,7 +54,9 @@ class Pacer:
 
 
 class CappedRequest(http_protocol.WebRequest):
-    """Refuses a body that is too large, and paces its response."""
+    """Refuses a body that is too large or finds the disk full, and paces its response."""
+
+    content: Any  # the spooled body
 
     def __init__(self, channel: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(channel, *args, **kwargs | {"parsePOSTFormSubmission": False})

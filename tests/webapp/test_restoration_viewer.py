@@ -64,7 +64,7 @@ def finish(transactional_db, ada, work):
 
 
 def first_tile(caller, path):
-    caller.call("get", f"{path}tiles/")
+    """Without asking for tiles/ first, as when another web process has answered that."""
     return decoded(caller.download(f"{path}tiles/0/0/0/")[1])
 
 

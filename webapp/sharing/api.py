@@ -32,7 +32,7 @@ class EmptyingSerializer(serializers.Serializer):
 
 
 class FreedSerializer(serializers.Serializer):
-    freed_bytes = serializers.IntegerField(help_text="What work under way holds back goes later.")
+    freed_bytes = serializers.IntegerField(help_text="Some may go only after work under way.")
 
 
 class Bin(

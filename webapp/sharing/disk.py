@@ -116,7 +116,7 @@ def _note_work(freeing: Freeing, but: Iterable[str | None] = ()) -> None:
 
 
 def _finish(freeing: Freeing) -> int:
-    if leases.under_way().intersection(freeing.waits_for) or leases.is_held():
+    if leases.under_way().intersection(freeing.waits_for or ()) or leases.is_held():
         return 0
     keys = list(freeing.doomed.values_list("key", flat=True))
     is_needed, freed = _is_needed(keys), 0
