@@ -57,6 +57,7 @@ def test_a_project_archive_gives_every_field_and_file(sample, ada, tmp_path):
     now = contents(project.pk)
     for table, rows in json.loads(expected(sample).read_text("utf-8")).items():
         for row, was in zip(json.loads(now[table]), rows, strict=True):
+            was |= {"user_id": str(ada.user.pk)} if was.get("user_id") else {}  # matched by name
             assert {name: row[name] for name in was} == was
     with zipfile.ZipFile(sample) as packed:
         for name in (name for name in packed.namelist() if name.startswith("files/")):
@@ -102,7 +103,8 @@ def test_every_kind_and_method_of_model_has_a_sample(unpacked):
     paths = (unpacked / CURRENT["models"]).glob("*/model.mercek")
     stored = [modelfile.read_model(Item.from_path(path)) for path in paths]
     applying = {name for name, one in operations().items() if one.params_of_kind("model")}
-    assert applying == {model.applied_by for model in stored}
+    borrowing = {"crops.season"}  # it takes the models of crops.predict
+    assert applying - borrowing == {model.applied_by for model in stored}
     kinds = {model.settings.get("recogniser", {}).get("kind") for model in stored}
     assert kinds >= set(methods._LOADERS)
     assert {model.settings.get("classifier") for model in stored} >= set(classifiers.CLASSIFIERS)

@@ -68,40 +68,37 @@ def test_a_data_folder_is_served_whole_and_its_bin_comes_back(sample, tmp_path):
     assert {name[-64:] for name, _ in before.files.items() - after.files.items()} == lists
 
 
-@pytest.fixture(scope="module", params=samples("backup"), ids=lambda path: path.name)
-def backup(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("backup") / "stored.backup"
-    path.write_bytes(lzma.decompress(request.param.read_bytes()))
-    return path
+def assert_holds(was, data, **variables):
+    now = backed_up(data, **variables)
+    assert (lost_rows(was.rows, now.rows), now.files) == ([], was.files)
+    assert now.manifest["secret_key"] == was.manifest["secret_key"]
+    for label, last in was.manifest["counters"].items():
+        assert label.startswith(OF_THE_PLACE) or now.manifest["counters"][label] >= last
 
 
-def test_a_backup_moves_to_postgresql_and_s3_and_back(backup, postgres, s3, tmp_path):
+@pytest.mark.parametrize("sample", samples("backup"), ids=lambda path: path.name)
+def test_a_backup_moves_to_postgresql_and_s3_and_back_at_the_second_try(
+    sample, postgres, s3, tmp_path
+):
+    backup = tmp_path / "again.backup"
+    backup.write_bytes(lzma.decompress(sample.read_bytes()))
     was = contents(backup)
     (running,) = (run for run in was.rows["experiments.run"] if run["state"] == "running")
     running.update(state="queued", worker_id=None, started=None)
-    shared = postgres.new_database() | s3.new_bucket()
-    shared["MERCEK_SECRET_KEY"] = was.manifest["secret_key"]
-    for data, variables in ((tmp_path / "shared", shared), (tmp_path / "embedded", {})):
-        command(data, "restore", backup, **variables)
-        now, backup = backed_up(data, **variables), tmp_path / "again.backup"
-        assert (lost_rows(was.rows, now.rows), now.files) == ([], was.files)
-        assert now.manifest["secret_key"] == was.manifest["secret_key"]
-        for label, last in was.manifest["counters"].items():
-            assert label.startswith(OF_THE_PLACE) or now.manifest["counters"][label] >= last
-    other = postgres.new_database() | {k: v for k, v in shared.items() if "DATABASE" not in k}
-    assert "holds another's files" in command(tmp_path / "c", "restore", backup, status=2, **other)
+    bucket, key = s3.new_bucket(), {"MERCEK_SECRET_KEY": was.manifest["secret_key"]}
+    shared, other = (postgres.new_database() | bucket | key for _ in range(2))
+    command(tmp_path / "shared", "restore", backup, **shared)
+    assert "another's files" in command(tmp_path / "other", "restore", backup, status=2, **other)
+    assert_holds(was, tmp_path / "shared", **shared)
 
-
-def test_a_restore_that_stops_is_not_taken_for_whole_and_can_be_run_again(backup, tmp_path):
-    data = tmp_path / "data"
+    data = tmp_path / "embedded"
     (data / "files").mkdir(parents=True)
     (data / "files" / "thumbnails").touch()  # they come last, and cannot be stored under a file
     assert "The restore stopped" in command(data, "restore", backup, status=2)
-    assert "has not finished" in command(data, "serve", "--port", "0", status=2)
+    assert "has not finished" in command(data, "token", "ada", status=2)
     (data / "files" / "thumbnails").unlink()
     command(data, "restore", backup)
-    stored = {path.relative_to(data).as_posix(): one for path, one in bytes_in(data).items()}
-    assert contents(backup).files.items() <= stored.items()
+    assert_holds(was, data)
 
 
 def test_processes_that_start_at_once_migrate_once_and_keep_a_few_copies(tmp_path):
