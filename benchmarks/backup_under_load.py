@@ -12,6 +12,7 @@ import hashlib
 import io
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -107,7 +108,8 @@ def fetched(server: Any, path: str) -> str:
 def served(server: Any, dataset: Any) -> dict[str, str]:
     """The hash of what each of its files downloads as."""
     eventually(lambda: server.get(f"datasets/{dataset['id']}/wait/")["ready"], 600)
-    found, page = {}, {"next": f"items/?dataset={dataset['id']}"}
+    found: dict[str, str] = {}
+    page = {"next": f"items/?dataset={dataset['id']}"}
     while page["next"]:
         page = server.api.get(page["next"]).raise_for_status().json()
         items: Any = page["results"]
@@ -202,17 +204,19 @@ def main() -> int:
     parser.add_argument("--megabytes", type=int, default=500, help="stored before the load begins")
     parser.add_argument("--routes", nargs="+", choices=[*ROUTES, "shared:shared"], default=ROUTES)
     args, faults = parser.parse_args(), []
+    # A shell's background jobs ignore Ctrl-C, which the servers would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         if any("shared" in route for route in args.routes):
             postgres, s3 = stack.enter_context(Postgres()), stack.enter_context(S3())
         for route in args.routes:
             print(route, flush=True)
-            source, target = (
+            places: list[dict[str, str]] = [
                 postgres.new_database() | s3.new_bucket() if kind == "shared" else {}
                 for kind in route.split(":")
-            )
+            ]
             with tempfile.TemporaryDirectory() as folder:
-                found = trial(Path(folder), source, target, args.megabytes)
+                found = trial(Path(folder), places[0], places[1], args.megabytes)
             print("  FAILED:" if found else "  nothing lost", *found, flush=True)
             faults += found
     return int(bool(faults))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -163,7 +163,7 @@ def _unpack(file: IO[bytes], path: Path, manifest: Manifest, progress: Progress)
                     raise ValueError(f"its rows do not fit together ({error})") from error
             elif member.name.startswith(FILES):
                 key = member.name.removeprefix(FILES)
-                default_storage.save(key, File(member))
+                default_storage.save(key, File(cast(Any, member)))
                 if needs.is_damaged(key, member.sha256()):  # absent, it can be uploaded anew
                     default_storage.delete(key)
             progress(member.size)
