@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.hostile.sample import Sample
+from ml.core import catalogue
 from ml.core.items import Item
 
 
@@ -20,6 +21,7 @@ def signed_in() -> tuple[Any, Any]:
     for name in [name for name in os.environ if name.startswith("MERCEK_")]:
         del os.environ[name]
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    catalogue.studies.cache_clear()  # since those settings add a study
     django.setup()
     from django.conf import settings
     from django.db import connection
