@@ -117,7 +117,8 @@ class Visitor:
             self.runs.append(asyncio.create_task(self.follow(run)))
 
     async def follow(self, run: str) -> None:
-        began, message = time.perf_counter(), {}
+        began = time.perf_counter()
+        message: dict[str, Any] = {}
         address = f"{self.trial.server.url.replace('http', 'ws')}/ws/runs/{run}/"
         options: Any = {
             "additional_headers": self.headers,

@@ -44,6 +44,10 @@ def _environment(**extra):
 servers.user_environment = _environment
 
 
+def pytest_configure(config):
+    config.option.reuse_db = True  # so it is not dropped while a preview process is connected
+
+
 def pytest_collection_modifyitems(items):
     def is_repeated(item):
         named = any(name in item.nodeid for name in NOT_REPEATED)

@@ -171,7 +171,7 @@ class DatabaseWrapper(OneWriter, base.DatabaseWrapper):
 
     def _close(self) -> None:
         try:
-            super()._close()
+            super()._close()  # type: ignore[misc]
         finally:
             self.cursors.clear()
             self._leave_place()

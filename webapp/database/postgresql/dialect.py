@@ -61,5 +61,5 @@ def _has_key(lookup: Any, compiler: Any, connection: Any) -> tuple[str, tuple[An
     return f"({document})::jsonb {lookup.postgres_operator} %s", (*params, lookup.rhs)
 
 
-KeyTransform.as_postgresql = _value_at  # type: ignore[attr-defined]
+KeyTransform.as_postgresql = _value_at  # type: ignore[method-assign, assignment]
 HasKeyLookup.as_postgresql = _has_key  # type: ignore[method-assign, assignment]
