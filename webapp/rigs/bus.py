@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from channels.db import database_sync_to_async
 from django.conf import settings
 from django.db import connection
 from django.utils.crypto import salted_hmac
@@ -23,7 +25,7 @@ from webapp.rigs.latch import read_saved
 from webapp.rigs.letters import PROCESS, Letter, Presence
 from webapp.rigs.receipts import NO_REDIS
 from webapp.rigs.relay import Relay
-from webapp.rigs.sockets import in_thread, outlasting_outages
+from webapp.rigs.sockets import outlasting_outages
 
 log = logging.getLogger(__name__)
 
@@ -113,12 +115,14 @@ class Bus:
 
     async def _recall(self) -> None:
         """Stops and settings arrive this way too, whatever has become of Redis."""
+        thread = ThreadPoolExecutor(1, "rig-recall")  # so that it never queues behind viewers
+        read = database_sync_to_async(read_saved, thread_sensitive=False, executor=thread)
         while True:
             await asyncio.sleep(RECALL_S)
             if not (rooms := dict(hub.rooms)):
                 continue
             with outlasting_outages():
-                for saved in await in_thread(read_saved)(pk__in=list(rooms)):
+                for saved in await read(pk__in=list(rooms)):
                     rooms.pop(saved.rig.pk).recall(saved)
                 for pk, deleted in rooms.items():
                     is_in_use = deleted.link or deleted.viewers_here or simulated.has_keeper(pk)
