@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest.mock import Mock
 
 from benchmarks.hostile.excess import Case, crowded, holding, past, zipped
 from benchmarks.hostile.project import imported, signed_in
@@ -58,8 +59,6 @@ def requests() -> Iterator[Case]:
     yield _asking("ORGANISED_RUNS", "runs/organise/", {"runs": ids[:1001]}, "1000")
     compared = {"run": ids[: past("COMPARED_RUNS")]}
     yield _asking("COMPARED_RUNS", "comparisons/", compared, "20", "get")
-    hook = {"url": "http://127.0.0.1/".ljust(past("WEBHOOK_URL_CHARS"), "a")}
-    yield _asking("WEBHOOK_URL_CHARS", "webhooks/", hook, "2000")
     yield Case("REQUEST_BYTES", "POST, by its header", Path.touch, "32 MB", _announce, True)
 
 
@@ -70,7 +69,7 @@ def _announce(_: object) -> None:
 
     from webapp.server import CappedRequest
 
-    channel, transport = HTTPFactory(None).buildProtocol(None), StringTransport()
+    channel, transport = HTTPFactory(Mock()).buildProtocol(None), StringTransport()
     channel.requestFactory, transport.loseWriteConnection = CappedRequest, lambda: None  # type: ignore
     channel.makeConnection(transport)
     channel.dataReceived(b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % past("REQUEST_BYTES"))

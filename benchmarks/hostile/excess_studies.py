@@ -67,7 +67,7 @@ def radar() -> Iterator[Case]:
 
     yield Case("RADAR_SIDE_FILE_BYTES", "wordy.rd3", wordy, "200 MB")
     square, whiten = (
-        partial(_line, *[past("RADAR_SVD_SIDE")] * 2),
+        partial(_line, past("RADAR_SVD_SIDE"), past("RADAR_SVD_SIDE")),
         _running("radar.process", steps="whiten"),
     )
     yield Case("RADAR_SVD_SIDE", "square.rd3", square, "5,000 samples", whiten, is_large=True)

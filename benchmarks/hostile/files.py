@@ -92,7 +92,7 @@ def lists(folder: Path) -> Iterator[Sample]:
         taken = times.capture_times(items, None, lambda item: None)
         return sites.sites_of(items, taken)
 
-    yield text("labels.csv", "\n".join(map(";".join, [table.columns, *rows])), read)  # type: ignore[arg-type]
+    yield text("labels.csv", "\n".join(map(";".join, [table.columns, *rows])), read)
     yield Sample({"labels.xlsx": xlsx_bytes([table])}, read)
     yield typed("a/x_2024_03_01_120005.png\nb/IMG 25.03.2024.png\n1709294400.png", named)
     field = list(colours.field("north", "a", 40, 0, days=200, every=10))

@@ -55,7 +55,7 @@ def networks(folder: Path) -> Iterator[Sample]:
     photos = _photos(folder)
     copies = folder / "copies"
     mercek.run("restoration.degrade", photos[0], kind="gaussian_noise", out=copies)
-    uses = "restoration.train", photos[:3], "restoration.identify", copies
+    uses: Any = "restoration.train", photos[:3], "restoration.identify", copies
     yield _trained("library", *uses, repeats=1)
     yield _trained("coded", *uses, repeats=1, method="paper", hidden_units=2)
     small = folder / "small.png"

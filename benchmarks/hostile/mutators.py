@@ -28,7 +28,7 @@ WORDS = [
 VALUES: list[Any] = [*NUMBERS, *WORDS, None, True, [], {}, [[]], [None], {"": {}}, "\ud800"]
 VALUES += [float("nan"), float("inf"), json.loads("[" * 150 + "]" * 150)]
 _TOKEN = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|\w+|[^\w\s]")
-_FIELDS = {
+_FIELDS: dict[str, list[Any]] = {
     "H": [0, 1, 2, 3, 255, 0x7FFF, 0x8000, 0xFFFF],
     "I": [0, 1, 65_536, 10**6, 2**31 - 1, 2**31, 2**32 - 1],
     "f": [0, -1, 1e-40, 3e38, float("nan"), float("inf")],
@@ -113,7 +113,7 @@ def _json(data: bytes, chance: Random) -> bytes:
     elif draw < 0.2:
         holder[key] = old * chance.choice([0, 2, 50]) if isinstance(old, list) else [old]
     else:
-        alike = {int: NUMBERS, float: NUMBERS, str: WORDS}.get(type(old), VALUES)
+        alike: Any = {int: NUMBERS, float: NUMBERS, str: WORDS}.get(type(old), VALUES)
         holder[key] = chance.choice(alike if draw < 0.7 else VALUES)
     return "".join(json.dumps(document) + "\n" for document in documents).encode()
 
@@ -121,7 +121,7 @@ def _json(data: bytes, chance: Random) -> bytes:
 def _odd_array(array: np.ndarray, chance: Random) -> np.ndarray:
     if chance.random() < 0.6 and array.size:
         array, extremes = array.copy(), [0, -1, 1e-300, 1e-20, 1e20, 1e29, 1e300, np.nan, np.inf]
-        where = chance.choice([slice(None), chance.randrange(array.size)])
+        where: Any = chance.choice([slice(None), chance.randrange(array.size)])
         with np.errstate(all="ignore"):
             array.reshape(-1)[where] = np.array(chance.choice(extremes)).astype(array.dtype)
         return array
@@ -171,8 +171,8 @@ def _follow_hash(members: dict[str, bytes], old: bytes, new: bytes) -> None:
     was, now = (hashlib.sha256(content).hexdigest().encode() for content in (old, new))
     for name in members.keys() & {"rows.jsonl", "mercek.json"}:
         if was in (before := members[name]):
-            sizes = (b'"size": %d' % len(content) for content in (old, new))
-            members[name] = before.replace(was, now).replace(*sizes)
+            size, new_size = (b'"size": %d' % len(content) for content in (old, new))
+            members[name] = before.replace(was, now).replace(size, new_size)
             _follow_hash(members, before, members[name])
 
 
