@@ -57,9 +57,9 @@ def test_one_bad_combination_or_a_viewer_queues_nothing(dataset, ada, sign_in):
 
 def test_cancelling_stops_the_rest_and_keeps_what_is_done(dataset, ada, worker):
     queued = sweep(ada, dataset, {"seconds": "1..100:3:log"})
-    other = ada.submit(dataset)
     succeed(queued["runs"][0], accuracy=0.5)
     queue.claim(worker.id)
+    other = ada.submit(dataset)
     done = ada.call("post", f"sweeps/{queued['id']}/cancel/")
     assert [run["state"] for run in done["runs"]] == ["succeeded", "cancelled", "cancelled"]
     assert done["finished"] and done["figures"][0]["layout"]["xaxis"]["type"] == "log"
