@@ -145,6 +145,9 @@ class Trial:
         self.source, *self.targets = [self.server.new_dataset(f"Set {n}") for n in range(3)]
         files = {"file": ("a.png", picture())}
         self.send("POST", f"datasets/{self.source['id']}/files/", files=files).raise_for_status()
+        eventually(
+            lambda: self.ask("GET", f"datasets/{self.source['id']}/wait/")["ready"], PATIENCE_S
+        )
         rng = random.Random(self.seed)
         with Receiver() as receiver, ThreadPoolExecutor(4) as pool, contextlib.closing(self.api):
             self.ask("POST", "webhooks/", json={"url": receiver.url})
@@ -158,6 +161,7 @@ class Trial:
                 for future in sent:
                     future.result()
             eventually(lambda: not self._unfinished(), PATIENCE_S + 3 * count)
+            tell("all have ended; auditing")
             self._audit_uploads()
             self._audit_runs(count, receiver)
         return self
@@ -198,26 +202,31 @@ class Trial:
             told[data["id"]][call.headers["webhook-id"]] = data["state"]
         scored = self._column("SELECT run_id FROM experiments_metric")
         scores = Counter(str(run).replace("-", "") for run in scored)
-        for run in runs:
+        with ThreadPoolExecutor(4) as pool:
+            fetched = list(pool.map(self._fetch, runs))
+        for run, (events, files) in zip(runs, fetched, strict=True):
             name, state = f"job {self.runs.get(run['id'])}", run["state"]
             self.tally[state] += 1
             states = list(told[run["id"]].values())
             self._expect(states == [state], f"{name} is {state}, but was told of as {states}")
             rows = scores[run["id"].replace("-", "")]
             self._expect(rows == 2 * (state == "succeeded"), f"{name} has {rows} metric rows")
-            events = self.ask("GET", f"runs/{run['id']}/events/")["events"]
             self.tally["started again"] += any(event["kind"] == "restart" for event in events)
             if state == "succeeded":
-                self._audit_success(name, run, events)
+                self._audit_success(name, run, events, files)
             else:
                 just = state == "cancelled" and run["id"] in self.cancelled
                 self._expect(just or "second try" in run["error"], f"{name}: {run['error']}")
                 self._expect(not run["files"], f"{name} is {state}, but has files")
 
-    def _audit_success(self, name, run, events):
+    def _fetch(self, run):
+        url = f"runs/{run['id']}"
+        files = {name: self.send("GET", f"{url}/files/{name}/").content for name in run["files"]}
+        return self.ask("GET", f"{url}/events/")["events"], files
+
+    def _audit_success(self, name, run, events, got):
         wanted = {f"{n}.bin": stamped(self.runs[run["id"]], n, picture()) for n in range(PIECES)}
         wanted["order.csv"] = "".join(f"{n}\r\n" for n in ["index", *range(PIECES)]).encode()
-        got = {n: self.send("GET", f"runs/{run['id']}/files/{n}/").content for n in run["files"]}
         listed = json.loads(got.pop("result.json"))["files"]
         self._expect(got == wanted and listed == run["files"], f"{name} has wrong outputs")
         points = [event["data"]["x"] for event in events if event["kind"] == "curve"]

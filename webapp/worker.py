@@ -53,8 +53,12 @@ class Worker:
         self._children = Children(self._lookout.stopping)
         self._slots = Slots(self._me, self._children, self.operations, threads)
         self._beating = threading.Lock()
+        # So that a stop need not wait for a database that is away. Python 3.12 could not start
+        # this thread from `atexit`.
+        self._leaving = threading.Thread(target=self._leave, daemon=True)
 
     def start(self) -> None:
+        self._leaving.start()
         self._me.arrive()
         self._beat()
         _recover()
@@ -74,12 +78,11 @@ class Worker:
     def stop(self) -> None:
         """End the children and hand their work back, which uses up none of its retries."""
         self._lookout.stopping.set()
-        self._children.kill_all()
-        leaving = threading.Thread(target=self._leave, daemon=True)
-        leaving.start()
-        leaving.join(LEAVING_S)
+        self._leaving.join(LEAVING_S)
 
     def _leave(self) -> None:
+        self._lookout.stopping.wait()
+        self._children.kill_all()
         try:
             with self._beating, transaction.atomic():
                 queue.hand_back(queue.running(self._me.id), queue.WORKER_STOPPED)

@@ -52,7 +52,7 @@ def process_of(server, run):
 
 
 def test_a_job_whose_child_takes_too_much_memory_fails_at_once_and_the_child_ends(server):
-    run = submit(server, "hog", megabytes=400)
+    run = submit(server, "hog", megabytes=450)
     assert "over the limit of 0.4 GB" in server.get(f"runs/{run}/wait/")["error"]
     assert not events(server, run, "restart")
     with contextlib.suppress(psutil.NoSuchProcess):

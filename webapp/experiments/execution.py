@@ -65,7 +65,7 @@ def _fail(run: Run, error: Exception) -> None:
 def help_with(spread_id: UUID, worker_id: UUID, folder: Path, threads: int) -> None:
     """Make some of another job's pieces. What fails here is left to that job, which says why."""
     spread = patiently(Spread.objects.filter(pk=spread_id).first)
-    run = spread and patiently(Run.objects.filter(pk=spread.run).first)
+    run = patiently(Run.objects.filter(pk=spread.run).first) if spread else None
     if spread is None or run is None:
         return
     helper = spreading.Helper(spread, worker_id, folder)

@@ -92,7 +92,8 @@ class Slots:
 
     def _is_another_idle(self) -> bool:
         busy = Run.objects.filter(state=RunState.RUNNING).exclude(worker=None).values("worker")
-        return presence.alive().exclude(pk=self._me.id).exclude(pk__in=busy).exists()
+        idle = presence.alive().exclude(pk=self._me.id).exclude(pk__in=busy)
+        return any(turns.queued(own).exists() for own in idle.values_list("operations", flat=True))
 
     def _find_spread(self) -> Spread | None:
         spreads = self.spreads().exclude(pk__in=self._failed_to_help)

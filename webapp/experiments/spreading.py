@@ -173,7 +173,8 @@ class Helper:
         operations = WorkerRecord.objects.get(pk=self._worker_id).operations
         taker = _Taker(self._spread.pk, pieces.threads)
         while batch := patiently(partial(self._take, taker, operations)):
-            span, answers, files = range(batch.start, batch.stop), {}, {}
+            span, answers = range(batch.start, batch.stop), {}
+            files: Files = {}
             for index, answer, own in _made(pieces, span, self._folder):
                 answers[index] = answer
                 files |= own

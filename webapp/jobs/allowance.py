@@ -61,5 +61,6 @@ class Allowance:
         total = 0
         for process in self.family:
             with contextlib.suppress(psutil.Error):
-                total += process.memory_info().rss
+                held = process.memory_info()  # Linux can drop the pages of mapped files
+                total += held.rss - getattr(held, "shared", 0)
         return total

@@ -47,7 +47,7 @@ class Presence:
         self.id = uuid.uuid4()
         self.scratch = settings.SCRATCH / f"worker-{self.id}"
         self.pause_s = min(HEARTBEAT_S, settings.WORKER_SILENCE_S / 6)
-        self.facts = facts | {"host": socket.gethostname(), "pid": os.getpid()}
+        self.facts: dict[str, Any] = {"host": socket.gethostname(), "pid": os.getpid(), **facts}
         self.facts["version"] = version("mercek")
         self._row = WorkerRecord.objects.filter(id=self.id)
         self._mark = contextlib.ExitStack()
