@@ -70,8 +70,11 @@ def test_waiting_requests_hold_no_connection(served):
         waits = [threads.submit(served.get, f"runs/{run}/wait/", timeout=1) for _ in range(30)]
         assert {wait.result()["state"] for wait in waits} == {"queued"}
     with psycopg.connect(served.env["MERCEK_DATABASE_URL"]) as database:
-        counting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
-        assert database.execute(counting).fetchone()[0] <= 10 + 1
+        sessions = database.execute(
+            "SELECT application_name, backend_type, query FROM pg_stat_activity "
+            "WHERE datname = current_database()"
+        ).fetchall()
+    assert 1 <= [name for name, *_ in sessions].count("mercek") <= 10, sessions
 
 
 def test_a_slow_writer_keeps_the_lock_and_a_frozen_one_loses_it(served):
