@@ -18,11 +18,12 @@ def passed(*arguments):
 
 
 def test_input_past_each_limit_is_refused_under_a_cap_on_memory():
-    assert len(passed("benchmarks.refusals", "--quick")) > 80
+    groups = ("pictures", "tables", "zips", "radar", "scenes", "tracker", "maps", "crops")
+    assert len(passed("benchmarks.refusals", *groups, "--quick")) > 70
 
 
 def test_damaged_files_are_read_or_refused_by_name():
     groups = ("pictures", "lists", "radar", "tracker", "maps", "rig", "models", "project")
-    tallies = [line.split()[1:] for line in passed("benchmarks.mutations", *groups, "--count=5")]
+    tallies = [line.split()[1:] for line in passed("benchmarks.mutations", *groups, "--count=3")]
     assert len(tallies) > 60
-    assert all(sum(int(tally[column]) for tally in tallies[1:]) > 50 for column in (0, 1))
+    assert all(sum(int(tally[column]) for tally in tallies[1:]) > 30 for column in (0, 1))

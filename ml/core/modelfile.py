@@ -94,7 +94,12 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     if not all(map(is_plainly_packed, archive.infolist())):
         raise ValueError("it was packed again by an unusual method")
     with archive.open("manifest.json") as file:
-        content = parse_json(file.read(limits.MANIFEST_BYTES))
+        text = file.read(limits.MANIFEST_BYTES)
+    try:
+        content = parse_json(text)
+    except ValueError as error:
+        message = f"{name} cannot be used: its manifest is damaged ({error}). Copy it again."
+        raise InputError(message, "model") from error
     if _Version.model_validate(content).mercek_model > FORMAT_VERSION:
         raise InputError(f"{name} was made by a newer Mercek. Upgrade to use it.", "model")
     manifest = _Manifest.model_validate(content)
