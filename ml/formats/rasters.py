@@ -16,6 +16,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.kinds import IMAGE_FORMATS
+from ml.formats.pngs import check_png_length
 
 # Pillow knows many more, and runs Ghostscript for one of them.
 PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
@@ -94,6 +95,8 @@ def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = F
         image = Image.open(file, formats=PILLOW_FORMATS)
         size = image.size
         check_size(*size)
+        if image.format == "PNG":
+            check_png_length(path, size[0] * size[1] * start[_PNG_DEPTH_AT])
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
             raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
         if longest:
