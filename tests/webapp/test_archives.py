@@ -53,6 +53,7 @@ def test_every_table_and_field_of_a_project_is_carried_or_left_out_on_purpose(db
         "database.installation",
         *("accounts.user", "accounts.user_groups", "accounts.user_user_permissions"),
         *("integrations.receipt", "integrations.webhook", "integrations.delivery"),
+        *("storage.lease", "storage.doomed", "storage.freeing"),
         *("jobs.workerrecord", "jobs.spread", "jobs.batch"),
         *("sharing.auditentry", "sharing.import"),
     }
