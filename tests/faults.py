@@ -167,8 +167,13 @@ class Trial:
         return self
 
     def _is_ripe(self, sent):
+        """A fault waits for a job that has really begun, unless all have ended."""
         time.sleep(0.1)
-        return self.listing("runs/", state="running") or all(future.done() for future in sent)
+        for run in self.listing("runs/", state="running"):
+            events = self.ask("GET", f"runs/{run['id']}/events/")["events"]
+            if any(event["kind"] == "progress" for event in events):
+                return True
+        return all(future.done() for future in sent) and not self._unfinished()
 
     def _unfinished(self):
         time.sleep(0.3)

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from django.db.models import QuerySet
 from webapp.jobs import child, processes
 from webapp.jobs.allowance import Allowance
 from webapp.jobs.lookout import AFTER_FAILURE_S, POLL_S, Question
+
+START_TRIES = 3
 
 
 class Stopping(Exception):
@@ -32,7 +35,7 @@ class Children:
 
     @contextlib.contextmanager
     def running(self, *call: Any, with_torch: bool = False) -> Iterator[BaseProcess]:
-        process = processes.start(*call, with_torch=with_torch, supervised=True)
+        process = self._start(partial(processes.start, *call, with_torch=with_torch))
         try:
             self._living[process] = None
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -44,6 +47,15 @@ class Children:
             process.join()
             del self._living[process]
         self.check()
+
+    def _start(self, start: Callable[..., BaseProcess]) -> BaseProcess:
+        """A fork server that dies as it loads is no fault of the job, so that has its own tries."""
+        for _ in range(START_TRIES - 1):
+            with contextlib.suppress(OSError, EOFError):
+                return start(supervised=True)
+            self._stopping.wait(AFTER_FAILURE_S)
+            self.check()
+        return start(supervised=True)
 
     def supervise(
         self, held: QuerySet, function: Callable[..., None], *args: Any, with_torch: bool = False
@@ -57,8 +69,7 @@ class Children:
                 while process.is_alive() and not excess and _is_wanted(question):
                     excess = allowance.excess() if allowance else ""
                     process.join(POLL_S)
-        except Exception as error:  # such as when the fork server dies just then
-            self._stopping.wait(AFTER_FAILURE_S)  # or the retry would meet the same trouble
+        except Exception as error:
             self.check()
             return Ending(f"could not be started ({error})")
         finally:
