@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench reference firmware
+.PHONY: run test lint bench reference messages firmware
 
 run: .venv/.run
 	@exec $(BIN)/mercek serve $(ARGS)
@@ -30,6 +30,9 @@ bench: .venv/.dev
 
 reference: .venv/.run
 	$(BIN)/python -m mercek.reference > docs/operations.md
+
+messages: .venv/.dev
+	$(BIN)/python -m webapp.language.catalogues
 
 # With SERIAL=/dev/ttyACM0, it also flashes the Uno.
 firmware: .venv/.run

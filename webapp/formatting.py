@@ -6,23 +6,27 @@ from typing import Any
 from django import template
 from django.utils.html import format_html, format_html_join
 
+from webapp.language.speech import localised, said
 from webapp.proxy import public_origin
 
 register = template.Library()
 register.filter(public_origin)
+register.filter(localised)
+register.filter(said)
 
 
 @register.filter
 def quantity(value: float, unit: str) -> str:
     if unit == "share":
-        return f"{value:.1%}"
-    return f"{cell(value)} {unit}".strip()
+        return localised(f"{value:.1%}")
+    return f"{cell(value)} {said(unit)}".strip()
 
 
 @register.filter
 def cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.3f}".rstrip("0").rstrip(".")
+        text = f"{value:.4g}" if abs(value) < 1000 else f"{value:.3f}".rstrip("0").rstrip(".")
+        return localised(text)
     return "" if value is None else str(value)
 
 

@@ -91,6 +91,7 @@ MIDDLEWARE = [
     "webapp.headers.SafetyHeaders",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -122,11 +123,17 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
+                "django.template.context_processors.i18n",
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "webapp.storage.views.disk_warning",
             ],
-            "builtins": ["webapp.formatting", "django.templatetags.static"],
+            "builtins": [
+                "webapp.formatting",
+                "django.templatetags.i18n",
+                "django.templatetags.l10n",
+                "django.templatetags.static",
+            ],
         },
     }
 ]
@@ -209,6 +216,11 @@ SPECTACULAR_SETTINGS = {
     ],
 }
 
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("tr", "Türkçe")]
+LOCALE_PATHS = [str(files("frontend") / "locale")]
+LANGUAGE_COOKIE_NAME = "mercek_language"
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 LOG_STYLE = env.str("MERCEK_LOG", default="") or "quiet"
 LOGGING = logs.configuration(LOG_STYLE)

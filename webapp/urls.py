@@ -24,6 +24,7 @@ from webapp.experiments.live import RunEvents
 from webapp.health import views as health
 from webapp.integrations import api as integrations_api
 from webapp.integrations import views as integrations
+from webapp.language import views as language
 from webapp.maps import api as maps_api
 from webapp.maps import views as maps
 from webapp.radar import api as radar_api
@@ -91,6 +92,8 @@ urlpatterns = [
     path("system/", health.page, name="system-page"),
     path("api/v1/system/", health.System.as_view(), name="system-status"),
     path("setup/<str:token>/", accounts.setup, name="setup"),
+    path("language/", language.choose, name="language"),
+    path("language.js", language.catalogue, name="language-script"),
     path("login/", accounts.Login.as_view(), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("account/", accounts.account, name="account"),

@@ -151,7 +151,7 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids, setti
     before = everything_stored()
     for name, (url, _) in table.items():
         for method, response in attempts(Client(), url, ids):
-            if name in ("login", "healthz", "readyz", "join"):
+            if name in ("login", "healthz", "readyz", "join", "language", "language-script"):
                 assert b"Secret" not in response.content
             elif response.status_code == 302:
                 assert response["Location"].startswith("/login/"), (method, url)

@@ -25,7 +25,7 @@ from webapp.experiments.models import Run
 from webapp.reports.freezing import frozen
 from webapp.restoration.pairs import count_pairs, pair_of
 
-_MODULES = ("dom", "plots", "overlay", "report")  # each after those that it imports
+_MODULES = ("dom", "words", "plots", "overlay", "report")  # each after those that it imports
 
 
 def report(request: HttpRequest, page: HttpResponse, name: str, **extras: Any) -> HttpResponse:

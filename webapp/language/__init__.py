@@ -1,0 +1,1 @@
+"""The interface in the reader's language. docs/translating.md explains the three catalogues."""
