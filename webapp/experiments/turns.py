@@ -24,7 +24,9 @@ def next_run(operations: Collection[str] | None) -> Run | None:
 
     A user's single runs go first, and then their sweeps, which advance side by side.
     """
-    users = list(queued(operations).values_list("user", flat=True).distinct())
+    # With the operation too, SQLite answers from one index and reads no row.
+    pairs = queued(operations).values_list("operation", "user").distinct()
+    users = list({user for _, user in pairs})
     if not users:
         return None
     user = users[0] if len(users) == 1 else min(users, key=_neediest_first())
