@@ -28,7 +28,8 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.runner import execute
 from ml.radar.simulation.params import Solver
-from ml.radar.simulation.scenefile import read_scene, scene_text
+from ml.radar.simulation.scenefile import read_scene
+from ml.radar.simulation.scenetext import scene_text
 from ml.radar.simulation.solve import simulate_scene
 
 SOLVERS: tuple[Solver, ...] = ("fdtd", "scattering")

@@ -25,7 +25,8 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.radar.files.reading import read_scan
 from ml.radar.processing.hyperbola import fit_hyperbola
-from ml.radar.processing.recipe import STEPS, parse_steps
+from ml.radar.processing.recipe import parse_steps
+from ml.radar.processing.step_params import STEPS
 from ml.radar.processing.steps import apply_steps
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 from ml.radar.simulation.scenefile import parse_scene

@@ -19,7 +19,7 @@ from ml.core import limits
 from ml.core.catalogue import find_operation
 from ml.core.items import Item
 from ml.radar.example import FIRST_SCENE
-from ml.radar.simulation.scenefile import scene_text
+from ml.radar.simulation.scenetext import scene_text
 from tests.ml.radar.files import instrument_files
 
 

@@ -31,7 +31,8 @@ from ml.radar.files.reading import read_scan
 from ml.radar.files.segy import write_segy
 from ml.radar.processing.recipe import parse_steps, recipe_text
 from ml.radar.simulation.grid import build_grid
-from ml.radar.simulation.scenefile import read_scene, scene_text
+from ml.radar.simulation.scenefile import read_scene
+from ml.radar.simulation.scenetext import scene_text
 from ml.restoration.kernelfile import read_kernel
 from ml.tracking import mot
 from tests import colours

@@ -9,10 +9,10 @@ GALLERY_PICTURES = 48  # the most that one gallery of a result shows
 Watch = Callable[[float, dict[str, float]], None]
 
 
-def watch_part(watch: Watch, start: float, end: float, prefix: str = "") -> Watch:
-    """For a stage that is this span of the training, and whose series begin with `prefix`."""
+def watch_part(watch: Watch, start: float, end: float, named: Callable[[str], str] = str) -> Watch:
+    """For a stage that is this span of the training, and whose series `named` renames."""
 
     def told(share: float, losses: dict[str, float]) -> None:
-        watch(start + (end - start) * share, {prefix + name: y for name, y in losses.items()})
+        watch(start + (end - start) * share, {named(name): y for name, y in losses.items()})
 
     return told

@@ -1,7 +1,6 @@
 """Pretrained image networks, from the Hugging Face hub or from the folder MERCEK_WEIGHTS."""
 
 import copy
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +11,7 @@ from torch import nn
 
 from ml.core.errors import InputError
 from ml.core.items import file_sha256
+from ml.learning.weights_folder import in_weights_folder, weights_folder
 
 FILE = "model.safetensors"
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -99,8 +99,7 @@ def weights_at_hand(name: str) -> Path | None:
     """From the folder, else from the hub's cache."""
     import huggingface_hub as hub
 
-    wanted, folder = BACKBONES[name], os.environ.get("MERCEK_WEIGHTS")
-    local = sorted(Path(folder).expanduser().rglob("*.safetensors")) if folder else []
+    wanted, local = BACKBONES[name], in_weights_folder("*.safetensors")
     cached = hub.try_to_load_from_cache(wanted.repository, FILE, revision=wanted.revision)
     paths = [*local, Path(cached)] if isinstance(cached, str) else local
     return next((path for path in paths if _is_whole(path, wanted)), None)
@@ -113,7 +112,7 @@ def weights_file(name: str) -> Path:
 
     if found := weights_at_hand(name):
         return found
-    wanted, folder = BACKBONES[name], os.environ.get("MERCEK_WEIGHTS")
+    wanted = BACKBONES[name]
     place = wanted.repository, FILE
     try:
         # The download itself would go on retrying a hub that cannot be reached.
@@ -122,9 +121,9 @@ def weights_file(name: str) -> Path:
         damaged = isinstance(hub.try_to_load_from_cache(*place, revision=wanted.revision), str)
         path = Path(hub.hf_hub_download(*place, revision=wanted.revision, force_download=damaged))
     except Exception as error:  # the client's errors have no common base
-        raise _missing(wanted, folder, "the Hugging Face hub did not supply them") from error
+        raise _missing(wanted, "the Hugging Face hub did not supply them") from error
     if not _is_whole(path, wanted):
-        raise _missing(wanted, folder, "the hub's file is not the expected one")
+        raise _missing(wanted, "the hub's file is not the expected one")
     return path
 
 
@@ -135,8 +134,8 @@ def _is_whole(path: Path, wanted: Backbone) -> bool:
         return False
 
 
-def _missing(wanted: Backbone, folder: str | None, cause: str) -> NoWeights:
-    here = "no file in MERCEK_WEIGHTS matches" if folder else "MERCEK_WEIGHTS is not set"
+def _missing(wanted: Backbone, cause: str) -> NoWeights:
+    here = "no file in MERCEK_WEIGHTS matches" if weights_folder() else "MERCEK_WEIGHTS is not set"
     return NoWeights(
         f"The weights of {wanted.title} are missing: {here}, and {cause}. Go online once, or put "
         f"{FILE} of {wanted.repository} in a folder and name that in MERCEK_WEIGHTS."

@@ -30,7 +30,7 @@ FIRST_SCENE = Scene(
 def generate(folder: Path) -> None:
     """The scene, to open in the editor, and its simulated line, to open in the viewer."""
     from ml.radar.simulation.output import write_merged
-    from ml.radar.simulation.scenefile import scene_text
+    from ml.radar.simulation.scenetext import scene_text
     from ml.radar.simulation.solve import simulate_scene
 
     (folder / "wire.in").write_text(scene_text(FIRST_SCENE), encoding="utf-8")

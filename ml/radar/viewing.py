@@ -17,7 +17,8 @@ from ml.radar.files.series import group_lines
 from ml.radar.processing.hyperbola import doubts, fit_hyperbola
 from ml.radar.processing.operation import read_as_given
 from ml.radar.processing.params import LineParams
-from ml.radar.processing.recipe import TimeZero, steps_text
+from ml.radar.processing.recipe import steps_text
+from ml.radar.processing.step_params import TimeZero
 from ml.radar.processing.steps import apply_step
 from ml.radar.scan import BScan
 from ml.radar.simulation import fdtd

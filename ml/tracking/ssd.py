@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import file_sha256
+from ml.learning.weights_folder import in_weights_folder
 from ml.tracking.layouts import COCO, SSDLITE
 from ml.tracking.networks import Network, start_session
 
@@ -51,9 +52,8 @@ def _in_torch_cache() -> Path:
 
 def weights_at_hand() -> Path | None:
     """From the folder MERCEK_WEIGHTS, else from torchvision's cache."""
-    folder = os.environ.get("MERCEK_WEIGHTS")
-    local = sorted(Path(folder).expanduser().rglob(FILE)) if folder else []
-    return next((path for path in [*local, _in_torch_cache()] if path.is_file()), None)
+    paths = [*in_weights_folder(FILE), _in_torch_cache()]
+    return next((path for path in paths if path.is_file()), None)
 
 
 def _downloaded() -> Path:

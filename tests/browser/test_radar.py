@@ -54,7 +54,7 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, shared_d
     page.get_by_label("Order").fill("0")
     expect(page.locator("#status")).to_have_text(re.compile(r"^bandpass\(order=0\)"))
     edited = shown(page, page.reload)
-    order = ["Time zero", "Dewow", "Background removal", "Band-pass", "Gain"]
+    order = ["Time zero", "Dewow", "Background removal", "Band-pass filter", "Gain"]
     expect(page.locator(".step-head label")).to_have_text(order)
 
     before = page.locator("#trace-name").inner_text()

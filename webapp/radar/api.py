@@ -18,7 +18,8 @@ from ml.core.errors import InputError
 from ml.core.result import Table
 from ml.core.runner import write_rows
 from ml.radar.processing.recipe import parse_steps, recipe_text
-from ml.radar.simulation.scenefile import read_scene, scene_text
+from ml.radar.simulation.scenefile import read_scene
+from ml.radar.simulation.scenetext import scene_text
 from webapp import store
 from webapp.accounts import access
 from webapp.accounts.guarded_api import GuardedViewSet, IdFilters

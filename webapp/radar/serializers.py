@@ -12,6 +12,7 @@ from ml.radar.simulation.scene import Scene
 from webapp.accounts.guarded_api import GuardedField
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.api_models import PredictionSerializer
+from webapp.language.fields import Said
 from webapp.radar.models import Pick
 
 PICK_COLUMNS = (
@@ -61,7 +62,7 @@ class ViewSerializer(serializers.Serializer):
         required=False,
         help_text="The file's first trace and sample, and their steps.",
     )
-    notes = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=Said())
 
 
 class PositionSerializer(LineSerializer):
@@ -90,7 +91,7 @@ class ApexSerializer(PositionSerializer):
 
 
 class FitSerializer(serializers.Serializer):
-    summary = serializers.CharField()
+    summary = Said()
     position = Number(source="position_m")
     time_ns = Number()
     depth_m = Number()

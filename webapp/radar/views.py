@@ -10,7 +10,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ml.core.catalogue import find_operation, operations
 from ml.core.operation import Parameter
 from ml.radar.example import FIRST_SCENE
-from ml.radar.processing.recipe import STEPS, parse_steps
+from ml.radar.processing.recipe import parse_steps
+from ml.radar.processing.step_params import STEPS
 from ml.radar.simulation.scene import WaveformKind
 from ml.radar.simulation.scenefile import read_scene
 from webapp import store
@@ -19,6 +20,7 @@ from webapp.accounts.models import Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.parameters import OFFERED_FILES
+from webapp.language.speech import said
 from webapp.radar.api import DETECT, PROCESS, SURVEY, with_series
 
 USUAL_RECIPE = "time_zero, dewow, bandpass, background, gain"
@@ -26,15 +28,16 @@ READING = ("channel", "step_m", "length_m", "window_ns", "separation_m")
 
 
 def _setting(parameter: Parameter) -> dict[str, Any]:
-    return vars(parameter) | {"optional": parameter.default is None}
+    words = {"title": said(parameter.title), "help": said(parameter.help)}
+    return vars(parameter) | words | {"optional": parameter.default is None}
 
 
 def _catalogue() -> dict[str, Any]:
     schemas = {name: step.model_json_schema() for name, step in STEPS.items()}
     return {
         name: {
-            "title": schema["title"],
-            "help": schema["description"],
+            "title": said(schema["title"]),
+            "help": said(STEPS[name].help),
             "defaults": STEPS[name]().model_dump(),
             "settings": [
                 _setting(Parameter.from_schema(key, declared))
@@ -65,7 +68,7 @@ def viewer(request: HttpRequest, pk: UUID) -> HttpResponse:
     lines = Item.objects.filter(dataset=item.dataset_id, kind=item.kind).order_by("name")
     nearby = Item.objects.filter(dataset__project=item.dataset.project_id).order_by("-created")
     saved = nearby.filter(kind="recipe")[:OFFERED_FILES]
-    recipes = {"usual": _steps(USUAL_RECIPE), "no steps": []}
+    recipes = {said("The usual steps"): _steps(USUAL_RECIPE), said("No steps"): []}
     recipes |= {recipe.name: recipe.info["steps"] for recipe in reversed(saved)}
     data: dict[str, Any] = {
         "item": item.pk,

@@ -139,8 +139,9 @@ def rescaled(
 
 def describe(scan: BScan) -> str:
     samples, traces = scan.data.shape
-    window = f", {rounded(samples * scan.dt_ns)} ns" if as_line(scan).timed else ""
-    return f"{counted(traces, 'trace')} × {samples:,} samples{window}"
+    return f"{counted(traces, 'trace')} × {samples:,} samples" + (
+        f", {rounded(samples * scan.dt_ns)} ns" if as_line(scan).timed else ""
+    )
 
 
 def inspect_scan(item: Item) -> tuple[dict[str, Any], bytes]:

@@ -53,5 +53,12 @@ def read_line(files: Sequence[Item], channel: int = 0, exact: bool = False) -> L
     return replace(first, data=data, step_m=abs(step_m) or None)
 
 
+def reading_notes(files: Sequence[Item], line: Line, channel: int) -> list[str]:
+    """What `read_line` joined or passed over."""
+    joined = f"It was joined with the next {len(files) - 1:,} files of its series."
+    chosen = f"Of {line.channels} channels, only channel {channel} was read."
+    return [joined] * (len(files) > 1) + [chosen] * (line.channels > 1)
+
+
 def _number(item: Item) -> int:
     return int(re.findall("[0-9]+", item.name.rpartition(".")[0])[-1])

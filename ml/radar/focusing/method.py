@@ -128,7 +128,9 @@ class _Tuned:
         if seed not in self.readers:
             start = 0.85
             self.readers[seed] = taught(
-                self.lessons, seed, watch_part(watch, 0, start, "simulated ")
+                self.lessons,
+                seed,
+                watch_part(watch, 0, start, lambda series: f"simulated scans, {series}"),
             )
         net = scans.new_net(sought, seed)
         net.reader = deepcopy(self.readers[seed])

@@ -188,13 +188,13 @@ def _scored(
 
 
 def _description(focus: Focus, params: SurveyParams) -> str:
-    def span(waves: tuple[float, float], scale: float) -> str:
-        return " to ".join(f"{float(f'{scale * end * focus.wave_m:.2g}'):g}" for end in waves)
+    def span(waves: tuple[float, float], scale: float) -> list[float]:
+        return [float(f"{scale * end * focus.wave_m:.2g}") for end in waves]
 
+    mm, deep_m = span(likeness.RADIUS_WAVES[params.material], 2000), span(likeness.DEPTH_WAVES, 1)
     return (
-        f"Trained on simulation only: {params.material} wires "
-        f"{span(likeness.RADIUS_WAVES[params.material], 2000)} mm thick and "
-        f"{span(likeness.DEPTH_WAVES, 1)} m deep, among stones in dry to wet soil, for a pulse of "
+        f"Trained on simulation only: {params.material} wires {mm[0]:g} to {mm[1]:g} mm thick and "
+        f"{deep_m[0]:g} to {deep_m[1]:g} m deep, among stones in dry to wet soil, for a pulse of "
         f"{rounded(1000 / focus.period_ns)} MHz. It has not learned thinner wires, and a find that "
         "it puts deeper is doubtful."
     )

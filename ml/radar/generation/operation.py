@@ -40,7 +40,7 @@ def generate(params: GenerateParams, context: Context) -> Result:
         f"Simulated {counted(count, 'scan')}, {targets:,} with a {settings.target} wire "
         "as the target; labels.csv says what lies in each.",
         {"scans": Metric(count, "Scans"), "targets": Metric(targets, "Scans with a target")},
-        notes=["Solvers: " + ", ".join(f"{name} for {n:,}" for name, n in solvers.items()) + "."],
+        notes=["Solvers: " + ", ".join(f"{name} ({n})" for name, n in solvers.items()) + "."],
         figures=list(figures.values()),
         tables=[Table("labels", "What lies in each scan", ("file", *Labels._fields), rows)],
         synthetic=True,

@@ -9,7 +9,7 @@ from ml.core.errors import InputError
 from ml.radar.files.line import Line
 from ml.radar.processing.hyperbola import fit_hyperbola, require_scales
 from ml.radar.processing.pulse import period_ns, some_traces, zero_ns
-from ml.radar.processing.recipe import Bandpass, Gain, Step
+from ml.radar.processing.step_params import Bandpass, Gain, Step
 
 
 def periods_since_zero(line: Line) -> np.ndarray:

@@ -87,10 +87,10 @@ def fit_hyperbola(
         best = refine(line, patch, apex, radius_m)
         if best.quality >= LEAST_QUALITY and SPEEDS[0] < best.velocity < SPEEDS[-1]:
             return _fit(line, best, patch.period, radius_m)
-    where = "in this scan" if position is None and time_ns is None else "there"
+    pointed = position is not None or time_ns is not None
     raise InputError(
-        f"No hyperbola was found {where}. Point at the top of one that shows both of its limbs, "
-        "or give a velocity, and match its curve by eye."
+        f"No hyperbola was found {'there' if pointed else 'in this scan'}. Point at the top of one "
+        "that shows both of its limbs, or give a velocity, and match its curve by eye."
     )
 
 

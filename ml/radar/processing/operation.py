@@ -16,15 +16,11 @@ from ml.radar.figures import bscan_figure
 from ml.radar.files.exports import WRITERS
 from ml.radar.files.line import Line
 from ml.radar.files.reading import describe, rescaled
-from ml.radar.files.series import group_lines, read_line
+from ml.radar.files.series import group_lines, read_line, reading_notes
 from ml.radar.processing.hyperbola import Fit, doubts, fit_hyperbola
 from ml.radar.processing.params import HyperbolaParams, LineParams, ProcessParams
-from ml.radar.processing.recipe import (
-    Background,
-    Crop,
-    recipe_text,
-    steps_text,
-)
+from ml.radar.processing.recipe import recipe_text, steps_text
+from ml.radar.processing.step_params import Background, Crop
 from ml.radar.processing.steps import apply_steps, needs_empty
 
 _FIGURES = 4
@@ -66,12 +62,8 @@ class _Survey:
             self.context.progress(done / len(self.lines), f"Processing {name}")
             line = read_as_given(files, self.params, exact=not self.active)
             self.simulated |= line.simulated
-            if len(files) > 1:
-                self.note(
-                    name, f"It was joined with the next {len(files) - 1:,} files of its series."
-                )
-            if line.channels > 1:
-                self.note(name, f"Of {line.channels} channels, only channel {channel} was read.")
+            for note in reading_notes(files, line, channel):
+                self.note(name, note)
             with naming(name):
                 line = apply_steps(line, self.active, self.empty, self.context.threads)
             for note in line.notes:
@@ -126,18 +118,25 @@ def process(inputs: Sequence[Item], params: ProcessParams, context: Context) -> 
     tables = [Table("lines", "Each line, and the settings that it was given", heads, rows)]
     metrics = {"traces": Metric(total, "Traces"), "lines": Metric(len(rows), "Lines")}
     if len(rows) == 1:
-        what = f"{item.name} ({describe(line)})"
         metrics["samples"] = Metric(samples, "Samples a trace")
         metrics["dt_ns"] = Metric(line.dt_ns, "Sample interval", "ns")
-    else:
-        what = f"{len(rows):,} lines"
     if columns:
         tables.append(Table("labels", "The outputs' labels", ["file", *columns], labels))
     names = ", ".join(step.step for step in survey.active)
-    summary = f"Applied {names} to {what}." if names else f"Converted {what}, with no processing."
+    summary = _processed(names, len(rows), item.name, describe(line))
     return Result(
         summary, metrics, survey.notes, figures, tables=tables, synthetic=survey.simulated
     )
+
+
+def _processed(steps: str, lines: int, name: str, size: str) -> str:
+    if lines > 1 and steps:
+        return f"Applied {steps} to {lines:,} lines."
+    if lines > 1:
+        return f"Converted {lines:,} lines, with no processing."
+    if steps:
+        return f"Applied {steps} to {name} ({size})."
+    return f"Converted {name} ({size}), with no processing."
 
 
 def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context) -> Result:

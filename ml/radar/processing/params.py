@@ -6,7 +6,8 @@ from pydantic import field_validator, model_validator
 
 from ml.core.operation import InputFile, Params, param
 from ml.radar.files.params import channel_param, step_param
-from ml.radar.processing.recipe import Step, parse_steps, read_recipe, steps_text
+from ml.radar.processing.recipe import parse_steps, read_recipe, steps_text
+from ml.radar.processing.step_params import Step
 
 
 class LineParams(Params):

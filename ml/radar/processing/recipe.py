@@ -1,169 +1,21 @@
-"""The processing steps and their settings, as text and as a file. The web process loads this."""
+"""Processing steps as text and as a file. The web process loads this."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, get_args
+from typing import Any
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError
 
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.jsontext import parse_json
-from ml.core.operation import Parameter, Params, param, suggestion
+from ml.core.operation import Parameter, suggestion
 from ml.formats.text import decode
+from ml.radar.processing.step_params import STEPS, AnyStep, Step
 
 FORMAT_VERSION = 1
-
-
-class _Step(Params):
-    enabled: bool = param(True, help="A step that is switched off is kept, but not applied.")
-
-    def _rising(self, low: str, high: str) -> Self:
-        values = getattr(self, low), getattr(self, high)
-        if None not in values and values[0] >= values[1]:
-            raise ValueError(f"{low} must be below {high}")
-        return self
-
-
-class TimeZero(_Step, title="Time zero"):
-    """Count time from when the pulse left the antenna, and drop what came before."""
-
-    step: Literal["time_zero"] = "time_zero"
-    at_ns: float | None = param(
-        None, title="At", unit="ns", help="When the pulse left. Automatic: from the direct wave."
-    )
-
-
-class Dewow(_Step, title="Dewow"):
-    """Remove each trace's offset and slow drift by subtracting its running mean."""
-
-    step: Literal["dewow"] = "dewow"
-    window_ns: float | None = param(
-        None,
-        title="Window",
-        unit="ns",
-        ge=0.001,
-        le=1e6,
-        help="The length of the mean. Automatic: two periods of the pulse.",
-    )
-
-
-class Bandpass(_Step, title="Band-pass"):
-    """Keep a band of frequencies, without moving any arrival."""
-
-    step: Literal["bandpass"] = "bandpass"
-    low_mhz: float | None = param(
-        None,
-        title="Low",
-        unit="MHz",
-        ge=0,
-        le=1e6,
-        help="The lower corner; 0 for none. Automatic: a quarter of the pulse's frequency.",
-    )
-    high_mhz: float | None = param(
-        None,
-        title="High",
-        unit="MHz",
-        ge=0.001,
-        le=1e6,
-        help="The upper corner. Automatic: 2.5 times the pulse's frequency.",
-    )
-    order: int = param(4, ge=1, le=10, advanced=True, help="A higher order cuts more sharply.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        return self._rising("low_mhz", "high_mhz")
-
-
-class Gain(_Step, title="Gain"):
-    """Strengthen late arrivals, which spreading and the soil have weakened."""
-
-    step: Literal["gain"] = "gain"
-    kind: Literal["power", "sec", "agc"] = param(
-        "power", help="A power of time; SEC, which adds an exponential; or AGC, which evens out."
-    )
-    power: float = param(1.0, ge=0, le=4, help="The power of time, for power and SEC.")
-    db_per_ns: float | None = param(
-        None,
-        title="Attenuation",
-        unit="dB/ns",
-        ge=0,
-        le=100,
-        help="The loss that SEC makes up for. Automatic: from the scan's decay.",
-    )
-    window_ns: float | None = param(
-        None,
-        title="Window",
-        unit="ns",
-        ge=0.001,
-        le=1e6,
-        help="The span that AGC evens out. Automatic: five periods of the pulse.",
-    )
-    max_db: float = param(
-        60.0, title="Most gain", unit="dB", ge=0, le=120, advanced=True, help="The gain's ceiling."
-    )
-
-
-class Background(_Step, title="Background removal"):
-    """Remove what every trace shares: the direct wave, ringing and flat layers."""
-
-    step: Literal["background"] = "background"
-    kind: Literal["mean", "svd", "empty"] = param(
-        "mean", help="Subtract the mean trace, the strongest SVD components, or an empty scan."
-    )
-    traces: int | None = param(
-        None,
-        ge=3,
-        le=limits.RADAR_TRACES,
-        help="How many neighbouring traces the mean takes. Automatic: the whole line.",
-    )
-    components: int = param(1, ge=1, le=50, help="How many components SVD removes.")
-
-
-class Whiten(_Step, title="Whitening"):
-    """Decorrelate the traces, so that weak patterns stand as high as strong ones."""
-
-    step: Literal["whiten"] = "whiten"
-    beta: float = param(
-        10.0, ge=1e-12, help="Patterns with less energy than this, in amplitude², stay weak."
-    )
-
-
-class Migrate(_Step, title="Migration"):
-    """Collapse each hyperbola to the point that made it."""
-
-    step: Literal["migrate"] = "migrate"
-    velocity_m_per_ns: float | None = param(
-        None,
-        title="Velocity",
-        unit="m/ns",
-        ge=0.01,
-        le=0.3,
-        help="The wave's speed in the soil. Automatic: from the strongest hyperbola.",
-    )
-
-
-class Crop(_Step, title="Crop"):
-    """Keep a stretch of the line and a span of time."""
-
-    step: Literal["crop"] = "crop"
-    from_m: float | None = param(
-        None, title="From", unit="m", help="The first position; in traces if there is no spacing."
-    )
-    to_m: float | None = param(None, title="To", unit="m", help="The last position.")
-    from_ns: float | None = param(None, title="From time", unit="ns", help="The earliest time.")
-    to_ns: float | None = param(None, title="To time", unit="ns", help="The latest time.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        return self._rising("from_m", "to_m")._rising("from_ns", "to_ns")
-
-
-Step = TimeZero | Dewow | Bandpass | Gain | Background | Whiten | Migrate | Crop
-STEPS: dict[str, type[Step]] = {model().step: model for model in get_args(Step)}
-
 _TYPED_STEP = re.compile(r"([\w-]+)\s*(?:\(([^()]*)\))?[\s,;]*")
 # A comma before a digit is a decimal comma.
 _BETWEEN_SETTINGS = re.compile(r"(?:;|,(?!\d))\s*|(?<![=\s])\s+(?=\w+\s*=)")
@@ -174,7 +26,7 @@ def parse_steps(given: str | Sequence[Mapping[str, Any] | Step]) -> list[Step]:
     entries = _entries(given.strip()) if isinstance(given, str) else given
     if not isinstance(entries, list | tuple) or len(entries) > limits.RECIPE_STEPS:
         raise InputError(f"Give a list of at most {limits.RECIPE_STEPS} steps.", "steps")
-    return [entry if isinstance(entry, _Step) else _step(entry) for entry in entries]  # type: ignore[misc]
+    return [entry if isinstance(entry, AnyStep) else _step(entry) for entry in entries]  # type: ignore[misc]
 
 
 def _entries(text: str) -> Any:

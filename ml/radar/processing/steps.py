@@ -14,7 +14,7 @@ from ml.radar.processing.automatic import periods_since_zero, settled
 from ml.radar.processing.hyperbola import require_scales
 from ml.radar.processing.migration import stolt
 from ml.radar.processing.pulse import with_pulse, zero_ns
-from ml.radar.processing.recipe import Background, Crop, Step, TimeZero
+from ml.radar.processing.step_params import Background, Crop, Step, TimeZero
 from ml.radar.scan import BScan
 
 _SLACK = 1e-6  # of a sample or a trace, so that a limit typed on one keeps it

@@ -127,8 +127,9 @@ def _another_scale(times: float) -> str:
 def _noise_fault(noise: float, most: float, harmless: float) -> str:
     if noise <= max(_NOISIER * most, harmless):
         return ""
-    times = f", about {rounded(noise / most)} times as much" if 1000 * most > noise else ""
-    return f"It has much more noise than any training scan{times}."
+    return "It has much more noise than any training scan" + (
+        f", about {rounded(noise / most)} times as much." if 1000 * most > noise else "."
+    )
 
 
 def amplitudes_of(

@@ -22,12 +22,14 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
     names = sorted(set(soils.tolist()) - {""})
     by_soil = [(name, soils == name) for name in names] if len(names) <= limits.CLASSES else []
     figures, tables = [], []
-    for by, axis, subsets in (("soil", "Soil", by_soil), ("depth", "Depth (m)", _bands(depths))):
+    for by, title, axis, subsets in (
+        ("soil", "Accuracy by soil", "Soil", by_soil),
+        ("depth", "Accuracy by depth", "Depth (m)", _bands(depths)),
+    ):
         if len(subsets) > 1:
             rows: list[list[Cell]] = [
                 [name, int(among.sum()), float(right[among].mean())] for name, among in subsets
             ]
-            title = f"Accuracy by {by}"
             tables.append(Table(f"by_{by}", title, (by, "scans", "accuracy"), rows))
             figures.append(_bars(title, axis, subsets, right))
     metrics, notes = {}, [*odd_depths, *odd_places]
@@ -37,14 +39,12 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
             f"The labels' x_m are {origin_m:.3g} m ahead of the files' own positions, which "
             "predictions use. The position error is given without that offset."
         )
-    for name, found, true in (
-        ("depth", answers.depth_m, depths),
-        ("position", answers.x_m, places),
+    for name, title, found, true in (
+        ("depth_error_m", "Median depth error", answers.depth_m, depths),
+        ("position_error_m", "Median position error", answers.x_m, places),
     ):
         if (error := median_error(found, true)) is not None:
-            metrics[f"{name}_error_m"] = Metric(
-                round(error, 4), f"Median {name} error", "m", "lower"
-            )
+            metrics[name] = Metric(round(error, 4), title, "m", "lower")
     return Result("", metrics, notes, figures, tables=tables)
 
 

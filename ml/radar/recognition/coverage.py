@@ -168,21 +168,23 @@ def _sampled(line: Line, coverage: Coverage) -> list[np.ndarray]:
 def _frequency_fault(mhz: float, lowest: float, highest: float, margin: float) -> str:
     if lowest / margin <= mhz <= highest * margin:
         return ""
-    theirs = " to ".join(dict.fromkeys(map(rounded, (lowest, highest))))
+    alike = rounded(lowest) == rounded(highest)
     return (
         f"Its pulse has a frequency of about {rounded(mhz)} MHz, and the model learned from "
-        f"{theirs} MHz."
+        f"{rounded(lowest)}{'' if alike else f' to {rounded(highest)}'} MHz."
     )
 
 
 def _check_length(line: Line, coverage: Coverage) -> None:
     traces, fewest = line.data.shape[1], coverage.trace_range[0]
     if traces < _FEWEST_TRACES * fewest:
-        has, needs = f"{traces:,}", f"{fewest:,}"
-        if coverage.step_m:
-            has += f" over {rounded((traces - 1) * coverage.step_m)} m"
-            needs += f" over {rounded((fewest - 1) * coverage.step_m)} m"
-        raise OutOfRange(f"It has too few traces: {has}, where the training scans had {needs}.")
+        step_m = coverage.step_m
+        raise OutOfRange(
+            f"It has too few traces: {traces:,} over {rounded((traces - 1) * step_m)} m, where the "
+            f"training scans had {fewest:,} over {rounded((fewest - 1) * step_m)} m."
+            if step_m
+            else f"It has too few traces: {traces:,}, where the training scans had {fewest:,}."
+        )
 
 
 def _delay_ns(line: Line, coverage: Coverage, mhz: float) -> float:
@@ -203,13 +205,21 @@ def _delay_ns(line: Line, coverage: Coverage, mhz: float) -> float:
 
 def _in_window(line: Line, coverage: Coverage, delay_ns: float) -> Line:
     has_ns, needs_ns = len(line.data) * line.dt_ns - delay_ns, coverage.samples * coverage.dt_ns
-    windows = f"{rounded(has_ns)} ns, and the training scans' {rounded(needs_ns)} ns"
     if has_ns < _SHORTEST_WINDOW * needs_ns:
-        raise OutOfRange(f"Its time window is too short: {windows}.")
+        raise OutOfRange(
+            f"Its time window is too short: {rounded(has_ns)} ns, and the training scans' "
+            f"{rounded(needs_ns)} ns."
+        )
     if delay_ns:
-        when = f"{rounded(abs(delay_ns))} ns {'later' if delay_ns > 0 else 'earlier'}"
-        line = noted(line, f"Its time zero is {when} than the training scans', and was aligned.")
+        note = (
+            f"Its time zero is {rounded(abs(delay_ns))} ns {'later' if delay_ns > 0 else 'earlier'}"
+            " than the training scans', and was aligned."
+        )
+        line = noted(line, note)
     if abs(has_ns / needs_ns - 1) > 0.02:
-        rest = "The rest was not examined" if has_ns > needs_ns else "Deep echoes may be missing"
-        line = noted(line, f"Its time window is {windows}. {rest}.")
+        note = (
+            f"Its time window is {rounded(has_ns)} ns, and the training scans' {rounded(needs_ns)} "
+            "ns. "
+        ) + ("The rest was not examined." if has_ns > needs_ns else "Deep echoes may be missing.")
+        line = noted(line, note)
     return retimed(line, coverage.dt_ns, coverage.samples, delay_ns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Contest:
         rivals = names if len(names) > 1 and len(test) else []
         span = 1 / (len(rivals) + 1)
         for done, name in enumerate(rivals):
-            trial = watch_part(watch, done * span, (done + 1) * span, f"trial of {name}, ")
+            trial = watch_part(watch, done * span, (done + 1) * span, partial(_trial, name))
             scores[name] = self._score(self.learners[name].fit(train, seed, trial), test)
         winner = min(scores, key=scores.__getitem__, default=names[0])
         return self.learners[winner].fit(rows, seed, watch_part(watch, 1 - span, 1))
@@ -41,6 +42,10 @@ class Contest:
         truth = self.examples.truth[rows]
         loss = losses(logits / fit_temperature(logits, truth), truth).mean()
         return int(np.sum(logits.argmax(axis=1) != truth)), float(loss)
+
+
+def _trial(learner: str, series: str) -> str:
+    return f"trial of {learner}, {series}"
 
 
 def prepare(method: str, examples: Examples, params: TrainParams, context: Context) -> Learner:

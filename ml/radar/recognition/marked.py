@@ -71,8 +71,8 @@ def _marks(line: Line, marks: Sequence[Mark], name: str, colour: str) -> list[di
 
 def _caption(mark: Mark) -> str:
     sure = "" if mark.confidence is None else f", {percent(mark.confidence)}"
-    deep = "" if mark.depth_m is None else f", {mark.depth_m:.2f} m deep"
-    return mark.label + sure + deep
+    named = mark.label + sure
+    return named if mark.depth_m is None else f"{named}, {mark.depth_m:.2f} m deep"
 
 
 def _spans(line: Line, spans: Sequence[Span]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from ml.core.result import Cell, Figure, Metric, Result, Table
 from ml.formats.text import counted, listed
 from ml.radar.files.line import UNTIMED, Line
 from ml.radar.files.reading import rescaled
-from ml.radar.files.series import group_lines, read_line
+from ml.radar.files.series import group_lines, read_line, reading_notes
 from ml.radar.recognition.coverage import OutOfRange, conformed
 from ml.radar.recognition.marked import marked_figure, percent
 from ml.radar.recognition.predict_params import PredictParams
@@ -83,10 +83,8 @@ def predict(
 
 def _read(files: Sequence[Item], params: PredictParams) -> Line:
     line = rescaled(read_line(files, params.channel), params.step_m)
-    if len(files) > 1:
-        line = noted(line, f"It was joined with the next {len(files) - 1:,} files of its series.")
-    if line.channels > 1:
-        line = noted(line, f"Of {line.channels} channels, only channel {params.channel} was read.")
+    for note in reading_notes(files, line, params.channel):
+        line = noted(line, note)
     return line
 
 
@@ -102,11 +100,16 @@ def _summary(judged: Sequence[_Judged]) -> str:
     left_out = {one.name for one in (*outside, *unread)}
     verdicts = [one.verdict for one in judged if one.name not in left_out]
     counts = Counter(verdict.label for verdict in verdicts).most_common()
-    shares = listed([f"{count:,} as {label}" for label, count in counts], 6)
-    parts = [f"Labelled {len(verdicts):,} of {len(judged):,} scans{f': {shares}' * bool(counts)}."]
+    shares = [f"{label} ({count})" for label, count in counts]
+    parts = [
+        f"Labelled {len(verdicts):,} of {len(judged):,} scans"
+        + (f": {listed(shares, 6)}." if shares else ".")
+    ]
     if searched := [verdict for verdict in verdicts if verdict.searched]:
-        found = counted(sum(len(verdict.detections) for verdict in searched), "detection")
-        parts.append(f"The search of {counted(len(searched), 'long line')} gave {found}.")
+        lines, found = len(searched), sum(len(verdict.detections) for verdict in searched)
+        parts.append(
+            f"The search of {counted(lines, 'long line')} gave {counted(found, 'detection')}."
+        )
     if outside:
         parts.append(f"Outside the model's range, and so not examined: {len(outside):,}.")
     if partly := sum(any(span.confidence is None for span in v.spans) for v in verdicts):
@@ -122,12 +125,13 @@ def _sentence(one: _Judged, outside: bool) -> str:
         return f"{name} is outside the model's range, and was not examined. {verdict.note}"
     if verdict.searched or verdict.windowed or verdict.confidence is None:
         return f"{name}: {verdict.note}"
-    sentence = f"{name} is labelled {verdict.label}, with {percent(verdict.confidence)} confidence"
-    if (place := verdict.place) and place.x_m is not None:
-        sentence += f", at {place.x_m:.2f} m along the line"
-    if place and place.depth_m is not None:
-        sentence += f", {place.depth_m:.2f} m deep"
-    return f"{sentence}. {verdict.note}".strip()
+    x_m, depth_m = (verdict.place.x_m, verdict.place.depth_m) if verdict.place else (None, None)
+    sentence = (
+        f"{name} is labelled {verdict.label}, with {percent(verdict.confidence)} confidence"
+        + ("" if x_m is None else f", at {x_m:.2f} m along the line")
+        + ("." if depth_m is None else f", {depth_m:.2f} m deep.")
+    )
+    return f"{sentence} {verdict.note}".strip()
 
 
 def _metrics(judged: Sequence[_Judged]) -> dict[str, Metric]:
@@ -149,10 +153,10 @@ def _notes(judged: Sequence[_Judged], trained: Trained, study: StudyName) -> lis
     left_out = [*_unexamined(judged, OUT_OF_RANGE), *_unexamined(judged, UNREADABLE)]
     knows_empty = trained.empty_class or getattr(trained.recogniser, "knows_empty", False)
     if study == "wires" and not knows_empty and len(left_out) < len(judged):
-        part = "window" if windowed else "scan"
         notes.append(
-            f"This model has no class for empty ground, so every {part} was forced into one of its "
-            f"classes ({listed(trained.classes)}). Expect false finds where nothing lies."
+            "This model has no class for empty ground, so every "
+            f"{'window' if windowed else 'scan'} was forced into one of its classes "
+            f"({listed(trained.classes)}). Expect false finds where nothing lies."
         )
     if any(verdict.searched for verdict in windowed):
         notes.append(

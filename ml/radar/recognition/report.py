@@ -96,8 +96,8 @@ def _repeats(trials: Trials, truth: np.ndarray) -> Result:
     scores = np.array([np.mean(each.logits.argmax(axis=1) == truth) for each in trials.answers])
     mean, spread, numbers = scores.mean(), scores.std(ddof=1), np.arange(1, len(scores) + 1)
     lines = [
-        _line("each repeat", numbers, 100 * scores, "markers"),
-        _line("mean", numbers[[0, -1]], [100 * mean] * 2),
+        _line("Each repeat", numbers, 100 * scores, "markers"),
+        _line("Mean", numbers[[0, -1]], [100 * mean] * 2),
     ]
     rows = list(zip(numbers.tolist(), scores.tolist(), strict=True))
     return Result(
@@ -121,17 +121,17 @@ def _detection(scores: np.ndarray, sought: np.ndarray, target: str, allowed: flo
     drawn = np.unique(np.linspace(0, len(hits) - 1, _ROC_POINTS).astype(int))
     lines = [
         _line(target, 100 * alarms[drawn], 100 * hits[drawn]),
-        _line("chance", [0, 100], [0, 100]) | {"line": {"dash": "dot", "color": "grey"}},
-        _line("chosen rate", [100 * alarms[at]], [100 * hits[at]], "markers"),
+        _line("Chance", [0, 100], [0, 100]) | {"line": {"dash": "dot", "color": "grey"}},
+        _line("Chosen rate", [100 * alarms[at]], [100 * hits[at]], "markers"),
     ]
-    rate, others = f"{100 * allowed:.3g}%", np.count_nonzero(~sought)
-    few = f"With only {others:,} other scans, {rate} false alarms means none at all."
+    rate, others = 100 * allowed, np.count_nonzero(~sought)
+    few = f"With only {others:,} other scans, {rate:.3g}% false alarms means none at all."
     return Result(
-        f"With at most {rate} false alarms it finds {hits[at]:.0%} of the {target!r} scans.",
+        f"With at most {rate:.3g}% false alarms it finds {hits[at]:.0%} of the {target!r} scans.",
         {
             "auc": Metric(float(np.trapezoid(hits, alarms)), "Area under the ROC", "", "higher"),
             "detection_rate": Metric(
-                float(hits[at]), f"Detection rate at {rate} false alarms", "share", "higher"
+                float(hits[at]), f"Detection rate at {rate:.3g}% false alarms", "share", "higher"
             ),
         },
         [few] if others * allowed < 1 else [],
@@ -158,7 +158,7 @@ def _model(dataset: Dataset, trials: Trials, trained: Trained, chances: np.ndarr
     name = dataset.labels.items[row].name
     notes = [f"The saved model: {recogniser.description}"]
     if set(trials.kinds) != {recogniser.settings["kind"]}:
-        counts = ", ".join(f"{kind} in {n}" for kind, n in Counter(trials.kinds).most_common())
+        counts = ", ".join(f"{kind} ({n})" for kind, n in Counter(trials.kinds).most_common())
         notes.append(f"Each fold chose its method on its own training scans: {counts}.")
     notes.append(f"The activations and saliency are the saved model's, on {name}.")
     figures = recogniser.explain(dataset.examples.scans[row])

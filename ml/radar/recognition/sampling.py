@@ -127,9 +127,12 @@ def on_one_sampling(scans: Sequence[Line], names: Sequence[str]) -> list[Line]:
     timed = 2 * sum(scan.timed for scan in scans) >= len(scans)
     for scan, name in zip(scans, names, strict=True):
         if scan.timed != timed:
-            kinds = ("a picture", "timed scans") if timed else ("a timed scan", "pictures")
-            message = "{} is {}, and most of the others are {}. Train on one kind at a time."
-            raise InputError(message.format(name, *kinds))
+            odd = (
+                f"{name} is a picture, and most of the others are timed scans."
+                if timed
+                else f"{name} is a timed scan, and most of the others are pictures."
+            )
+            raise InputError(" ".join([odd, "Train on one kind at a time."]))
     if not timed:
         return list(scans)
 
@@ -166,8 +169,10 @@ def on_one_sampling(scans: Sequence[Line], names: Sequence[str]) -> list[Line]:
         try:
             lines.append(on_it(scan, mhz, length))
         except OutOfRange as error:
-            message = f"{name} cannot be learned from with the other scans. {error}"
-            raise InputError(f"{message} Leave it out, or train on it apart.") from error
+            raise InputError(
+                f"{name} cannot be learned from with the other scans. {error} Leave it out, or "
+                "train on it apart."
+            ) from error
     return lines
 
 

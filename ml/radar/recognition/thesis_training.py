@@ -68,18 +68,17 @@ class ThesisLearner:
                 "Label more, or choose another method.",
                 "other_label",
             )
+        second = watch_part(watch, 0.45, 0.9, lambda series: f"other task, {series}")
         stitch = CrossStitch(
             self._transfer(examples.truth, classes, part, seed, watch_part(watch, 0, 0.45)),
-            self._transfer(
-                examples.other, others, known, seed, watch_part(watch, 0.45, 0.9, "other task, ")
-            ),
+            self._transfer(examples.other, others, known, seed, second),
         )
         with torch.no_grad():
             both = {
                 row: stitch.both(torch.from_numpy(np.array(self.inputs[row])).float()).numpy()
                 for row in rows.tolist()
             }
-        last = watch_part(watch, 0.9, 1, "stitch, ")
+        last = watch_part(watch, 0.9, 1, lambda series: f"stitch, {series}")
 
         def forward(convolved: torch.Tensor) -> torch.Tensor:
             return stitch.stitched(convolved, stitch.alpha)

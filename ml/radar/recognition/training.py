@@ -72,8 +72,9 @@ def _cross_validate(
         parts, seed = [], params.seed + repeat
         for number, (train, test) in enumerate(folds, 1):
             done = repeat * len(folds) + number
-            message = f"Training for fold {number} of {len(folds)}"
-            message += f", repeat {repeat + 1} of {params.repeats}" * (params.repeats > 1)
+            message = f"Training for fold {number} of {len(folds)}" + (
+                f", repeat {repeat + 1} of {params.repeats}" if params.repeats > 1 else ""
+            )
             span = context.part((done - 1) / fits, done / fits)
             watch = _Watcher(span, message, "the first fold" if done == 1 else "")
             recogniser, held = learner.fit(train, seed, watch), [scans[row] for row in test]

@@ -106,9 +106,11 @@ def _outside(line: Line, faults: Sequence[tuple[slice, str]]) -> tuple[list[Span
     spans = [_span(line, part, OUT_OF_RANGE, None, reason) for part, reason in faults]
     if not spans:
         return [], ""
-    unit = "m" if line.step_m else "traces"
-    where = listed([f"{span.start:g} to {span.end:g} {unit}" for span in spans], 3)
-    return spans, f" Out of the model's range, and so not examined: {where}. {spans[0].note}"
+    ends = [f"{span.start:g}–{span.end:g}" for span in spans]
+    return spans, (
+        f" Out of the model's range, and so not examined: {listed(ends, 3)} "
+        f"{'m' if line.step_m else 'traces'}. {spans[0].note}"
+    )
 
 
 def _length(line: Line, traces: int) -> str:
@@ -182,9 +184,12 @@ def _by_objects(
         elif likeliest != trained.empty_class:
             candidates.append(_mark(line, find, likeliest, find.chances.max()))
 
-    note = f"{counted(len(detections), 'detection')} of {target}"
-    note += f" and {counted(len(candidates), 'other candidate')}" if candidates else ""
-    note += f" along {_length(line, len(usable) - 1)}."
+    steps, step_m = len(usable) - 1, line.step_m
+    note = (
+        f"{counted(len(detections), 'detection')} of {target}"
+        + (f" and {counted(len(candidates), 'other candidate')}" if candidates else "")
+        + (f" along {steps * step_m:,.2f} m." if step_m else f" along {counted(steps, 'trace')}.")
+    )
     for remark in sorted({find.remark for find in finds} - {""}):
         places = [f"{find.position:.2f}" for find in finds if find.remark == remark]
         note += f" At {listed(places, 20)} m: {remark}"

@@ -9,6 +9,7 @@ from ml.core.context import Context
 from ml.core.errors import naming
 from ml.core.items import Item
 from ml.core.result import Cell, Metric, Result, Table
+from ml.formats.text import counted
 from ml.radar.figures import bscan_figure
 from ml.radar.simulation.grid import build_grid, time_steps, traces_that_fit
 from ml.radar.simulation.output import write_simulation
@@ -49,13 +50,15 @@ def simulate(inputs: Sequence[Item], params: SimulateParams, context: Context) -
             figures.append(bscan_figure(scene.title or item.name, scan))
 
     metrics = {"traces": Metric(traces, "Traces")}
-    summary = f"Simulated {_counted(traces, 'trace')} of "
     if len(inputs) == 1:
-        summary += f"{item.name}, {scan.times_ns[-1]:.3g} ns long, by {_SOLVERS[result.solver]}."
+        summary = (
+            f"Simulated {counted(traces, 'trace')} of {item.name}, {scan.times_ns[-1]:.3g} ns "
+            f"long, by {_SOLVERS[result.solver]}."
+        )
         metrics["samples"] = Metric(grid.iterations, "Samples in a trace")
         metrics["dt_ns"] = Metric(scan.dt_ns, "Time step", "ns")
     else:
-        summary += f"{len(inputs):,} scenes."
+        summary = f"Simulated {counted(traces, 'trace')} of {len(inputs):,} scenes."
     table = Table("scenes", "Scenes", _COLUMNS, rows)
     return Result(summary, metrics, notes, figures, tables=[table], synthetic=True)
 
@@ -64,9 +67,9 @@ def inspect_scene(item: Item) -> tuple[dict[str, Any], bytes]:
     scene, _ = read_scene(item)
     with naming(item.name):
         picture = thumbnail(scene)
-    objects = _counted(len(scene.shapes) - len(scene.layers), "object")
+    objects = len(scene.shapes) - len(scene.layers)
     facts = {
-        "summary": f"{scene.width_m:g} × {scene.height_m:g} m, {objects}",
+        "summary": f"{scene.width_m:g} × {scene.height_m:g} m, {counted(objects, 'object')}",
         "title": scene.title,
         "cells": list(scene.size),
         "samples": time_steps(scene)[1],
@@ -85,7 +88,3 @@ def _output_names(inputs: Sequence[Item]) -> list[str]:
         number = seen[stem.lower()]
         names.append(f"{stem}.out" if number == 1 else f"{item.name}.{number}.out")
     return names
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

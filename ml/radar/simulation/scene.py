@@ -218,7 +218,8 @@ class Scene(Part):
                 i, j = self.node(antenna.x_m, antenna.y_m)
                 if i not in xs or j not in ys:
                     raise _fault(
-                        f"The {field[:-1]} at ({antenna.x_m:g}, {antenna.y_m:g}) m is in the "
+                        f"The {'source' if field == 'sources' else 'receiver'} at "
+                        f"({antenna.x_m:g}, {antenna.y_m:g}) m is in the "
                         "absorbing layer (PML) or outside the domain. Keep x within "
                         f"{xs[0] * self.dx_m:g} to {xs[-1] * self.dx_m:g} m and y within "
                         f"{ys[0] * self.dy_m:g} to {ys[-1] * self.dy_m:g} m",

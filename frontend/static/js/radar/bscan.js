@@ -1,5 +1,7 @@
 /** A B-scan from the server, as a Plotly figure. */
 
+import { t } from "../words.js";
+
 /**
  * @typedef {object} View
  * @property {string} greys base64 bytes, row by row
@@ -15,6 +17,14 @@
  * @property {{position: number, step: number, time_ns: number, dt_ns: number}} file_axes
  * @property {string[]} notes
  */
+
+/**
+ * @param {string} unit of positions
+ * @returns {string}
+ */
+export function unitName(unit) {
+  return unit === "m" ? unit : t("trace");
+}
 
 /**
  * @param {View} view
@@ -37,13 +47,13 @@ export function bscanFigure(view, positions = view.positions, times = view.times
     ygap: 0,
     colorscale: [[0, "black"], [1, "white"]],
     showscale: false,
-    hovertemplate: `%{x:.5~g} ${view.unit}, %{y:.4~g} ns<extra></extra>`,
+    hovertemplate: `%{x:.5~g} ${unitName(view.unit)}, %{y:.4~g} ns<extra></extra>`,
   };
   const layout = {
     height: 480,
     showlegend: false,
-    xaxis: { title: { text: view.unit === "m" ? "Position (m)" : "Trace" }, range: [...positions], showgrid: false, zeroline: false },
-    yaxis: { title: { text: "Time (ns)" }, range: [times[1], times[0]], showgrid: false, zeroline: false },
+    xaxis: { title: { text: view.unit === "m" ? t("Position (m)") : t("Trace") }, range: [...positions], showgrid: false, zeroline: false },
+    yaxis: { title: { text: t("Time (ns)") }, range: [times[1], times[0]], showgrid: false, zeroline: false },
   };
   return { data: [heatmap], layout };
 }

@@ -5,6 +5,7 @@ import { control } from "../controls.js";
 import { find, findAll, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { draw } from "../plots.js";
+import { spelled, t } from "../words.js";
 import { bscanFigure } from "./bscan.js";
 import { materialControls, partControls, surveyControls } from "./properties.js";
 import { nameOf, rounded, Section } from "./section.js";
@@ -26,7 +27,7 @@ const simulate = newestOnly(async () => {
 const section = new Section(find(document, "#section", SVGSVGElement), scene, moved, showChoice);
 
 function typed() {
-  part("size").textContent = `${scene.width_m} m wide, ${scene.height_m} m high`;
+  part("size").textContent = t("{width} m wide, {height} m high", { width: spelled(scene.width_m), height: spelled(scene.height_m) });
   section.draw();
   simulate();
 }
@@ -38,7 +39,7 @@ function moved() {
 
 function showChoice() {
   const { choice } = section;
-  part("choice").textContent = choice ? nameOf(scene, choice) : "Choose a shape or an antenna";
+  part("choice").textContent = choice ? nameOf(scene, choice) : t("Choose a shape or an antenna");
   part("part").replaceChildren(...(choice ? partControls(scene, choice, typed) : []));
   part("remove").hidden = !choice?.shape;
 }
@@ -78,7 +79,7 @@ async function save() {
   const item = await call("POST", SCENES, { dataset: page.dataset, name: name.value, scene, replaces: page.item });
   [saved, page.item, name.value, name.defaultValue] = [text, item.id, item.name, item.name];
   history.replaceState(null, "", `/scenes/${item.id}/`);
-  part("saved").textContent = `Saved as ${item.name}.`;
+  part("saved").textContent = t("Saved as {name}.", { name: item.name });
   return item.id;
 }
 
@@ -108,7 +109,7 @@ addEventListener("beforeunload", (event) => JSON.stringify(scene) === saved || e
 part("materials").replaceChildren(...materialControls(scene, typed));
 part("survey").replaceChildren(...surveyControls(scene, page.pulses, typed));
 part("shown").replaceChildren(
-  control({ name: "traces", title: "Traces", kind: "integer", optional: true }, shown, simulate),
-  control({ name: "without_direct_wave", title: "Hide the direct wave", kind: "boolean" }, shown, simulate),
+  control({ name: "traces", title: t("Traces"), kind: "integer", optional: true }, shown, simulate),
+  control({ name: "without_direct_wave", title: t("Hide the direct wave"), kind: "boolean" }, shown, simulate),
 );
 moved();

@@ -3,6 +3,8 @@
 import { call } from "../api.js";
 import { smallButton } from "../controls.js";
 import { make } from "../dom.js";
+import { fixed, t } from "../words.js";
+import { unitName } from "./bscan.js";
 
 /**
  * @typedef {object} Pick
@@ -59,7 +61,7 @@ export class Picks {
    * @param {HTMLInputElement} note
    */
   async add(line, cursor, note) {
-    if (cursor.position === null || cursor.time_ns === null) throw new Error("Click the radargram first, or type a position and a time.");
+    if (cursor.position === null || cursor.time_ns === null) throw new Error(t("Click the radargram first, or type a position and a time."));
     const fit = this.fit?.position === cursor.position && this.fit.time_ns === cursor.time_ns;
     await call("POST", PICKS, { item: this.item, line, ...cursor, fit, note: note.value });
     note.value = "";
@@ -72,11 +74,15 @@ export class Picks {
    */
   row(pick) {
     const row = make("tr", "");
-    const numbers = [`${pick.position.toFixed(3)} ${pick.unit}`, pick.time_ns?.toFixed(2), pick.depth_m?.toFixed(3), pick.velocity_m_per_ns?.toFixed(4)];
+    /** @type {(value: number | null, digits: number) => string} */
+    const shown = (value, digits) => (value === null ? "" : fixed(value, digits));
+    const position = `${fixed(pick.position, 3)} ${unitName(pick.unit)}`;
+    const numbers = [position, shown(pick.time_ns, 2), shown(pick.depth_m, 3), shown(pick.velocity_m_per_ns, 4)];
+    // With decimal points in every language, as maps and receivers take them.
     const place = pick.latitude === null ? "" : `${pick.latitude.toFixed(7)}, ${pick.longitude?.toFixed(7)}`;
     const last = make("td", "number");
     if ("editable" in this.body.dataset) {
-      last.append(smallButton("×", `Remove the pick at ${numbers[0]}`, () => call("DELETE", `${PICKS}${pick.id}/`).finally(() => this.load())));
+      last.append(smallButton("×", t("Remove the pick at {position}", { position }), () => call("DELETE", `${PICKS}${pick.id}/`).finally(() => this.load())));
     }
     row.append(...numbers.map((text) => make("td", "number", text)), make("td", "whole", place), make("td", "", pick.note), last);
     return row;

@@ -2,6 +2,7 @@
 
 import { control } from "../controls.js";
 import { make } from "../dom.js";
+import { t } from "../words.js";
 import { pointsOf } from "./section.js";
 
 /**
@@ -32,11 +33,11 @@ export function partControls(scene, part, changed) {
     const which = points.length > 1 ? index + 1 : "";
     return [number(owner, x, `x${which}`), number(owner, y, `y${which}`)];
   });
-  if (part.shape === "cylinder") controls.push(number(part, "radius_m", "Radius", "mm", 1000));
+  if (part.shape === "cylinder") controls.push(number(part, "radius_m", t("Radius"), "mm", 1000));
   if (part.shape) {
     const choices = [...scene.materials.map(({ name }) => name), "pec", "free_space"];
-    const help = "pec is metal, and free_space is air.";
-    controls.push(control({ name: "material", title: "Material", kind: "string", choices, help }, part, changed));
+    const help = t("pec is metal, and free_space is air.");
+    controls.push(control({ name: "material", title: t("Material"), kind: "string", choices, help }, part, changed));
   }
   return controls;
 }
@@ -50,9 +51,9 @@ export function materialControls(scene, changed) {
   const number = numbers(changed);
   return scene.materials.flatMap((material) => [
     make("strong", "", material.name),
-    number(material, "permittivity", "Permittivity", ""),
-    number(material, "conductivity_s_per_m", "Conductivity", "S/m"),
-    number(material, "permeability", "Permeability", ""),
+    number(material, "permittivity", t("Permittivity"), ""),
+    number(material, "conductivity_s_per_m", t("Conductivity"), "S/m"),
+    number(material, "permeability", t("Permeability"), ""),
   ]);
 }
 
@@ -65,16 +66,16 @@ export function materialControls(scene, changed) {
 export function surveyControls(scene, pulses, changed) {
   const number = numbers(changed);
   return [
-    number(scene, "width_m", "Width"),
-    number(scene, "height_m", "Height"),
-    number(scene, "dx_m", "Cell width", "mm", 1000),
-    number(scene, "dy_m", "Cell height", "mm", 1000),
-    scene.iterations ? number(scene, "iterations", "Time steps", "") : number(scene, "time_window_s", "Time window", "ns", 1e9),
-    number(scene.source_step_m, 0, "Source step", "mm", 1000),
-    number(scene.receiver_step_m, 0, "Receiver step", "mm", 1000),
+    number(scene, "width_m", t("Width")),
+    number(scene, "height_m", t("Height")),
+    number(scene, "dx_m", t("Cell width"), "mm", 1000),
+    number(scene, "dy_m", t("Cell height"), "mm", 1000),
+    scene.iterations ? number(scene, "iterations", t("Time steps"), "") : number(scene, "time_window_s", t("Time window"), "ns", 1e9),
+    number(scene.source_step_m, 0, t("Source step"), "mm", 1000),
+    number(scene.receiver_step_m, 0, t("Receiver step"), "mm", 1000),
     ...scene.waveforms.flatMap((/** @type {Part} */ waveform) => [
-      number(waveform, "frequency_hz", "Frequency", "MHz", 1e-6),
-      control({ name: "kind", title: "Pulse", kind: "string", choices: pulses }, waveform, changed),
+      number(waveform, "frequency_hz", t("Frequency"), "MHz", 1e-6),
+      control({ name: "kind", title: t("Pulse"), kind: "string", choices: pulses }, waveform, changed),
     ]),
   ];
 }

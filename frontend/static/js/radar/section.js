@@ -1,5 +1,7 @@
 /** A scene's cross-section, in which shapes and antennas are dragged or moved by arrow keys. */
 
+import { t } from "../words.js";
+
 /**
  * @typedef {Record<string, any>} Part a shape, source or receiver, as the API gives it
  * @typedef {Record<string, any> & {shapes: Part[], sources: Part[], receivers: Part[], materials: Part[]}} Scene
@@ -25,8 +27,11 @@ function svg(tag, attributes) {
  * @returns {string}
  */
 export function nameOf(scene, part) {
-  if (part.shape) return `${part.material} ${part.shape} ${scene.shapes.indexOf(part) + 1}`;
-  return part.waveform ? `source ${scene.sources.indexOf(part) + 1}` : `receiver ${part.name}`;
+  if (part.waveform) return t("source {number}", { number: scene.sources.indexOf(part) + 1 });
+  if (!part.shape) return t("receiver {name}", { name: part.name });
+  const which = { material: part.material, number: scene.shapes.indexOf(part) + 1 };
+  if (part.shape === "cylinder") return t("{material} cylinder {number}", which);
+  return part.shape === "box" ? t("{material} box {number}", which) : t("{material} triangle {number}", which);
 }
 
 /**

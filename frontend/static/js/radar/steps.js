@@ -2,6 +2,7 @@
 
 import { control, smallButton } from "../controls.js";
 import { findAll, make } from "../dom.js";
+import { t } from "../words.js";
 
 /**
  * @typedef {{step: string, enabled: boolean} & Record<string, any>} Step
@@ -34,9 +35,9 @@ export function showSteps(list, steps, catalogue, changed) {
       const head = make("div", "step-head");
       head.append(
         control({ name: "enabled", title, help, kind: "boolean" }, step, changed),
-        smallButton("↑", `Move ${title} up`, () => move(place, place - 1)),
-        smallButton("↓", `Move ${title} down`, () => move(place, place + 1)),
-        smallButton("×", `Remove ${title}`, () => move(place)),
+        smallButton("↑", t("Move {title} up", { title }), () => move(place, place - 1)),
+        smallButton("↓", t("Move {title} down", { title }), () => move(place, place + 1)),
+        smallButton("×", t("Remove {title}", { title }), () => move(place)),
       );
       const body = make("div", "controls");
       body.append(...settings.map((setting) => control(setting, step, changed)));

@@ -5,6 +5,7 @@ import { control } from "../controls.js";
 import { find, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { draw } from "../plots.js";
+import { t } from "../words.js";
 import { bscanFigure } from "./bscan.js";
 import { Detections } from "./detections.js";
 import { Picks } from "./picks.js";
@@ -49,14 +50,14 @@ const loadTrace = newestOnly(async () => {
   const trace = await call("POST", `${url}trace/`, { line, position: cursor.position });
   const [early, late] = zoom.times_ns ?? view?.times_ns ?? [];
   const thin = { mode: "lines", line: { width: 1.2 } };
-  part("trace-name").textContent = `Trace ${trace.number}`;
+  part("trace-name").textContent = t("Trace {number}", { number: trace.number });
   draw(part("ascan"), {
     data: [{ ...thin, x: trace.amplitudes, y: trace.times_ns }],
-    layout: { height: 480, xaxis: { title: { text: "Amplitude" }, nticks: 3 }, yaxis: { range: [late, early] } },
+    layout: { height: 480, xaxis: { title: { text: t("Amplitude") }, nticks: 3 }, yaxis: { range: [late, early] } },
   });
   draw(part("spectrum"), {
     data: [{ ...thin, x: trace.frequencies_mhz, y: trace.spectrum, fill: "tozeroy" }],
-    layout: { height: 190, xaxis: { title: { text: "Frequency (MHz)" } }, yaxis: { title: { text: "Relative" } } },
+    layout: { height: 190, xaxis: { title: { text: t("Frequency (MHz)") } }, yaxis: { title: { text: t("Relative") } } },
   });
 }, part("trace-status"));
 
@@ -108,13 +109,13 @@ const drawCurve = newestOnly(fit, part("cursor-status"));
 
 function showCursor() {
   part("cursor").replaceChildren(
-    control({ name: "position", title: "Position", kind: "number", optional: true }, cursor, cursorMoved),
-    control({ name: "time_ns", title: "Time", unit: "ns", kind: "number", optional: true }, cursor, cursorMoved),
-    control({ name: "radius_m", title: "Pipe radius", unit: "mm", scale: 1000, kind: "number" }, cursor, () => {
+    control({ name: "position", title: t("Position"), kind: "number", optional: true }, cursor, cursorMoved),
+    control({ name: "time_ns", title: t("Time"), unit: "ns", kind: "number", optional: true }, cursor, cursorMoved),
+    control({ name: "radius_m", title: t("Pipe radius"), unit: "mm", scale: 1000, kind: "number" }, cursor, () => {
       forgetFit();
       cursorMoved();
     }),
-    control({ name: "velocity_m_per_ns", title: "Velocity", unit: "m/ns", kind: "number", optional: true }, cursor, cursorMoved),
+    control({ name: "velocity_m_per_ns", title: t("Velocity"), unit: "m/ns", kind: "number", optional: true }, cursor, cursorMoved),
   );
 }
 
@@ -181,7 +182,7 @@ const actions = {
   async recipe() {
     const name = find(document, "#recipe-name", HTMLInputElement).value;
     const item = await call("POST", `${url}recipe/`, { name, steps: line.steps });
-    part("saved").textContent = `Saved as ${item.name}.`;
+    part("saved").textContent = t("Saved as {name}.", { name: item.name });
   },
 };
 
@@ -192,7 +193,7 @@ const recipe = find(document, "#recipe", HTMLSelectElement);
 part("use-recipe").onclick = () => setSteps(page.recipes[recipe.value]);
 part("reading").prepend(
   ...page.reading.map((setting) => control(setting, line, lineChanged)),
-  control({ name: "contrast", title: "Clip at", unit: "percentile", kind: "number" }, look, loadView),
+  control({ name: "contrast", title: t("Clip at"), unit: t("percentile"), kind: "number" }, look, loadView),
 );
 const empty = find(document, "#empty", HTMLSelectElement);
 empty.value = line.empty ?? "";

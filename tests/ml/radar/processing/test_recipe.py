@@ -7,17 +7,13 @@ import pytest
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.radar.processing.recipe import (
-    STEPS,
-    Bandpass,
-    Dewow,
-    Gain,
-    TimeZero,
     inspect_recipe,
     parse_steps,
     read_recipe,
     recipe_text,
     steps_text,
 )
+from ml.radar.processing.step_params import STEPS, Bandpass, Dewow, Gain, TimeZero
 
 USUAL = [TimeZero(), Dewow(window_ns=2.5), Bandpass(low_mhz=200, high_mhz=800), Gain(kind="agc")]
 

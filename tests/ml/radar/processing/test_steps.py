@@ -5,7 +5,7 @@ import pytest
 
 from ml.core.errors import InputError
 from ml.radar.processing import migration
-from ml.radar.processing.recipe import STEPS
+from ml.radar.processing.step_params import STEPS
 from ml.radar.scan import LIGHT_M_PER_NS, BScan
 from tests.ml.radar.processing.planted import TIMES, line, pulse, run
 

@@ -80,7 +80,7 @@ def test_a_dead_stretch_is_reported_and_not_taken_for_empty_ground(tmp_path):
     line.data[:, 120:180] = 0
     result, tables = predicted(tmp_path, {"a.out": line})
     assert tables["predictions"][0]["label"] == "partly out of range"
-    assert "not examined: 1.2 to 1.79 m. It is blank" in result["summary"]
+    assert "not examined: 1.2–1.79 m. It is blank" in result["summary"]
     assert [row["label"] for row in tables["stretches"]] == ["out of range"]
 
 

@@ -11,7 +11,8 @@ from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.radar.simulation.grid import build_grid
 from ml.radar.simulation.scene import Cylinder, Scene, snap
-from ml.radar.simulation.scenefile import parse_scene, read_scene, scene_text
+from ml.radar.simulation.scenefile import parse_scene, read_scene
+from ml.radar.simulation.scenetext import scene_text
 
 
 def test_a_scene_is_read_into_named_fields(item):
