@@ -114,7 +114,7 @@ class Drills:
                 with timed("Stop is confirmed while PostgreSQL is dead"):
                     ada.do("stop")
                 self.postgres.start()
-                eventually(lambda: time.sleep(0.2) or self.far.get(f"rigs/{late['id']}/")["online"])
+                eventually(lambda: self.far.get(f"rigs/{late['id']}/")["online"], pause_s=0.2)
             ada.wait("state", stopped_by="ada", motion=False)
             self.wait_for_runs(rig, 1)
 
@@ -164,7 +164,7 @@ class Drills:
 
     def wait_for_runs(self, rig: dict[str, Any], count: int) -> None:
         done = {"project": rig["project"], "state": "succeeded"}
-        eventually(lambda: time.sleep(0.2) or self.cluster.get("runs/", **done)["count"] == count)
+        eventually(lambda: self.cluster.get("runs/", **done)["count"] == count, pause_s=0.2)
 
     def two_installations(self) -> None:
         """The second is a copy, with the same key and the same rig."""

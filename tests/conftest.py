@@ -8,7 +8,6 @@ from django.contrib.contenttypes.management import create_contenttypes
 from django.db.models.signals import post_migrate
 from hypothesis import settings
 
-from ml.core.context import usable_cores
 from tests import services
 from tests.cluster import Cluster
 from tests.manual import example
@@ -37,7 +36,7 @@ FEW_WORKERS = 3  # with more, the longest group would be all that the others wai
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since many tests wait on a clock or a server."""
-    return usable_cores() + 1
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.hookimpl(wrapper=True)
@@ -102,7 +101,7 @@ def wire(tmp_path_factory):
 def added_studies(tmp_path_factory):
     """The variables that add the tests' own studies, and the manual's example of one."""
     folder = tmp_path_factory.mktemp("study")
-    (folder / "brightness.py").write_text(example("architecture.md", "python"))
+    (folder / "brightness.py").write_text(example("adding-a-study.md", "python"))
     return {"MERCEK_STUDIES": "tests.lab_study,brightness", "PYTHONPATH": str(folder)}
 
 

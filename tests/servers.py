@@ -41,12 +41,12 @@ def picture(shade=0, kind="PNG"):
     return file.getvalue()
 
 
-def eventually(check, timeout_s=60):
+def eventually(check, timeout_s=60, pause_s=0.02):
     """The first true value of `check()`."""
     deadline = time.monotonic() + timeout_s
     while not (value := check()):
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.02)
+        time.sleep(pause_s)
     return value
 
 

@@ -18,13 +18,13 @@ def parse_json(text: str | bytes) -> Any:
         value = json.loads(text, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise too_deep from None
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(limits.JSON_DEPTH + 1):
         level = [
             part
             for holder in level
             for part in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(part, dict | list)  # type: ignore[misc]
+            if isinstance(part, dict | list)
         ]
     if level:
         raise too_deep

@@ -23,7 +23,7 @@ def database_settings(url: str, data: Path) -> dict[str, Any]:
         return {"ENGINE": "webapp.database.sqlite3", "NAME": name, "OPTIONS": options}
     place = _parsed(url.strip())
     if not find_spec("psycopg"):
-        raise InputError("MERCEK_DATABASE_URL needs a driver: pip install 'mercek[postgres]'")
+        raise InputError("MERCEK_DATABASE_URL needs a driver: pip install '.[postgres]'")
     if not os.environ.get("MERCEK_SECRET_KEY"):
         raise InputError(
             "With MERCEK_DATABASE_URL, give every process the same MERCEK_SECRET_KEY. "

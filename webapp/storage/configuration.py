@@ -14,7 +14,7 @@ def storage_settings(bucket: str, endpoint: str, data: Path) -> dict[str, Any]:
         options: dict[str, Any] = {"location": data / "files"}
         return {"BACKEND": "webapp.storage.folder.FolderStorage", "OPTIONS": options}
     if not (find_spec("storages") and find_spec("boto3")):
-        raise InputError("MERCEK_S3_BUCKET needs a client: pip install 'mercek[s3]'")
+        raise InputError("MERCEK_S3_BUCKET needs a client: pip install '.[s3]'")
     if endpoint and not endpoint.startswith(("http://", "https://")):
         raise InputError("MERCEK_S3_ENDPOINT must begin with https:// or http://.")
     options = {"bucket_name": bucket, "endpoint_url": endpoint or None}
