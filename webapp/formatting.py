@@ -1,18 +1,28 @@
 """Template filters for numbers and times."""
 
+import re
 from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
+from django.db.models import Model
 from django.utils.html import format_html, format_html_join
 
-from webapp.language.speech import localised, said
+from ml.core.operation import Parameter
+from webapp.language.speech import is_english, localised, lowered, said, term
 from webapp.proxy import public_origin
 
 register = template.Library()
 register.filter(public_origin)
 register.filter(localised)
-register.filter(said)
+register.filter(lowered)
+register.filter(term)
+
+
+@register.filter("said")
+def said_of(thing: Any) -> Any:
+    """An error or a run is said as it would be printed."""
+    return said(str(thing) if isinstance(thing, Exception | Model) else thing)
 
 
 @register.filter
@@ -42,8 +52,24 @@ def headings(table: dict[str, Any]) -> list[tuple[str, bool]]:
     """Each column's name, and whether it holds numbers."""
     return [
         (name, any(isinstance(row[index], int | float) for row in table["rows"]))
-        for index, name in enumerate(table["columns"])
+        for index, name in enumerate(table.get("headings", table["columns"]))
     ]
+
+
+@register.filter
+def figures(text: str) -> str:
+    """Our own words round some numbers, or only numbers: "91.2% ± 0.4%"."""
+    if (words := said(text)) != text:
+        return words
+    return re.sub(r"\d+(?:,\d{3})*(?:\.\d+)?%?", lambda number: localised(number[0]), text)
+
+
+@register.filter
+def accepted(parameter: Parameter) -> str:
+    if is_english():
+        return parameter.accepts
+    ends = (cell(end) for end in (parameter.minimum, parameter.maximum))
+    return " … ".join(ends).strip() if parameter.kind in ("number", "integer") else ""
 
 
 @register.filter
@@ -51,14 +77,21 @@ def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     if seconds < 60:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+        return localised(f"{seconds:.1f}") + " s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} {said('min')}"
+    return localised(f"{seconds / 3600:.1f}") + f" {said('h')}"
+
+
+@register.filter
+def percent(share: float) -> str:
+    return localised(f"{share:.0%}")
 
 
 @register.filter
 def moment(when: datetime) -> str:
     """A time that the page's script turns into the reader's own zone."""
-    text = when.strftime("%Y-%m-%d %H:%M UTC")
+    text = when.strftime(said("%Y-%m-%d %H:%M UTC"))
     return format_html('<time datetime="{}">{}</time>', when.isoformat(), text)
 
 

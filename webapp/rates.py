@@ -16,6 +16,8 @@ from rest_framework.throttling import BaseThrottle
 
 from hardware.rig import protocol, wire
 from ml.core import limits
+from webapp.language.speech import said
+from webapp.refusals import refusal
 
 NEVER_LIMITED = {"healthz", "readyz", "rig-stop"}  # by route name
 
@@ -99,8 +101,8 @@ def _refusal(request: HttpRequest) -> HttpResponse | None:
         return None
     message, headers = too_many(wait_s), {"Retry-After": str(wait_s)}
     if request.path.startswith("/api/"):
-        return JsonResponse({"detail": message, "fields": {}}, status=429, headers=headers)
-    return HttpResponse(message, "text/plain; charset=utf-8", 429, headers=headers)
+        return JsonResponse(refusal(message), status=429, headers=headers)
+    return HttpResponse(said(message), "text/plain; charset=utf-8", 429, headers=headers)
 
 
 def too_many(wait_s: float) -> str:

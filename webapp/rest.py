@@ -21,7 +21,9 @@ from rest_framework.response import Response
 from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.jsontext import parse_json
+from webapp.language.speech import said
 from webapp.rates import too_many
+from webapp.refusals import refusal
 from webapp.storage.faults import fault_behind
 
 BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
@@ -79,8 +81,7 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, IntegrityError):
         error = Conflict("Someone changed or deleted this at the same moment. Look again.")
     if isinstance(error, InputError):
-        fields = {error.field: str(error)} if error.field else {}
-        return Response({"detail": str(error), "fields": fields}, 400)
+        return Response(refusal(str(error), error.field), 400)
     if isinstance(error, ModelError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     response = exception_handler(error, context)
@@ -99,13 +100,13 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     """An address under the API that no route matches is answered in that format too."""
     if request.path.startswith("/api/v1/"):
-        return JsonResponse({"detail": "The API has no such address.", "fields": {}}, status=404)
+        return JsonResponse(refusal("The API has no such address."), status=404)
     return defaults.page_not_found(request, exception)
 
 
 def _sentence(errors: Any) -> str:
     if isinstance(errors, str):
-        return errors
+        return said(errors)
     return " ".join(map(_sentence, errors.values() if isinstance(errors, dict) else errors))
 
 

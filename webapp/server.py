@@ -13,10 +13,13 @@ from functools import partial
 from typing import Any
 
 from daphne import http_protocol, server, ws_protocol
+from django.utils import translation
 from twisted.internet.defer import Deferred
 
 from ml.core import limits
 from ml.core.room import is_disk_full
+from webapp.language.speech import language_of
+from webapp.refusals import refusal
 from webapp.rest import stopping
 from webapp.storage.faults import NoRoom
 
@@ -27,14 +30,16 @@ GRACE_S = 5  # for requests to end when the server stops
 _BODY = "mercek.body"
 _PIECE_BYTES = 2**16
 _DRAIN_POLL_S = 0.02
-_TOO_LARGE = json.dumps(
-    {
-        "detail": f"One request holds at most {limits.REQUEST_BYTES // limits.MB} MB. "
-        "Send a larger file in parts, through /api/v1/uploads/.",
-        "fields": {},
-    }
-).encode()
-_NO_ROOM = json.dumps({"detail": str(NoRoom()), "fields": {}}).encode()
+_TOO_LARGE = (
+    f"One request holds at most {limits.REQUEST_BYTES // limits.MB} MB. "
+    "Send a larger file in parts, through /api/v1/uploads/."
+)
+
+
+def _refusal(why: str, header: Callable[[bytes], bytes | None]) -> bytes:
+    asked = ((header(name) or b"").decode("latin-1") for name in (b"cookie", b"accept-language"))
+    with translation.override(language_of(*asked)):
+        return json.dumps(refusal(why)).encode()
 
 
 class Pacer:
@@ -97,10 +102,11 @@ class CappedRequest(http_protocol.WebRequest):
             with contextlib.suppress(OSError, AttributeError):  # it may never have been opened
                 self.content.close()
             self.content = io.BytesIO()
-            self._refuse(b"507 Insufficient Storage", _NO_ROOM)
+            self._refuse(b"507 Insufficient Storage", str(NoRoom()))
 
-    def _refuse(self, status: bytes = b"413 Content Too Large", body: bytes = _TOO_LARGE) -> None:
+    def _refuse(self, status: bytes = b"413 Content Too Large", why: str = _TOO_LARGE) -> None:
         self.refused = True
+        body = _refusal(why, self.getHeader)
         transport = self.channel.transport
         transport.write(
             b"HTTP/1.1 %s\r\nConnection: close\r\n"
@@ -138,7 +144,8 @@ async def _with_body(application: Any, scope: dict[str, Any], receive: Any, send
                 raise
             headers = [(b"content-type", b"application/json")]
             await send({"type": "http.response.start", "status": 507, "headers": headers})
-            await send({"type": "http.response.body", "body": _NO_ROOM})
+            answer = _refusal(str(NoRoom()), dict(scope["headers"]).get)
+            await send({"type": "http.response.body", "body": answer})
 
 
 async def _end_other_tasks() -> None:

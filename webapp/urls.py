@@ -101,6 +101,7 @@ urlpatterns = [
     path("people/", accounts.people, name="people"),
     path("projects/<uuid:pk>/", datasets.datasets, name="project"),
     path("projects/<uuid:pk>/runs/", lists.runs, name="runs"),
+    path("projects/<uuid:pk>/sweeps/", sweeps.sweeps, name="project-sweeps"),
     path("projects/<uuid:pk>/models/", runs.models, name="models"),
     path("projects/<uuid:pk>/rigs/", rigs.rigs, name="rigs"),
     path("rigs/<uuid:pk>/", rigs.console, name="console"),

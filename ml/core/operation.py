@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, 
 
 from ml.core.context import Context
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.core.items import Item
 from ml.core.reproduction import Reproduction
 from ml.core.result import Result
@@ -152,21 +153,17 @@ class Operation:
         try:
             return self.params.model_validate({**values, **typed})
         except ValidationError as error:
-            first = error.errors()[0]
-            name = str(first["loc"][0]) if first["loc"] else None
-            if first["type"] == "extra_forbidden":
+            fault = first_fault(error)
+            name = str(fault.path[0]) if fault.path else None
+            if fault.kind == "extra_forbidden":
                 message = f"{self.name} has no parameter {name!r}. "
                 message += suggestion(str(name), list(self.params.model_fields))
-            elif first["type"] == "missing":
+            elif fault.kind == "missing":
                 message = f"{self.name} needs the parameter {name!r}."
             else:
-                where = (
-                    f"{name}={first['input']!r}: "
-                    if name and len(repr(first["input"])) < 50
-                    else ""
-                )
-                message = where + first["msg"].removeprefix("Value error, ")
-                message += "" if message.endswith((".", "?")) else "."
+                given = repr(fault.given)
+                where = f"{name}={given}: " if name and len(given) < 50 else ""
+                message = where + fault.cause + "." * (not fault.cause.endswith("?"))
             raise InputError(message, name) from error
 
 

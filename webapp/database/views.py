@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from django.views import defaults
 
 from webapp.database.outage import MESSAGE, RETRY_AFTER_S, is_outage
+from webapp.refusals import refusal
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     log.warning("The database is away: %s", str(error).partition("\n")[0])
     response: HttpResponse
     if request.path.startswith(("/api/", "/healthz")):
-        response = JsonResponse({"detail": MESSAGE, "fields": {}}, status=503)
+        response = JsonResponse(refusal(MESSAGE), status=503)
     else:  # without the request, whose user cannot be looked up
         response = HttpResponse(render_to_string("503.html", {"exception": MESSAGE}), status=503)
     response["Retry-After"] = RETRY_AFTER_S

@@ -26,6 +26,8 @@ from webapp.experiments.filters import RunFilters
 from webapp.experiments.models import UNFINISHED, Experiment, Run
 from webapp.experiments.serializers_verdicts import PartQuery
 from webapp.integrations.idempotency import idempotent
+from webapp.language.results import said_news
+from webapp.language.speech import said
 from webapp.reports.api import ComparisonReports, RunReports
 from webapp.rest import BYTES, JPEG, WaitQuery, validated, wait_until
 from webapp.restoration.pairs import count_pairs, dataset_files
@@ -101,7 +103,7 @@ class Runs(RunReports, Deletes, GuardedViewSet):
     def events(self, request: Request, pk: str) -> Response:
         """Progress, log and curves. The websocket `/ws/runs/{id}/` sends the same as it happens."""
         after = validated(serializers.NewsQuery, request, query=True)["after"]
-        return Response(live.news(request.user, pk, after))
+        return Response(said_news(live.news(request.user, pk, after)))
 
     @extend_schema(parameters=[OpenApiParameter("name", str, "path")], responses=BYTES)
     @action(detail=True, url_path="files/(?P<name>.+)")
@@ -127,7 +129,7 @@ class Runs(RunReports, Deletes, GuardedViewSet):
         run = self.get_object()
         if not run.data_outputs():
             raise InputError(f"{run} wrote no files that a dataset can hold.")
-        name = f"{run.experiment.name[:180]}, run {run.number}"
+        name = said(f"{run.experiment.name[:180]}, run {run.number}")
         labels = {name: file for name, file in run.outputs.items() if is_label_table(name)}
         files = dataset_files(run) if count_pairs(run) else run.data_outputs() | labels
         with transaction.atomic():

@@ -12,13 +12,14 @@ from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Project
 from webapp.experiments.examples import examples, run_example
 from webapp.experiments.serializers import RunSerializer
+from webapp.language.fields import Said
 from webapp.rest import validated
 
 
 class OperationSerializer(serializers.Serializer):
     name = serializers.CharField()
-    title = serializers.CharField()
-    description = serializers.CharField()
+    title = Said()
+    description = Said()
     reads = serializers.ListField(
         child=serializers.CharField(), help_text="The kinds of item that it takes from a dataset."
     )

@@ -13,10 +13,14 @@ from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, Guarde
 from webapp.accounts.models import Project, Role
 from webapp.experiments import trained
 from webapp.experiments.models import TrainedModel
+from webapp.language.fields import Said
+from webapp.language.results import said_result
 from webapp.rest import BYTES, JsonBody, validated
 
 
 class TrainedModelSerializer(serializers.ModelSerializer):
+    description = Said()
+
     class Meta:
         model = TrainedModel
         read_only_fields = [
@@ -88,4 +92,4 @@ class Models(mixins.UpdateModelMixin, Deletes, GuardedViewSet):
         model = self.get_object()
         sent = validated(FileWithSidesSerializer, request)
         result = trained.predict(model, sent["file"])
-        return Response(PredictionSerializer(result).data)
+        return Response(PredictionSerializer(said_result(result)).data)

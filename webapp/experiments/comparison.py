@@ -18,6 +18,8 @@ from webapp.experiments import side_by_side
 from webapp.experiments.models import Event, Metric, Run
 from webapp.experiments.verdicts import verdict_of
 from webapp.formatting import cell
+from webapp.language.results import said_event
+from webapp.language.speech import said
 from webapp.restoration.pairs import RESTORE
 
 CURVE_POINTS = 300
@@ -71,9 +73,9 @@ def shown_settings(run: Run) -> dict[str, Any]:
 
 def _names(runs: Sequence[Run], params: dict[str, list[Any]]) -> list[str]:
     """Each run's number, with its method or the one setting that differs."""
-    names = [str(run) for run in runs]
+    names = [said(str(run)) for run in runs]
     if len(set(names)) < len(runs):  # they are of several projects
-        names = [f"{run} ({str(run.pk)[:8]})" for run in runs]
+        names = [f"{name} ({str(run.pk)[:8]})" for name, run in zip(names, runs, strict=True)]
     varied = [name for name in params if name != SEED]
     if "method" in params:
         marks = params["method"]
@@ -110,14 +112,15 @@ def _curves(runs: Sequence[Run], names: Sequence[str]) -> list[Figure]:
             lines.setdefault(number, []).append(point)
     met = {(title, n) for (title, _), lines in plots.items() if len(lines) > 1 for n in lines}
     figures = []
-    for (title, series), lines in sorted(plots.items()):
+    for (title, _), lines in sorted(plots.items()):
         number, points = next(iter(lines.items()))
         if len(lines) == 1 and (title, number) in met:  # a detail of one method, on its own page
             continue
-        x, y = ({"title": {"text": name}} for name in points[0]["axes"])
+        words = said_event(points[0])
+        x, y = ({"title": {"text": name}} for name in words["axes"])
         traces = [_line(names[n], n, line) for n, line in lines.items()]
         layout = {"xaxis": x, "yaxis": y, "showlegend": True}
-        figures.append(Figure(f"{title}: {series}", traces, layout))
+        figures.append(Figure(f"{words['title']}: {words['series']}", traces, layout))
     return figures
 
 
@@ -147,11 +150,12 @@ def _plot(names: Sequence[str], row: Sequence[Metric | None]) -> Figure:
             "arrayminus": [0 if m.low is None else m.value - m.low for m in metrics],
         },
     }
-    unit = f" ({metrics[0].unit})" if metrics[0].unit and not share else ""
+    title = said(metrics[0].title)
+    unit = f" ({said(metrics[0].unit)})" if metrics[0].unit and not share else ""
     layout = {
         "height": 130 + 44 * len(metrics),
-        "xaxis": {"title": {"text": metrics[0].title + unit}, "tickformat": ".0%" if share else ""},
+        "xaxis": {"title": {"text": title + unit}, "tickformat": ".0%" if share else ""},
         "yaxis": {"type": "category", "range": [len(metrics) - 0.5, -0.5]},
     }
-    spread = ", with 95% intervals" if any(m.low is not None for m in metrics) else ""
-    return Figure(metrics[0].title + spread, [trace], layout)
+    spread = any(m.low is not None for m in metrics)
+    return Figure(said(f"{title}, with 95% intervals") if spread else title, [trace], layout)

@@ -18,6 +18,7 @@ from webapp.exclusion import one_at_a_time
 from webapp.experiments import queue
 from webapp.experiments.models import Run
 from webapp.jobs.preview import preview
+from webapp.language.speech import said
 
 PROJECT_NAME = "Examples"
 
@@ -35,17 +36,18 @@ def run_example(user: Any, study: str, project: Project | None = None) -> Run:
 
 
 def examples_project(user: Any) -> Project:
-    named = access.readable(Project, user).filter(name=PROJECT_NAME)
+    named = access.readable(Project, user).filter(name__in={PROJECT_NAME, said(PROJECT_NAME)})
     own = next((one for one in named if access.may(one, Role.OWNER)), None)
-    return own or create_project(user, PROJECT_NAME)
+    return own or create_project(user, said(PROJECT_NAME))
 
 
 def _dataset(user: Any, study: str, project: Project | None) -> Dataset:
     example = examples()[study]
     project = project or examples_project(user)
-    dataset = Dataset.objects.filter(project=project, name=example.title, synthetic=True).first()
+    made = Dataset.objects.filter(project=project, synthetic=True)
+    dataset = made.filter(name__in={example.title, said(example.title)}).first()
     if dataset is None:
-        dataset = Dataset.objects.create(project=project, name=example.title, synthetic=True)
+        dataset = Dataset.objects.create(project=project, name=said(example.title), synthetic=True)
         try:
             preview.call(_fill, dataset.pk, study)
         except Exception:

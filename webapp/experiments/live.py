@@ -12,12 +12,15 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.db import Error
 from django.http import Http404
+from django.utils import translation
 
 from webapp.accounts import access
-from webapp.accounts.sockets import caller
+from webapp.accounts.sockets import caller, header
 from webapp.database.outage import is_outage
 from webapp.experiments.models import Run
 from webapp.experiments.watching import RETRY_S, Place, Watch, events_after
+from webapp.language.results import said_news
+from webapp.language.speech import language_of
 
 RECHECK_LOGIN_S = 5
 
@@ -38,6 +41,8 @@ class RunEvents(AsyncJsonWebsocketConsumer):
 
     async def connect(self) -> None:
         self.run_id = self.scope["url_route"]["kwargs"]["pk"]
+        asked = (header(self.scope, name) for name in ("cookie", "accept-language"))
+        self.language = language_of(*asked)
         try:
             after = int(parse_qs(self.scope["query_string"].decode()).get("after", ["0"])[0])
             first = await _news(self.scope["user"], self.run_id, after)
@@ -50,14 +55,19 @@ class RunEvents(AsyncJsonWebsocketConsumer):
 
     async def follow(self, message: dict[str, Any]) -> None:
         try:
-            await self.send_json(message)
+            await self.tell(message)
             while not message["last"]:
                 message = await self.next(Place(self.run_id, message["cursor"], message["state"]))
-                await self.send_json(message)
+                await self.tell(message)
         except Http404:  # deleted, or no longer theirs to see
             pass
         finally:
             await self.close(1000)
+
+    async def tell(self, message: dict[str, Any]) -> None:
+        with translation.override(self.language):
+            message = said_news(message)
+        await self.send_json(message)
 
     async def next(self, place: Place) -> dict[str, Any]:
         watch = _watches.setdefault(asyncio.get_running_loop(), Watch())

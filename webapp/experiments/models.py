@@ -11,6 +11,7 @@ from webapp import store
 from webapp.accounts.models import Guarded, Project, User
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Claimable
+from webapp.language.speech import said
 
 
 class Experiment(Guarded):
@@ -38,6 +39,14 @@ class Sweep(Guarded):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def said_title(self) -> str:
+        """Its title is ours, but the names of the parameters in it are keys."""
+        if self.study or not self.varied:
+            return ": ".join(map(said, self.title.rsplit(": ", 1)))
+        operation, colon, names = self.title.rpartition(": ")
+        return said(operation) + colon + names
 
 
 class RunState(models.TextChoices):
@@ -94,7 +103,7 @@ class Run(Guarded, Claimable):
         ]
 
     def __str__(self) -> str:
-        return f"Run {self.number}"
+        return f"Run {self.number:d}"
 
     @property
     def is_finished(self) -> bool:

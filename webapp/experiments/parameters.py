@@ -18,6 +18,7 @@ from webapp.crops.models import Drawing
 from webapp.datasets import columns
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments.models import TrainedModel
+from webapp.language.speech import is_english, localised, said, term
 
 OFFERED_FILES = 500
 
@@ -121,15 +122,29 @@ def form_fields(
         value = column_key(value) if parameter.kind == "column" else value
         choices = _choices(parameter, operation, project_id, dataset)
         if value and choices and value not in dict(choices):  # never swap it for another unasked
-            choices.append((value, f"{value} (no longer there)"))
-        fields.append({"parameter": parameter, "value": value, "choices": choices})
+            choices.append((value, said(f"{value} (no longer there)")))
+        fields.append(_field(parameter, value, choices))
     return fields
 
 
 def plain_field(parameter: Parameter) -> dict[str, Any]:
     """A field with its default, for a form that does not know the project or the dataset yet."""
-    choices = [(_as_typed(choice), _as_typed(choice)) for choice in parameter.choices]
-    return {"parameter": parameter, "value": _as_typed(parameter.default), "choices": choices}
+    return _field(parameter, _as_typed(parameter.default), _declared_choices(parameter))
+
+
+def _field(parameter: Parameter, value: str, choices: list[tuple[str, str]]) -> dict[str, Any]:
+    """A browser's number field follows the browser's language, and may drop a decimal comma."""
+    as_text = parameter.kind == "number" and not choices and not is_english()
+    shown = localised(value) if as_text and "," not in value else value
+    return {"parameter": parameter, "value": shown, "choices": choices, "decimal": as_text}
+
+
+def _declared_choices(parameter: Parameter) -> list[tuple[str, str]]:
+    """A translated choice keeps its key in sight, since the help and the results use that."""
+    keys = map(_as_typed, [True, False] if parameter.kind == "boolean" else parameter.choices)
+    named = ((key, term(key, "choice")) for key in keys)
+    is_plain = parameter.kind == "boolean"
+    return [(key, name if is_plain or name == key else f"{name} ({key})") for key, name in named]
 
 
 def _as_typed(value: Any) -> str:
@@ -141,16 +156,16 @@ def _as_typed(value: Any) -> str:
 def _choices(
     parameter: Parameter, operation: Operation, project_id: UUID, dataset: Dataset | None
 ) -> list[tuple[str, str]]:
-    options = [True, False] if parameter.kind == "boolean" else parameter.choices
+    choices = _declared_choices(parameter)
     if parameter.kind == "column" and dataset:
-        options = sorted({*columns.column_names(dataset), *columns.table_column_names(dataset)})
-    choices = [(_as_typed(option), _as_typed(option)) for option in options]
+        names = {*columns.column_names(dataset), *columns.table_column_names(dataset)}
+        choices = [(name, name) for name in sorted(names)]
     if parameter.kind in ("model", "file"):
         rows = _usable(parameter, operation, project_id).order_by("-created")
         choices = [(str(row.id), row.name) for row in rows[:OFFERED_FILES]]
     optional = not parameter.required and parameter.default in ("", None)
     drawn = dataset and parameter.name in Drawing.of(dataset).taken_by(operation)
-    unset = "Those drawn for the dataset" if drawn else "(not set)"
+    unset = said("Those drawn for the dataset" if drawn else "(not set)")
     return [("", unset), *choices] if optional and (choices or parameter.reads) else choices
 
 

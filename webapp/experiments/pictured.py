@@ -7,6 +7,7 @@ from typing import Any
 from django.urls import reverse
 
 from webapp.experiments.models import Run
+from webapp.language.speech import said
 
 
 def is_pictured(figure: dict[str, Any]) -> bool:
@@ -26,9 +27,10 @@ def overlaid_plots(runs: Iterable[tuple[Run, list[dict[str, Any]]]]) -> list[dic
     sources: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for run, figures in runs:
         sources[run.operation] += (_source(one, run) for one in filter(is_pictured, figures))
-    return [{"title": "The runs, overlaid", "sources": some} for some in sources.values() if some]
+    title = said("The runs, overlaid")
+    return [{"title": title, "sources": some} for some in sources.values() if some]
 
 
 def _source(figure: dict[str, Any], run: Run) -> dict[str, Any]:
     url = reverse("run-detail", args=[run.pk])
-    return {"name": f"{run}: {figure['title']}", "url": url, "figure": figure}
+    return {"name": f"{said(str(run))}: {figure['title']}", "url": url, "figure": figure}

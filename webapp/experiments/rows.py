@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 from webapp.experiments import turns
 from webapp.experiments.models import Metric, Run
 from webapp.experiments.serializers import RunSerializer
+from webapp.language.speech import is_english, said
 
 _COLUMNS = [
     name for name in RunSerializer.Meta.fields if name not in ("metrics", "files", "stalled")
@@ -32,4 +33,6 @@ def completed(rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
         row["stalled"] = explain(row["state"], row["operation"])
         row["metrics"] = metrics[row["id"].hex]
         row["files"] = list(row.pop("outputs"))
+    for row in () if is_english() else rows:
+        row |= {name: said(row[name]) for name in ("error", "summary", "stalled")}
     return rows

@@ -14,6 +14,8 @@ from webapp.datasets.models import Dataset
 from webapp.experiments import turns
 from webapp.experiments.models import Experiment, Metric, Run, RunState
 from webapp.experiments.serializers_verdicts import VerdictSerializer
+from webapp.language.fields import Said
+from webapp.language.speech import said
 
 
 class ExperimentSerializer(serializers.ModelSerializer):
@@ -54,6 +56,8 @@ class SubmissionSerializer(serializers.Serializer):
 class RunSerializer(serializers.ModelSerializer):
     params = serializers.DictField()
     tags = serializers.ListField(child=serializers.CharField())
+    error = Said()
+    summary = Said()
     metrics = serializers.SerializerMethodField()
     files = serializers.SerializerMethodField(help_text="Names to fetch from files/NAME/.")
     model = serializers.UUIDField(source="model.id", allow_null=True, help_text="What it trained.")
@@ -72,7 +76,7 @@ class RunSerializer(serializers.ModelSerializer):
         return {metric.name: metric.value for metric in run.metrics.all()}
 
     def get_stalled(self, run: Run) -> str:
-        return self._explain(run.state, run.operation)
+        return said(self._explain(run.state, run.operation))
 
     @cached_property
     def _explain(self) -> Callable[[str, str], str]:
@@ -129,6 +133,8 @@ class NewsQuery(serializers.Serializer):
 
 
 class MetricSerializer(serializers.ModelSerializer):
+    title = Said()
+
     class Meta:
         model = Metric
         fields = ["title", "value", "unit", "better", "low", "high"]

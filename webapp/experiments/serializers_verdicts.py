@@ -3,6 +3,7 @@
 from rest_framework import serializers
 
 from ml.learning.comparing.wording import OUTCOMES
+from webapp.language.fields import Said
 
 
 class PartQuery(serializers.Serializer):
@@ -29,7 +30,7 @@ class TestedPairSerializer(serializers.Serializer):
     ahead = serializers.CharField(help_text="The side with the better score.")
     behind = serializers.CharField()
     outcome = serializers.ChoiceField(list(OUTCOMES.items()))
-    sentence = serializers.CharField()
+    sentence = Said()
     gain = serializers.FloatField(help_text="In the average group, in the unit of `metric`.")
     low = serializers.FloatField(allow_null=True, help_text="Of the corrected 95% interval.")
     high = serializers.FloatField(allow_null=True)
@@ -71,9 +72,9 @@ class PictureRowSerializer(serializers.Serializer):
 
 
 class VerdictSerializer(serializers.Serializer):
-    summary = serializers.CharField(help_text="The verdict, in one sentence.")
+    summary = Said(help_text="The verdict, in one sentence.")
     comparable = serializers.BooleanField()
-    notes = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=Said())
     metric = serializers.CharField(allow_null=True, help_text="The one that was tested.")
     winner = serializers.CharField(allow_null=True, help_text="The side that beat all others.")
     sides = SideSerializer(many=True, help_text="Runs that differ only in seed are one side.")

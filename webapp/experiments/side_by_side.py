@@ -12,6 +12,7 @@ from ml.formats.kinds import kind_of, stem_key
 from ml.learning.comparing.entries import Entry
 from webapp import store
 from webapp.experiments.models import Run
+from webapp.language.speech import said
 from webapp.restoration.pairs import count_pairs, pair_of
 
 Row = dict[str, Any]
@@ -25,7 +26,7 @@ def written_pictures(runs: Mapping[str, Run]) -> list[Row]:
             if kind_of(file) == "image" and stored["size"] <= limits.COMPARED_PICTURE_BYTES:
                 written[stem_key(file)].setdefault(name, file)
     inputs = {
-        stem_key(pair.after.name): _cell(f"Input of {run}", run, pair.before.sha256)
+        stem_key(pair.after.name): _cell(said(f"Input of {run}"), run, pair.before.sha256)
         for run in list(runs.values())[:1]
         for pair in (pair_of(run, number + 1) for number in range(count_pairs(run)))
     }
@@ -52,7 +53,7 @@ def measured_pictures(
         cells = [_cell(f"{n}: {row.prediction}", runs[n], sha) for n, row, sha in shown if sha]
         name, row = scored[0]
         if key in _pictures(runs[name].inputs).values():
-            cells.insert(0, _cell("Original", runs[name], key))
+            cells.insert(0, _cell(said("Original"), runs[name], key))
         rows.append({"title": row.truth, "pictures": cells})
     return rows
 

@@ -14,6 +14,7 @@ from ml.learning.comparing.verdict import Verdict, judge
 from webapp import store
 from webapp.experiments.models import Run, RunState
 from webapp.experiments.winners import metrics_of
+from webapp.language.speech import said
 
 
 def verdict_of(runs: Sequence[Run], names: Sequence[str] | None = None) -> Verdict:
@@ -21,7 +22,7 @@ def verdict_of(runs: Sequence[Run], names: Sequence[str] | None = None) -> Verdi
     if waiting := sum(not run.is_finished for run in runs):
         return Verdict(f"{len(runs) - waiting} of {len(runs)} runs have finished.", False, ())
     prefetch_related_objects(list(runs), "metrics")
-    named = zip(runs, names or map(str, runs), strict=True)
+    named = zip(runs, names or map(said, map(str, runs)), strict=True)
     entries = [_entry(run, name) for run, name in named if run.state == RunState.SUCCEEDED]
     if len(entries) < 2:
         return Verdict("Fewer than two runs succeeded, so there is no score to compare.", False, ())

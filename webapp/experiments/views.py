@@ -21,6 +21,7 @@ from webapp.experiments.models import Experiment, Run, RunState, TrainedModel
 from webapp.experiments.pictured import is_pictured, overlaid_plots, pictured_plots
 from webapp.experiments.serializers_verdicts import PartQuery
 from webapp.experiments.verdicts import tables_of
+from webapp.language.results import said_result
 from webapp.maps.views import scan_of_run
 from webapp.restoration.pairs import RESTORE, count_pairs
 
@@ -70,7 +71,7 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
 
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     run = access.fetch(Run, request.user, pk)
-    result = run.result()
+    result = said_result(run.result())
     figures = result.get("figures", [])
     others = Run.objects.filter(experiment=run.experiment_id, operation=run.operation)
     earlier = others.filter(number__lt=run.number).exclude(split="").order_by("-number").first()
@@ -128,7 +129,7 @@ def comparison(request: HttpRequest) -> HttpResponse:
         return render(request, "400.html", {"exception": error}, status=400)
     named = list(zip(compared["names"], chosen, strict=True))
     ended = named if compared["finished"] else []
-    figures = {run: run.result().get("figures", []) for _, run in ended}
+    figures = {run: said_result(run.result()).get("figures", []) for _, run in ended}
     return project_page(
         request,
         "runs/compare.html",

@@ -55,5 +55,6 @@ def cause_of_death(process: BaseProcess) -> str:
     if code >= 0:
         return f"exited with status {code}"
     name = signal.Signals(-code).name
-    hint = ", perhaps because the machine ran out of memory" if name == "SIGKILL" else ""
-    return f"was killed by {name}{hint}"
+    if name == "SIGKILL":
+        return "was killed by SIGKILL, perhaps because the machine ran out of memory"
+    return f"was killed by {name}"

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from babel.messages import Catalog, extract, mofile, pofile
 from django.utils.translation.template import templatize
 
-from webapp.language import extraction
+from webapp.language import extraction, terms
 
 ROOT = Path(__file__).resolve().parents[2]
 LOCALES = ROOT / "frontend" / "locale"
 DOMAINS = ("django", "djangojs", "sentences")
 # These speak only to a terminal, a log or another program.
-UNSEEN = ("migrations", "management", "language", "firmware", "backup", "settings.py")
+UNSEEN = ("migrations", "management", "language", "firmware", "backup", "webapp/settings.py")
+_TERMS = "webapp/language/terms.py"
 _KEYWORDS = extract.DEFAULT_KEYWORDS | {"gettext_lazy": None, "gettext_noop": None}
 
 
@@ -31,6 +32,8 @@ def found(domain: str) -> Iterator[Found]:
             yield from _marked("javascript", path.read_text("utf-8"), path)
         return
     if domain == "django":
+        for group, keys in terms.KEYS.items():
+            yield from (Found(key, group, _TERMS, []) for key in keys.split())
         for path in sorted((ROOT / "frontend/templates").rglob("*.html")):
             lines = templatize(path.read_text("utf-8")).splitlines()
             yield from _marked("python", "\n".join(map(str.strip, lines)), path)
@@ -39,11 +42,12 @@ def found(domain: str) -> Iterator[Found]:
             source, file = path.read_text("utf-8"), path.relative_to(ROOT)
             if domain == "django":
                 yield from _marked("python", source, path) if "gettext" in source else ()
-            elif not set(UNSEEN) & set(file.parts):
+            elif not set(UNSEEN) & {*file.parts, file.as_posix()}:
                 for text, fillings in extraction.patterns(source, package == "webapp"):
                     yield Found(text, None, file.as_posix(), fillings)
     if domain == "sentences":
         yield from _declared()
+        yield from (Found(text, None, _TERMS, []) for text in terms.SENTENCES)
 
 
 def _declared() -> Iterator[Found]:

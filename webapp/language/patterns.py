@@ -6,7 +6,8 @@ values are read back out of the sentence when it is shown.
 
 In a pattern, `{0}` is any text, `{0:n}` a number, `{0:list}` names that may end in "and 3 more",
 and `(s)` a plural's ending. A translation writes `{0}`, or `{0!t}` for text that is itself a
-phrase of the catalogue. Other text, such as a file's name, stays as it is.
+phrase of the catalogue. Other text, such as a file's name, stays as it is. A phrase that is put
+after a name and a space, such as "is empty.", has a translation that begins with "…" for the name.
 """
 
 import re
@@ -31,6 +32,7 @@ class Pattern:
         self.kinds = dict(SLOT.findall(english))
         self.ends_open = bool(re.search(r"\{\d+\}$", english))
         self.weight = len(SLOT.sub("", english))
+        self.phrases = {slot for slot, is_phrase in FILLING.findall(translation) if is_phrase}
 
     @cached_property
     def _expression(self) -> re.Pattern[str]:
@@ -52,44 +54,76 @@ class Pattern:
         return {name[1:]: value for name, value in found.groupdict().items()} if found else None
 
 
+def _with_name(english: str, translation: str) -> tuple[str, str]:
+    if not translation.startswith("…"):
+        return english, translation
+    return f"{{99}} {english}", f"{{99}}{translation[1:]}"
+
+
 class Phrasebook:
-    def __init__(self, catalogue: Mapping[str, str], localise: Callable[[str], str]) -> None:
-        """`localise` respells one English number."""
-        self._localise = localise
-        self._patterns = {text: Pattern(text, said) for text, said in catalogue.items() if text}
+    def __init__(
+        self,
+        catalogue: Mapping[str, str],
+        localise: Callable[[str], str],
+        swap_case: Callable[[str], str] = str.swapcase,
+    ) -> None:
+        """`localise` respells one English number, and `swap_case` one letter of the language."""
+        self._localise, self._swap_case = localise, swap_case
+        entries = (_with_name(text, said) for text, said in catalogue.items() if text)
+        self._patterns = {text: Pattern(text, said) for text, said in entries}
         uses = Counter(word for text in self._patterns for word in set(_WORD.findall(text)))
         self._by_rarest_word: dict[str, list[Pattern]] = defaultdict(list)
         for text, pattern in self._patterns.items():
             words = _WORD.findall(SLOT.sub("{}", text))
             self._by_rarest_word[min(words, key=uses.__getitem__, default="")].append(pattern)
-        self.say = lru_cache(10_000)(self._say)
+        self._weighed = lru_cache(10_000)(self._say)
 
-    def _say(self, text: str, depth: int = 0) -> str:
+    def say(self, text: str) -> str:
+        return self._weighed(text, 0)[1]
+
+    def _say(self, text: str, depth: int) -> tuple[int, str]:
         """Its sentences are grouped in the way that leaves the least of them unrecognised."""
         if len(text) > _MOST_CHARS or depth > _DEEPEST:
-            return text
+            return 0, text
         pieces = [*_BREAK.split(text), ""]  # a sentence, the space after it, a sentence…
         best: dict[int, tuple[int, str]] = {len(pieces): (0, "")}
         for start in range(len(pieces) - 2, -1, -2):
             ways = []
             for end in range(start + 2, min(start + 2 * _MOST_SENTENCES, len(pieces)) + 1, 2):
-                weight, said = self._recognise("".join(pieces[start : end - 1]), depth)
+                weight, said = self._in_either_case("".join(pieces[start : end - 1]), depth)
                 if weight or not ways:
                     ways.append((weight + best[end][0], said + pieces[end - 1] + best[end][1]))
             best[start] = max(ways, key=lambda way: way[0])
-        return best[0][1]
+        return best[0]
+
+    def _in_either_case(self, text: str, depth: int) -> tuple[int, str]:
+        """A phrase may have been given a capital to open a sentence, or a title have lost one."""
+        written = self._recognise(text, depth)
+        if written[0] or not text[:1].isalpha():
+            return written
+        swapped = text[0].swapcase() + text[1:]
+        weight, said = self._recognise(swapped, depth)
+        if not weight or said == swapped:
+            return written
+        is_changed = said[:1].isupper() != text[0].isupper() and not said[1:2].isupper()
+        return weight, self._swap_case(said[0]) + said[1:] if is_changed else said
 
     def _recognise(self, text: str, depth: int) -> tuple[int, str]:
         core = text.strip()
         bare = core.removesuffix(".")  # a phrase may have been given a full stop afterwards
         words = dict.fromkeys(["", *_WORD.findall(core)])
         candidates = [one for word in words for one in self._by_rarest_word.get(word, ())]
+        best = 0, text
         for pattern in sorted(candidates, key=lambda one: -one.weight):
+            if best[0] and not pattern.phrases:  # only the phrases in it could make it weigh more
+                continue
             spelling = core if pattern.english.endswith(".") or pattern.ends_open else bare
             if (values := pattern.values(spelling)) is not None:
-                said = self._fill(pattern, values, depth) + core[len(spelling) :]
-                return pattern.weight, text.replace(core, said)
-        return 0, text
+                inner = (self._weighed(values[slot], depth + 1)[0] for slot in pattern.phrases)
+                if (weight := pattern.weight + sum(inner)) > best[0]:
+                    said = self._fill(pattern, values, depth) + core[len(spelling) :]
+                    best = weight, text.replace(core, said)
+        return best
 
     def _fill(self, pattern: Pattern, values: dict[str, str], depth: int) -> str:
         def value(filling: re.Match[str]) -> str:
@@ -97,7 +131,7 @@ class Phrasebook:
             if kind == "n":
                 return self._localise(text)
             if filling[2]:
-                return self._say(text, depth + 1)
+                return self._weighed(text, depth + 1)[1]
             more = self._patterns.get(MORE) if kind == "list" else None
             found = more and more.values(text)
             return self._fill(more, found, depth) if more and found else text

@@ -1,14 +1,30 @@
 """Saying the studies' sentences, and numbers, in the language of the request."""
 
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 from django.conf import settings
+from django.http import parse_cookie
 from django.utils import formats
-from django.utils.translation import get_language, pgettext
+from django.utils.translation import get_language, get_language_from_request, pgettext
 from django.utils.translation.trans_real import DjangoTranslation
 
 from webapp.language.patterns import Phrasebook
+
+_TURKISH_CASES = str.maketrans("iİıI", "İiIı")
+
+
+def is_english() -> bool:
+    """Then all is said already, and a long list need not be gone through."""
+    return get_language() == settings.LANGUAGE_CODE
+
+
+def language_of(cookie: str, accept_language: str) -> str:
+    """What these headers ask for, where no middleware has seen them: a websocket, for one."""
+    headers = {"HTTP_ACCEPT_LANGUAGE": accept_language}
+    request: Any = SimpleNamespace(COOKIES=parse_cookie(cookie), META=headers)
+    return get_language_from_request(request)
 
 
 def said(text: Any) -> Any:
@@ -19,9 +35,27 @@ def said(text: Any) -> Any:
     return _phrasebook(language).say(text)
 
 
+def term(key: str, group: str) -> str:
+    """The name of a key that `terms.KEYS` has in that group. Any other stays as it is."""
+    return key if is_english() or not key else pgettext(group, key)
+
+
+def lowered(text: str) -> str:
+    """Our own phrase, said and in lower case."""
+    if is_english():
+        return text.lower()
+    text = said(text)
+    return _swap_case(text[0]) + text[1:] if text[:2].istitle() else text
+
+
+def _swap_case(letter: str) -> str:
+    is_special = get_language() == "tr" and ord(letter) in _TURKISH_CASES
+    return letter.translate(_TURKISH_CASES) if is_special else letter.swapcase()
+
+
 def localised(number: str) -> str:
     """Respell a number that Python has formatted: "1,234.5%" is "%1.234,5" in Turkish."""
-    if get_language() == settings.LANGUAGE_CODE:
+    if is_english():
         return number
     marks = [formats.get_format(f"{mark}_SEPARATOR") for mark in ("DECIMAL", "THOUSAND")]
     number = number.translate(str.maketrans(".,", "".join(marks)))
@@ -33,4 +67,5 @@ def localised(number: str) -> str:
 @cache
 def _phrasebook(language: str) -> Phrasebook:
     catalogue = DjangoTranslation(language, "sentences", settings.LOCALE_PATHS)
-    return Phrasebook(dict(catalogue._catalog.items()), localised)  # type: ignore[attr-defined]
+    entries = dict(catalogue._catalog.items())  # type: ignore[attr-defined]
+    return Phrasebook(entries, localised, _swap_case)

@@ -22,6 +22,9 @@ from ml.core.result import Figure
 from webapp import downloads, pictures
 from webapp.experiments.curves import curves_of
 from webapp.experiments.models import Run
+from webapp.language import views as language
+from webapp.language.results import said_event
+from webapp.language.speech import is_english
 from webapp.reports.freezing import frozen
 from webapp.restoration.pairs import count_pairs, pair_of
 
@@ -35,7 +38,7 @@ def report(request: HttpRequest, page: HttpResponse, name: str, **extras: Any) -
     sheets = re.findall(r'<link rel="stylesheet" href="/static/(css/[\w.-]+)">', html)
     style = "\n".join(map(_static, [*sheets, "css/report.css"]))
     plotted = extras.get("curves") or re.search("data-plot=|data-pictured", content)
-    scripts = [_static("plotly/plotly.min.js"), _bundle()] if plotted else []
+    scripts = [_words(request) + _static("plotly/plotly.min.js"), _bundle()] if plotted else []
     context = {
         "title": title,
         "content": mark_safe(content),
@@ -52,7 +55,7 @@ def report(request: HttpRequest, page: HttpResponse, name: str, **extras: Any) -
 def run_extras(run: Run) -> dict[str, Any]:
     """What the run's page fetches after it has loaded."""
     plots = defaultdict(list)
-    for line in curves_of(run):
+    for line in map(said_event, curves_of(run)):
         plots[line["title"]].append(line)
     count = count_pairs(run)
     pairs = [pair_of(run, n + 1) for n in range(min(count, limits.REPORT_RESTORED_PICTURES))]
@@ -101,6 +104,11 @@ def _data_url(picture: HttpResponse) -> str:
 
 def _static(name: str) -> str:
     return Path(str(finders.find(str(Path(name))))).read_text(encoding="utf-8")
+
+
+def _words(request: HttpRequest) -> str:
+    """The scripts' catalogue, which a page fetches."""
+    return "" if is_english() else language.script(request).content.decode()
 
 
 def _bundle() -> str:

@@ -13,7 +13,10 @@ from ml.core import limits
 from webapp.accounts import access
 from webapp.accounts.guarded_api import ByProject, GuardedField
 from webapp.accounts.models import Project, Role
+from webapp.datasets import waiting
 from webapp.datasets.api import TakesParts
+from webapp.language.fields import Said
+from webapp.language.speech import said
 from webapp.rest import WaitQuery, validated, wait_until
 from webapp.sharing import binning, imports
 from webapp.sharing.models import Binned, Import
@@ -77,11 +80,16 @@ class Bin(
 
 class ImportSerializer(serializers.ModelSerializer):
     part_size = serializers.SerializerMethodField(help_text="A good size for a part, in bytes.")
+    error = Said()
+    stalled = serializers.SerializerMethodField(help_text="Why no worker can read it.")
 
     class Meta:
         model = Import
         read_only_fields = ["received", "state", "error", "project"]
-        fields = ["id", "name", "size", "tag", "part_size", *read_only_fields]
+        fields = ["id", "name", "size", "tag", "part_size", "stalled", *read_only_fields]
+
+    def get_stalled(self, row: Import) -> str:
+        return said(waiting.stalled(Import.objects.filter(pk=row.pk)))
 
     def get_part_size(self, row: Import) -> int:
         return limits.PART_BYTES

@@ -25,6 +25,11 @@ class AuditEntry(Record):
     def __str__(self) -> str:
         return f"{self.action} {self.subject}"
 
+    @property
+    def is_worded(self) -> bool:
+        """Its subject is a phrase of ours, and not only a name."""
+        return self.action.startswith(("member.", "invitation.", "run.", "user.add", "user.change"))
+
 
 class Invitation(Guarded):
     project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")

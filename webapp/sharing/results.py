@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ml.core.faults import first_fault
 from ml.core.result import Cell
 
 
@@ -56,9 +57,9 @@ def check_result(text: bytes, outputs: Container[str], run: str) -> None:
     try:
         result = _Result.model_validate_json(text)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the whole"
-        raise ValueError(f"the result of {run} is malformed ({where}: {first['msg']})") from error
+        fault = first_fault(error)
+        where = fault.place or "the whole"
+        raise ValueError(f"the result of {run} is malformed ({where}: {fault.cause})") from error
     for table in result.tables:
         if any(len(row) != len(table.columns) for row in table.rows):
             raise ValueError(f"the result of {run} is malformed (a row does not fit its table)")

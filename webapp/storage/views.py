@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 
 from ml.core.errors import causes
 from webapp.database import views as database
+from webapp.refusals import refusal
 from webapp.storage import room
 from webapp.storage.faults import NoRoom
 
@@ -25,7 +26,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     log.warning("A request failed, since %s: %r", fault.cause, [*causes(error)][-1])
     response: HttpResponse
     if request.path.startswith("/api/"):
-        response = JsonResponse({"detail": str(fault), "fields": {}}, status=fault.status)
+        response = JsonResponse(refusal(str(fault)), status=fault.status)
     else:
         page = render_to_string("storage_fault.html", {"exception": fault})
         response = HttpResponse(page, status=fault.status)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ml.core.result import Figure, Metric
 from ml.core.sweep import as_text, label
+from webapp.language.speech import said
 
 MOST_LINES = 6
 
@@ -45,21 +46,23 @@ def against(name: str, unit: str, log: bool, metric: Metric, points: Sequence[Po
         if numeric and is_grid:
             traces.append(_means(runs["x"], runs["y"]) | shared)
     ring = {"symbol": "circle-open", "size": 19, "color": "grey", "line": {"width": 2}}
-    traces.append(placed([p for p in points if p.selected]) | {"name": "selected", "marker": ring})
+    traces.append(
+        placed([p for p in points if p.selected]) | {"name": said("selected"), "marker": ring}
+    )
 
     across: dict[str, Any] = {"title": {"text": _titled(name, unit)}}
     if numeric:
         across["type"] = "log" if log else "linear"
     else:
         across |= {"type": "category", "categoryarray": [as_text(value) for value in values]}
-    up: dict[str, Any] = {"title": {"text": _titled(metric.title, metric.unit)}}
+    up: dict[str, Any] = {"title": {"text": _titled(said(metric.title), metric.unit)}}
     up["tickformat"] = ".1~%" if metric.unit == "share" else ""
     layout = {"xaxis": across, "yaxis": up, "showlegend": True}
-    return Figure(f"{metric.title} against {name}", traces, layout)
+    return Figure(said(f"{metric.title} against {name}"), traces, layout)
 
 
 def _titled(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit and unit != "share" else name
+    return f"{name} ({said(unit)})" if unit and unit != "share" else name
 
 
 def _by_other_settings(name: str, points: Sequence[Point]) -> dict[str, Sequence[Point]]:

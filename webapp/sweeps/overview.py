@@ -17,6 +17,7 @@ from webapp.experiments.models import Run, RunState, Sweep
 from webapp.experiments.verdicts import verdict_of
 from webapp.experiments.winners import metrics_of, runs_of, standings_of
 from webapp.formatting import quantity
+from webapp.language.speech import said
 from webapp.sweeps.figures import Point, against
 
 Repeats = Mapping[str, Sequence[Run]]
@@ -39,11 +40,14 @@ def overview(sweep: Sweep) -> dict[str, Any]:
     }
     ranked = [] if sweep.study else table.ranked
     return {
-        **{name: getattr(sweep, name) for name in ("id", "title", "study", "varied", "created")},
+        **{name: getattr(sweep, name) for name in ("id", "study", "varied", "created")},
+        "title": sweep.said_title,
         "project": sweep.project,
         "runs": runs,
         "finished": finished,
-        "summary": " ".join([_progress(runs), *([] if sweep.study else _lead(table, names))]),
+        "summary": " ".join(
+            [_progress(runs), *map(said, [] if sweep.study else _lead(table, names))]
+        ),
         "verdict": _verdict(tuple(judged.items())) if finished and len(judged) > 1 else "",
         "query": urlencode({"run": [run.pk for run in rivals]}, doseq=True),
         "metric": table.metric,
@@ -111,13 +115,15 @@ def _rivals(variants: Sequence[str], repeats: Repeats) -> list[Run]:
 def _progress(runs: Sequence[Run]) -> str:
     states = Counter(run.state for run in runs)
     lost = [
-        f"{states[state]} {words}"
-        for state, words in ((RunState.FAILED, "failed"), (RunState.CANCELLED, "cancelled"))
+        f"{states[state]} {said(state.value)}"
+        for state in (RunState.FAILED, RunState.CANCELLED)
         if states[state]
     ]
-    done = f"{states[RunState.SUCCEEDED]} of {counted(len(runs), 'run')} succeeded"
-    so_far = "" if all(run.is_finished for run in runs) else " so far"
-    return ", ".join([done + so_far, *lost]) + "."
+    going = not all(run.is_finished for run in runs)
+    done = f"{states[RunState.SUCCEEDED]:d} of {counted(len(runs), 'run')} succeeded" + (
+        " so far" * going
+    )
+    return ", ".join([said(done), *lost]) + "."
 
 
 def _lead(table: Standings, names: Mapping[str, str]) -> list[str]:

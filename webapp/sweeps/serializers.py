@@ -6,6 +6,7 @@ from rest_framework import serializers
 from ml.core import limits
 from webapp.experiments.models import Sweep
 from webapp.experiments.serializers import RunSerializer, SubmissionSerializer
+from webapp.language.fields import Said
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "array", "items": {}, "minItems": 1}]})
@@ -40,6 +41,7 @@ class ReproductionSubmissionSerializer(SubmissionSerializer):
 
 
 class SweepListSerializer(serializers.ModelSerializer):
+    title = serializers.CharField(source="said_title", max_length=200)
     varied = serializers.ListField(child=serializers.CharField())
 
     class Meta:
@@ -48,15 +50,15 @@ class SweepListSerializer(serializers.ModelSerializer):
 
 
 class FigureOfRunSerializer(serializers.Serializer):
-    title = serializers.CharField()
+    title = Said()
     value = serializers.FloatField()
     unit = serializers.CharField(allow_blank=True)
     interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)
 
 
 class PaperRowSerializer(serializers.Serializer):
-    title = serializers.CharField()
-    published = serializers.CharField(help_text="As printed, on the paper's own data.")
+    title = Said()
+    published = Said(help_text="As printed, on the paper's own data.")
     paper = FigureOfRunSerializer(allow_null=True, help_text="The paper's method, measured here.")
     default = FigureOfRunSerializer(allow_null=True)
     paper_run = serializers.UUIDField(source="paper_run.id", allow_null=True)
@@ -65,12 +67,12 @@ class PaperRowSerializer(serializers.Serializer):
 
 class PaperSerializer(serializers.Serializer):
     citation = serializers.CharField()
-    caption = serializers.CharField()
-    caution = serializers.CharField()
+    caption = Said()
+    caution = Said()
     operation = serializers.CharField(help_text="Whose parameters a reproduction takes.")
     run_count = serializers.IntegerField()
     rows = PaperRowSerializer(many=True)
-    notes = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=Said())
 
 
 class StandingSerializer(serializers.Serializer):
@@ -89,7 +91,7 @@ class SweepSerializer(serializers.Serializer):
     created = serializers.DateTimeField()
     finished = serializers.BooleanField(help_text="No run is queued or running.")
     summary = serializers.CharField()
-    verdict = serializers.CharField(allow_blank=True, help_text="Is the best really better?")
+    verdict = Said(help_text="Is the best really better?")
     query = serializers.CharField(allow_blank=True, help_text="Asks comparisons/ for its details.")
     metric = serializers.CharField(allow_blank=True)
     standings = StandingSerializer(many=True, help_text="The best first.")
@@ -100,7 +102,7 @@ class SweepSerializer(serializers.Serializer):
 
 class StudySerializer(serializers.Serializer):
     name = serializers.CharField()
-    title = serializers.CharField()
-    description = serializers.CharField()
+    title = Said()
+    description = Said()
     operations = serializers.ListField(child=serializers.CharField())
     paper = PaperSerializer(allow_null=True)

@@ -1,9 +1,10 @@
-"""Pages: a study, and a sweep."""
+"""Pages: a study, a project's sweeps, and a sweep."""
 
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, Max, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -14,7 +15,8 @@ from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters
-from webapp.experiments.models import Sweep
+from webapp.experiments.models import UNFINISHED, RunState, Sweep
+from webapp.experiments.views import ROWS_ON_A_PAGE
 from webapp.sweeps.api import named_study
 from webapp.sweeps.overview import overview, paper_table
 
@@ -49,6 +51,18 @@ def _form(paper: Reproduction, user: Any) -> dict[str, Any]:
     }
 
 
+def sweeps(request: HttpRequest, pk: UUID) -> HttpResponse:
+    project = access.fetch(Project, request.user, pk)
+    rows = Sweep.objects.filter(project=project).annotate(
+        run_count=Count("runs"),
+        succeeded=Count("runs", filter=Q(runs__state=RunState.SUCCEEDED)),
+        unfinished=Count("runs", filter=Q(runs__state__in=UNFINISHED)),
+        dataset_name=Max("runs__dataset_name", default=""),
+    )
+    page = Paginator(rows.order_by("-created"), ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    return project_page(request, "sweeps/list.html", project, tab="sweeps", page=page)
+
+
 def sweep(request: HttpRequest, pk: UUID) -> HttpResponse:
     row = access.fetch(Sweep, request.user, pk)
     shown = overview(row)
@@ -57,7 +71,7 @@ def sweep(request: HttpRequest, pk: UUID) -> HttpResponse:
         request,
         "sweeps/sweep.html",
         row,
-        tab="runs",
+        tab="sweeps",
         **shown,
         done=sum(run.is_finished for run in shown["runs"]),
         synthetic={"synthetic": any(run.synthetic for run in shown["runs"])},

@@ -2,9 +2,10 @@
 
 import { make } from "./dom.js";
 import { draw } from "./plots.js";
+import { LANGUAGE, spelled, t } from "./words.js";
 
 /**
- * @typedef {{name: string, title: string, columns: string[], rows: any[][], row_count: number}} Table
+ * @typedef {{name: string, title: string, columns: string[], headings?: string[], rows: any[][], row_count: number}} Table
  * @typedef {{name: string, shown: string, content: string | null}} Picture in base64
  * @typedef {object} Answer
  * @property {string} summary
@@ -21,7 +22,7 @@ import { draw } from "./plots.js";
  */
 export function showAnswer(output, { summary, notes, metrics, figures, tables, pictures }) {
   const verdict = make("p", metrics.out_of_range ? "summary notice warn" : "summary", summary);
-  if (metrics.out_of_range) verdict.prepend(make("strong", "", "Out of range. "));
+  if (metrics.out_of_range) verdict.prepend(make("strong", "", `${t("Out of range.")} `));
   output.replaceChildren(verdict, ...pictures.map(pictureOf));
   // Pictures of the file are worth showing. A chart that tallies one file is not.
   for (const figure of figures.filter((one) => one.data[0]?.type === "heatmap")) {
@@ -40,14 +41,14 @@ export function showAnswer(output, { summary, notes, metrics, figures, tables, p
  * @returns {HTMLElement}
  */
 function pictureOf({ name, shown, content }) {
-  const download = name.split("/").at(-1);
+  const download = name.split("/").at(-1) ?? name;
   const card = make("div", "stack card");
   card.append(Object.assign(make("img", "chosen"), { src: `data:image/png;base64,${shown}`, alt: name }));
   if (content === null) {
-    card.append(make("p", "muted", "It is too large to download here. Apply the model to a dataset instead."));
+    card.append(make("p", "muted", t("It is too large to download here. Apply the model to a dataset instead.")));
   } else {
     const file = new Blob([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))]);
-    card.append(Object.assign(make("a", "", `Download ${download}`), { href: URL.createObjectURL(file), download }));
+    card.append(Object.assign(make("a", "", t("Download {file}", { file: download })), { href: URL.createObjectURL(file), download }));
   }
   return card;
 }
@@ -56,7 +57,7 @@ function pictureOf({ name, shown, content }) {
  * @param {Table} table
  * @returns {HTMLElement[]} without the columns that are the same all along one file
  */
-function tableOf({ title, columns, rows, row_count: count }) {
+function tableOf({ title, columns, headings = columns, rows, row_count: count }) {
   const shown = columns.flatMap((name, index) => (["file", "note"].includes(name) ? [] : [index]));
   /**
    * @param {string} tag
@@ -64,12 +65,21 @@ function tableOf({ title, columns, rows, row_count: count }) {
    */
   const row = (tag, cells) => {
     const line = make("tr", "");
-    line.append(...shown.map((index) => make(tag, typeof rows[0][index] === "number" ? "number" : "", `${cells[index] ?? ""}`)));
+    line.append(...shown.map((index) => make(tag, typeof rows[0][index] === "number" ? "number" : "", cellText(cells[index]))));
     return line;
   };
   const box = Object.assign(make("div", "scroll tall card"), { tabIndex: 0, role: "region", ariaLabel: title });
   const table = box.appendChild(document.createElement("table"));
-  table.createTHead().append(row("th", columns));
+  table.createTHead().append(row("th", headings));
   table.createTBody().append(...rows.map((cells) => row("td", cells)));
-  return [make("h3", "", count > rows.length ? `${title}: the first ${rows.length} of ${count}` : title), box];
+  return [make("h3", "", count > rows.length ? t("{title}: the first {shown} of {count}", { title, shown: rows.length, count }) : title), box];
+}
+
+/**
+ * @param {string | number | null} cell
+ * @returns {string}
+ */
+function cellText(cell) {
+  const respelled = typeof cell === "number" && LANGUAGE !== "en";
+  return respelled ? spelled(cell, { maximumFractionDigits: 20, useGrouping: false }) : `${cell ?? ""}`;
 }

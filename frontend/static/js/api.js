@@ -1,6 +1,7 @@
 /** Calls to the REST API. */
 
 import { find } from "./dom.js";
+import { t } from "./words.js";
 
 export class ApiError extends Error {
   /**
@@ -31,7 +32,7 @@ export async function call(method, url, body, signal) {
   }
   const sent = { method, headers, signal, body: raw ? body : JSON.stringify(body) };
   const response = await fetch(url, sent).catch(() => {
-    throw new ApiError("The server cannot be reached.", 0);
+    throw new ApiError(t("The server cannot be reached."), 0);
   });
   const pause = response.status === 429 && Number(response.headers.get("Retry-After"));
   if (pause) {
@@ -40,7 +41,7 @@ export async function call(method, url, body, signal) {
   }
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
-  if (response.status === 401) answer.detail = "You are signed out. Load the page again to sign in.";
-  const message = answer.detail ?? `The server failed (${response.status}). Its log says why.`;
+  if (response.status === 401) answer.detail = t("You are signed out. Load the page again to sign in.");
+  const message = answer.detail ?? t("The server failed ({status}). Its log says why.", { status: response.status });
   throw new ApiError(message, response.status, answer.fields);
 }

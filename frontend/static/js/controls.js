@@ -1,6 +1,7 @@
 /** Small labelled controls for editors. */
 
 import { make } from "./dom.js";
+import { LANGUAGE, spelled, t } from "./words.js";
 
 /**
  * @typedef {object} Setting
@@ -37,9 +38,18 @@ export function control(setting, target, changed) {
     input.value = target[name];
   } else {
     const shown = typeof target[name] === "number" ? Number((target[name] * scale).toPrecision(9)) : "";
-    const step = kind === "integer" ? "1" : "any";
-    Object.assign(input, { type: "number", step, value: shown, placeholder: optional ? "auto" : "" });
-    read = () => (input.value ? input.valueAsNumber / scale : null);
+    input.placeholder = optional ? t("auto") : "";
+    if (kind === "integer" || LANGUAGE === "en") {
+      Object.assign(input, { type: "number", step: kind === "integer" ? "1" : "any", value: shown });
+    } else {
+      // A number field follows the browser's language, and may drop a decimal comma.
+      input.toggleAttribute("data-decimal");
+      input.value = shown === "" ? "" : spelled(shown, { maximumFractionDigits: 20, useGrouping: false });
+    }
+    read = () => {
+      const typed = Number(input.value.trim().replace(",", ".") || NaN);
+      return Number.isFinite(typed) ? typed / scale : null;
+    };
   }
   input.addEventListener("input", () => {
     if (read() === null && !optional) return; // still being typed

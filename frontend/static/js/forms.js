@@ -67,6 +67,9 @@ export async function reportTo(form, work) {
 export function bodyOf(form, submitter) {
   const data = new FormData(form, submitter);
   if (form.enctype === "multipart/form-data") return data;
+  for (const input of form.querySelectorAll("input")) {
+    if ("decimal" in input.dataset && data.has(input.name)) data.set(input.name, input.value.replace(",", "."));
+  }
   /** @type {Record<string, any>} */
   const body = {};
   for (const [name, value] of data) {

@@ -5,6 +5,7 @@ import { find } from "./dom.js";
 import { reportTo } from "./forms.js";
 import { Progress } from "./progress.js";
 import { sendInParts, withRetries } from "./transfer.js";
+import { t } from "./words.js";
 
 const IMPORTS = "/api/v1/imports/";
 const form = find(document, "#import", HTMLFormElement);
@@ -16,10 +17,10 @@ async function bringIn(file) {
   let sent = 0;
   let upload = await withRetries(
     (reached) => sendInParts(IMPORTS, { name: file.name }, file, reached, signal),
-    (more) => progress.show((sent += more) / file.size, "Sending"),
+    (more) => progress.show((sent += more) / file.size, t("Sending")),
     signal,
   );
-  progress.show(1, "Checking and unpacking");
+  progress.show(1, t("Checking and unpacking"));
   while (!["done", "failed"].includes(upload.state)) {
     upload = await call("GET", `${IMPORTS}${upload.id}/wait/?timeout=30`);
   }

@@ -4,6 +4,7 @@ import { find, make } from "./dom.js";
 import { draw } from "./plots.js";
 import { Progress } from "./progress.js";
 import { refresh } from "./refresh.js";
+import { t } from "./words.js";
 
 /**
  * @typedef {{title: string, series: string, x: number, y: number, axes: string[]}} Point
@@ -34,7 +35,7 @@ export function followRun(root) {
     if (root.dataset.finished) return;
     progress.first = undefined;
     progress.bar.removeAttribute("value");
-    progress.words.textContent = "Waiting for a worker";
+    progress.words.textContent = t("Waiting for a worker");
   }
 
   /** @param {News} news */
@@ -59,9 +60,9 @@ export function followRun(root) {
     if (over) {
       progress.hide();
       refresh();
-    } else {
+    } else if (queued || news.state === "running") {
       const badge = find(document, "#state", HTMLElement);
-      Object.assign(badge, { className: `badge ${news.state}`, textContent: news.state });
+      Object.assign(badge, { className: `badge ${news.state}`, textContent: queued ? t("queued") : t("running") });
     }
   }
 
@@ -75,7 +76,7 @@ export function followRun(root) {
     socket.onclose = () => {
       if (over) return;
       if (failures) refresh().catch(() => {}); // the run may be deleted, or the login over
-      progress.words.textContent = "The server cannot be reached. Trying again…";
+      progress.words.textContent = t("The server cannot be reached. Trying again…");
       setTimeout(connect, RECONNECT_MS * Math.min(failures + 1, 15), failures + 1);
     };
   }

@@ -1,5 +1,7 @@
 /** Laying the curves of several runs, or of several years, over each other. */
 
+import { t } from "./words.js";
+
 /**
  * @typedef {import("./plots.js").Figure} Figure
  * @typedef {Record<string, any>} Trace
@@ -85,7 +87,7 @@ export function overlayYears({ data, layout }, month) {
       return /** @type {[string, Trace]} */ ([`${own(trace)} ${month > 1 ? `${begun}–${begun + 1}` : begun}`.trim(), piece]);
     });
   });
-  const xaxis = { type: "date", tickformat: "%e %b", hoverformat: "%e %b", title: { text: "Day of the year" } };
+  const xaxis = { type: "date", tickformat: "%e %b", hoverformat: "%e %b", title: { text: t("Day of the year") } };
   return { data: grouped(named), layout: { ...layout, xaxis, shapes: [], annotations: [], showlegend: true } };
 }
 

@@ -8,6 +8,10 @@ import { enliven, followChanges } from "./refresh.js";
 import { acceptUploads } from "./upload.js";
 
 document.addEventListener("submit", submitToApi);
+// Editors keep their state in the address, so it may have moved on since the page was made.
+document.querySelector(".language")?.addEventListener("formdata", (event) => {
+  if (event instanceof FormDataEvent) event.formData.set("next", location.pathname + location.search + location.hash);
+});
 findAll(document, "[data-upload]").forEach(acceptUploads);
 findAll(document, "[data-predict]").forEach(acceptPredictions);
 findAll(document, "[data-live]").forEach(followRun);

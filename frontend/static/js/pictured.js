@@ -4,6 +4,7 @@ import { find, findAll, readJson, write } from "./dom.js";
 import { newestOnly } from "./newest.js";
 import { overlayRuns, overlayYears, spansYears } from "./overlay.js";
 import { draw } from "./plots.js";
+import { LANGUAGE, t } from "./words.js";
 
 /**
  * @typedef {import("./overlay.js").Trace} Trace
@@ -43,7 +44,8 @@ class Pictured {
     this.years = find(root, "[name=years]", HTMLSelectElement);
     this.show = newestOnly(() => this.#show(), find(root, ".error", HTMLElement));
     for (let month = 1; month <= 12; month++) {
-      this.years.add(new Option(`From ${new Date(2000, month - 1).toLocaleString("en", { month: "long" })}`, String(month)));
+      const name = new Date(2000, month - 1).toLocaleString(LANGUAGE, { month: "long" });
+      this.years.add(new Option(t("From {month}", { month: name }), String(month)));
     }
     this.years.closest("label")?.toggleAttribute("hidden", !spansYears(this.figure));
     this.years.onchange = () => this.redraw();
@@ -86,7 +88,7 @@ class Pictured {
     this.slider.ariaValueText = day;
     write(this.caption, `${day} · ${point.file}`);
     Object.assign(this.image, { src: point.url, alt: point.file });
-    await this.image.decode().catch(() => Promise.reject(new Error(`${point.file} could not be loaded.`)));
+    await this.image.decode().catch(() => Promise.reject(new Error(t("{file} could not be loaded.", { file: point.file }))));
   }
 
   #listen() {

@@ -1,6 +1,7 @@
 /** Plotly figures, in a template that follows the stylesheet. */
 
 import { find, findAll, make, readJson } from "./dom.js";
+import { LANGUAGE, spelled, t } from "./words.js";
 
 /** @typedef {{data: Record<string, any>[], layout: Record<string, any>}} Figure */
 
@@ -10,6 +11,7 @@ const CONFIG = {
   displaylogo: false,
   showSendToCloud: false,
   modeBarButtons: [["toImage", "resetScale2d"]],
+  ...(LANGUAGE === "en" ? {} : { locale: LANGUAGE, locales: { [LANGUAGE]: plotlyLocale() } }),
 };
 
 /** @type {Promise<any> | undefined} */
@@ -18,6 +20,37 @@ let loading;
 const drawn = new Map();
 /** @type {WeakMap<HTMLElement, string | null>} the JSON that each of the server's plots shows */
 const shown = new WeakMap();
+
+/** @returns {object} what Plotly's own files of locales hold, which its wheel lacks */
+function plotlyLocale() {
+  /**
+   * @param {Intl.DateTimeFormatOptions} how
+   * @param {number} count of days from a Sunday, or of months
+   */
+  const names = (how, count) =>
+    Array.from({ length: count }, (_, n) => new Date(2023, how.month ? n : 0, how.month ? 1 : n + 1).toLocaleString(LANGUAGE, how));
+  const [thousands, decimal] = spelled(12345.6).replace(/\d/g, "");
+  const format = {
+    days: names({ weekday: "long" }, 7),
+    shortDays: names({ weekday: "short" }, 7),
+    months: names({ month: "long" }, 12),
+    shortMonths: names({ month: "short" }, 12),
+    dayMonth: "%-d %b",
+    dayMonthYear: "%-d %b %Y",
+    decimal,
+    thousands,
+  };
+  const dictionary = {
+    "Download plot as a PNG": t("Download plot as a PNG"),
+    "Reset axes": t("Reset axes"),
+    "Double-click to zoom back out": t("Double-click to zoom back out"),
+    "Double-click on legend to isolate one trace": t("Double-click on legend to isolate one trace"),
+    "Download plot": t("Download plot"),
+    "Image download succeeded": t("Image download succeeded"),
+    trace: t("trace"),
+  };
+  return { format, dictionary };
+}
 
 /** @returns {Promise<any>} Plotly, which is large, so only pages with a plot load it */
 function loadPlotly() {
@@ -92,7 +125,7 @@ function offerSaving(plot) {
   const buttons = make("span", "saves");
   for (const format of ["svg", "png"]) {
     const label = format.toUpperCase();
-    const button = Object.assign(make("button", "link", label), { type: "button", title: `Save this figure as ${label}` });
+    const button = Object.assign(make("button", "link", label), { type: "button", title: t("Save this figure as {format}", { format: label }) });
     button.onclick = async () => {
       const title = figure.querySelector("figcaption")?.firstChild?.textContent ?? "";
       const filename = title.match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "figure";

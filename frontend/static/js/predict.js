@@ -4,6 +4,7 @@ import { showAnswer } from "./answer.js";
 import { ApiError, call } from "./api.js";
 import { find, make } from "./dom.js";
 import { onFiles } from "./dropzone.js";
+import { t } from "./words.js";
 
 const MOST_FILES = 5; // a folder dropped by mistake is not sent at all
 
@@ -20,12 +21,12 @@ export function acceptPredictions(zone) {
     const { signal } = newest;
     picture.hidden = true;
     if (!picked.length || picked.length > MOST_FILES) {
-      output.replaceChildren(make("p", "error", "Drop one file, with any side files. For many, put them in a dataset."));
+      output.replaceChildren(make("p", "error", t("Drop one file, with any side files. For many, put them in a dataset.")));
       return;
     }
     URL.revokeObjectURL(picture.src);
     picture.src = URL.createObjectURL(picked[0].file);
-    output.replaceChildren(make("p", "muted", "Working…"));
+    output.replaceChildren(make("p", "muted", t("Working…")));
     const body = new FormData();
     for (const { file } of picked) body.append("file", file);
     try {

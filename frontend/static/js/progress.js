@@ -1,6 +1,7 @@
 /** A progress bar with a message and the time left. */
 
 import { find } from "./dom.js";
+import { percent, t } from "./words.js";
 
 export class Progress {
   /** @param {HTMLElement} root holds a `.progress` element */
@@ -22,10 +23,10 @@ export class Progress {
     const spent = time - this.first.time;
     const gained = fraction - this.first.fraction;
     const left = spent > 2 && gained > 0 ? (spent / gained) * (1 - fraction) : 0;
-    const span = left > 90 ? `${Math.round(left / 60)} min` : `${Math.ceil(left)} s`;
+    const span = left > 90 ? t("about {n} min left", { n: Math.round(left / 60) }) : t("about {n} s left", { n: Math.ceil(left) });
     this.element.hidden = false;
     this.bar.value = fraction;
-    this.words.textContent = `${Math.floor(100 * fraction)}% · ${message}${left ? ` · about ${span} left` : ""}`;
+    this.words.textContent = `${percent(Math.floor(100 * fraction) / 100)} · ${message}${left ? ` · ${span}` : ""}`;
   }
 
   hide() {

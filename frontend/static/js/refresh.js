@@ -3,8 +3,11 @@
 import { findAll, pause } from "./dom.js";
 import { showPictured } from "./pictured.js";
 import { drawPlots, keepPlots } from "./plots.js";
+import { LANGUAGE } from "./words.js";
 
 const EVERY_MS = 700;
+// English is read in many countries, so there the browser says in which order.
+const TIMES = new Intl.DateTimeFormat(LANGUAGE === "en" ? undefined : LANGUAGE, { dateStyle: "medium", timeStyle: "short" });
 let following = false;
 
 /**
@@ -12,10 +15,7 @@ let following = false;
  * @param {ParentNode} root
  */
 export function enliven(root) {
-  for (const time of root.querySelectorAll("time")) {
-    const when = new Date(time.dateTime);
-    time.textContent = when.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  }
+  for (const time of root.querySelectorAll("time")) time.textContent = TIMES.format(new Date(time.dateTime));
   drawPlots(root);
   showPictured(root);
 }

@@ -3,6 +3,7 @@
 import { ApiError, call } from "./api.js";
 import { part } from "./dom.js";
 import { newestOnly } from "./newest.js";
+import { t } from "./words.js";
 
 const UNDO_STEPS = 100;
 
@@ -66,17 +67,17 @@ export class Saved {
   async #send() {
     const text = JSON.stringify(this.value);
     if (text !== this.saved) {
-      part("saved").textContent = "Saving…";
+      part("saved").textContent = t("Saving…");
       try {
         ({ revision: this.revision } = await call("PUT", this.url, { revision: this.revision, [this.key]: this.value }));
       } catch (error) {
-        part("saved").textContent = "Not saved";
+        part("saved").textContent = t("Not saved");
         if (error instanceof ApiError && error.status === 409) part("conflict").hidden = false;
         throw error;
       }
       this.saved = text;
     }
-    if (this.editable && JSON.stringify(this.value) === text) part("saved").textContent = "Saved";
+    if (this.editable && JSON.stringify(this.value) === text) part("saved").textContent = t("Saved");
   }
 
   /**

@@ -1,6 +1,7 @@
 /** Makes the form of a run start a sweep, once a parameter is given several values. */
 
 import { find, findAll } from "./dom.js";
+import { t } from "./words.js";
 
 const fields = find(document, "#sweep-fields", HTMLDetailsElement);
 const start = find(document, "#start", HTMLButtonElement);
@@ -14,7 +15,7 @@ function update() {
   const varies = [...fields.querySelectorAll("input")].some(
     ({ name, value }) => (name.startsWith("vary.") && value) || (name === "repeats" && Number(value) > 1),
   );
-  start.textContent = varies ? "Start the sweep" : "Start";
+  start.textContent = varies ? t("Start the sweep") : t("Start");
   if (varies) {
     Object.assign(start.dataset, { api: fields.dataset.sweeps, then: "/sweeps/{id}/" });
   } else {

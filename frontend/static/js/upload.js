@@ -6,6 +6,7 @@ import { onFiles } from "./dropzone.js";
 import { Progress } from "./progress.js";
 import { followChanges, refresh } from "./refresh.js";
 import { inLoads, send } from "./transfer.js";
+import { t } from "./words.js";
 
 /** @typedef {import("./dropzone.js").Picked} Picked */
 
@@ -45,7 +46,7 @@ export function uploadTo(zone, datasetFor, pageAfter) {
     /** @param {number} more */
     const count = (more) => {
       bytes += more;
-      progress.show(bytes / total, `${files} of ${picked.length} files sent`);
+      progress.show(bytes / total, t("{sent} of {count} files sent", { sent: files, count: picked.length }));
     };
     async function lane() {
       for (const load of waiting) {
@@ -55,7 +56,9 @@ export function uploadTo(zone, datasetFor, pageAfter) {
         } catch (error) {
           if (signal.aborted) return;
           if (!(error instanceof Error)) throw error;
-          failures.append(make("li", "", `${load[0].name}${load[1] ? ` and ${load.length - 1} more` : ""}: not sent. ${error.message}`));
+          const names = { name: load[0].name, count: load.length - 1 };
+          const what = load[1] ? t("{name} and {count} more: not sent.", names) : t("{name}: not sent.", names);
+          failures.append(make("li", "", `${what} ${error.message}`));
           if (error instanceof ApiError && error.status !== 400) return; // the next file would fare no better
         }
       }
@@ -64,7 +67,7 @@ export function uploadTo(zone, datasetFor, pageAfter) {
     count(0);
     await Promise.allSettled(Array.from({ length: AT_ONCE }, lane));
     if (files < picked.length) {
-      const advice = `${files} of ${picked.length} files were sent. Drop the same ones again to go on from there.`;
+      const advice = t("{sent} of {count} files were sent. Drop the same ones again to go on from there.", { sent: files, count: picked.length });
       failures.append(make("li", "", advice));
     } else if (pageAfter) {
       const page = await pageAfter(dataset);
