@@ -1,4 +1,4 @@
-"""Mercek's Python interface: `run`, and the types with which a lab declares a study of its own.
+"""Mercek's Python interface: `run`, `sweep`, and the types that declare a lab's own study.
 
 Names load on first use, so that the command line starts quickly.
 """
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mercek.local import run
+    from mercek.sweeping import sweep
     from ml.core.context import Context
     from ml.core.errors import InputError
     from ml.core.items import Item
@@ -41,12 +42,13 @@ __all__ = [
     "Table",
     "param",
     "run",
+    "sweep",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        for home in ("ml.core.operation", "ml.core.result", "mercek.local"):
+        for home in ("ml.core.operation", "ml.core.result", "mercek.local", "mercek.sweeping"):
             if hasattr(module := import_module(home), name):
                 return getattr(module, name)
     raise AttributeError(f"module 'mercek' has no attribute {name!r}")

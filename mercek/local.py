@@ -35,13 +35,19 @@ def run(
 
     >>> run("crops.train", "photos", label="stage", out="trained")["metrics"]["accuracy"]
     """
+    return run_files(operation, as_paths(inputs), params, out, telling(progress))
 
+
+def as_paths(inputs: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    return [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+
+
+def telling(progress: Callable[[float, str], None] | None) -> Listener:
     def listener(kind: str, data: dict[str, Any]) -> None:
         if progress and kind == "progress":
             progress(data["fraction"], data["message"])
 
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return run_files(operation, paths, params, out, listener)
+    return listener
 
 
 def run_files(

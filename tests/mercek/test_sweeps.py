@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+import mercek
 from mercek.cli import main
 from ml.core.context import Context
 from ml.maps.fitting.example import generate
@@ -39,6 +40,22 @@ def test_a_sweep_shares_its_features_and_marks_its_winner(season, tmp_path, caps
         result = json.loads((tmp_path / run["folder"] / "result.json").read_bytes())
         assert result.get("selected", False) == bool(run["selected"]) == (run["features"] == best)
     assert "(mean of 2 seeds)" in capsys.readouterr().out
+
+
+def test_python_sweeps_and_a_refusal_spares_the_other_runs(tmp_path):
+    (tmp_path / "points").mkdir()
+    generate(tmp_path / "points")
+    shares = []
+    vary = {"transform": ["similarity", "affine"], "crs": ["EPSG:2322", "EPSG:1"]}
+    swept = mercek.sweep(
+        "maps.fit", tmp_path / "points", vary=vary, progress=lambda share, _: shares.append(share)
+    )
+    scores = sorted(run["metrics"]["cv_rmse"] for run in swept["runs"].values())
+    assert [row["mean"] for row in swept["standings"]] == scores and len(scores) == 2
+    assert swept["best"]["metrics"]["cv_rmse"] == scores[0] and swept["verdict"]
+    assert len(swept["failures"]) == 2 and shares == sorted(shares) and 0.25 < max(shares) <= 1
+    with pytest.raises(mercek.InputError, match="EPSG:1"):
+        mercek.sweep("maps.fit", tmp_path / "points", vary=vary | {"crs": ["EPSG:1"]})
 
 
 @pytest.mark.parametrize(
