@@ -62,6 +62,7 @@ _STAMP = re.compile(
 _TWO_WAYS = re.compile(
     rf"(?<!\d)\d\d(?P<gap>[-_.])\d\d(?P=gap){_YEAR}(?:(?P=gap)\d\d){{2,3}}(?![-_.t ]{{0,2}}\d)"
 )
+_NESTED = re.compile(rf"(?<![^/])({_YEAR})/(\d\d?)/(\d\d?)(?![^/])")
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -121,6 +122,20 @@ def around_date(stem: str, taken: datetime | None = None) -> tuple[str, str]:
             break
         first = first or (None if found.re is _SHORT else found)
     return (stem[: first.start()], stem[first.end() :]) if first else ("", "")
+
+
+def split_folder(folder: str, short_years: bool = False) -> tuple[str, dict[str, datetime]]:
+    """A folder's path without its date, and that date under each order that it fits.
+
+    The innermost date counts. It may be three folders, as in 2024/03/21.
+    """
+    parts = _NESTED.sub(r"\1-\2-\3", folder).split("/")
+    for place in reversed(range(len(parts))):
+        if found := name_readings(parts[place], short_years)[0]:
+            sides = around_date(parts[place], next(iter(found.values())))
+            parts[place] = " ".join(side.strip("-_. ()") for side in sides).strip()
+            return "/".join(filter(None, parts)), found
+    return folder, {}
 
 
 def time_of_day(text: str) -> timedelta | None:

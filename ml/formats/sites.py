@@ -6,9 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
+from itertools import pairwise
 
 from ml.core.items import Item
-from ml.formats.dates import around_date
+from ml.formats.dates import around_date, split_folder
 from ml.formats.exif import Place, exif_place
 from ml.formats.kinds import kind_of
 from ml.formats.labels import column_names, column_values
@@ -51,7 +52,10 @@ def sites_of(
     named = _from_names(items, times)
     if items and (column or ranked):
         given = column_values(items, column or min(ranked)[1], "site")
-        return [own or name for own, name in zip(given, named, strict=True)]
+        sites = [own or name for own, name in zip(given, named, strict=True)]
+        for _, key in [] if column else sorted(ranked)[1:]:
+            sites = divided(sites, [item.columns.get(key, "") for item in items], times)
+        return sites
     # A few names with a site must not merge the cameras of all the others.
     rest = [place for place, name in enumerate(named) if not name]
     if any(times[place] for place in rest):
@@ -61,17 +65,45 @@ def sites_of(
     return named
 
 
+def divided(sites: Sequence[str], parts: Sequence[str], times: Sequence[date | None]) -> list[str]:
+    """Each site, as "site, part" where several of its parts, such as plots, share a period.
+
+    Parts that follow each other, as a replaced camera does, stay one site.
+    """
+    seen: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for site, part, time in zip(sites, parts, times, strict=True):
+        if part and time:
+            seen[fold(site)][part].append(time.toordinal())
+    spans = {site: sorted((min(d), max(d)) for d in own.values()) for site, own in seen.items()}
+    shared = {site for site, own in spans.items() if any(b[0] <= a[1] for a, b in pairwise(own))}
+    return [
+        ", ".join(filter(None, (site, part))) if fold(site) in shared else site
+        for site, part in zip(sites, parts, strict=True)
+    ]
+
+
 def _from_places(
     items: Sequence[Item], times: Sequence[datetime | None], read_place: Callable[[Item], Place]
 ) -> list[str]:
-    folders = [posixpath.dirname(item.name) for item in items]
-    if _side_by_side(folders, times):
-        return folders
+    if filed := _from_folders([item.name for item in items], times):
+        return filed
     places = [read_place(i) if kind_of(i.name) == "image" else (None, "") for i in items]
     if all(position for position, _ in places):
         return _clustered([position for position, _ in places if position])
     serials = [serial for _, serial in places]
     return serials if _side_by_side(serials, times) else [""] * len(items)
+
+
+def _from_folders(names: Sequence[str], times: Sequence[datetime | None]) -> list[str] | None:
+    """Without their dates. In a folder for each visit, a name that comes again is a plot's."""
+    paths = [posixpath.split(posixpath.splitext(name)[0]) for name in names]
+    undated = {folder: split_folder(folder)[0] for folder in {folder for folder, _ in paths}}
+    folders = [undated[folder] for folder, _ in paths]
+    plots = [_words(stem) if undated[folder] != folder else "" for folder, stem in paths]
+    by_plot = _come_again(plots, times) and _side_by_side(plots, times)
+    if _side_by_side(folders, times):
+        return divided(folders, plots, times) if by_plot else folders
+    return plots if by_plot else None
 
 
 def _from_names(items: Sequence[Item], times: Sequence[datetime | None]) -> list[str]:

@@ -16,6 +16,7 @@ from ml.formats.dates import (
     DateOrder,
     date_readings,
     name_readings,
+    split_folder,
     time_column_rank,
     time_of_day,
 )
@@ -48,16 +49,17 @@ def _exif(item: Item) -> datetime | None:
 def capture_times(
     items: Sequence[Item], date_order: DateOrder | None = None, read_clock: Clock = _exif
 ) -> Times:
-    """For each item, the local time from a label column, else its name, else its EXIF."""
+    """For each item, the local time from a label column, else its name, EXIF or folder."""
     in_names = _name_readings(items, date_order in ORDERS)
     certain = [_certain(found) for found in in_names]
     labelled = _from_columns(items, certain, date_order)
     needed = [{} if known else found for known, found in zip(labelled, in_names, strict=True)]
     named = _from_names(items, needed, date_order, read_clock)
-    return [
+    own = [
         in_column or in_name or read_clock(item)
         for item, in_column, in_name in zip(items, labelled, named, strict=True)
     ]
+    return own if all(own) else _with_folders(items, own, date_order)
 
 
 def table_times(
@@ -113,6 +115,17 @@ def _from_names(
         ):
             raise
         return [_certain(found) for found in readings]
+
+
+def _with_folders(items: Sequence[Item], own: Times, date_order: DateOrder | None) -> Times:
+    """A date that all the folders share is likelier the day of an export than of a visit."""
+    folders = [posixpath.dirname(item.name) for item in items]
+    dates = {folder: split_folder(folder, date_order in ORDERS)[1] for folder in set(folders)}
+    if len({tuple(found.values()) for found in dates.values() if found}) < 2:
+        return own
+    needed = [{} if known else dates[folder] for known, folder in zip(own, folders, strict=True)]
+    filed = _from_names(items, needed, date_order, lambda item: None)
+    return [known or in_folder for known, in_folder in zip(own, filed, strict=True)]
 
 
 def _is_hash(item: Item) -> bool:

@@ -148,3 +148,36 @@ def test_a_name_with_a_two_digit_year_has_its_site():
 def test_one_name_with_a_site_does_not_merge_the_folders_of_the_others():
     items = named("a/2024-03-01.jpg", "b/2024-03-01.jpg", "a_2024-03-02.jpg")
     assert sites(items) == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("{site}/2024-03-{day}/IMG_00{day}.jpg", "{site}/2024/03/{day}/a.jpg"),
+        *(
+            "{site} {day}.03.2024/DSC_1.jpg",
+            "{day} Mart 2024/{site}.jpg",
+            "202403{day}/{site}/1.jpg",
+        ),
+    ],
+)
+def test_a_date_that_is_only_in_a_folder_is_read_and_is_no_site(item, form):
+    file = io.BytesIO()
+    Image.new("L", (8, 8)).save(file, "JPEG")
+    plain, visits = item(file.getvalue(), "a.jpg"), [(s, d) for s in ("Şua", "b") for d in (14, 21)]
+    items = [replace(plain, name=form.format(site=site, day=day)) for site, day in visits]
+    assert capture_times(items, "auto") == [datetime(2024, 3, day) for _, day in visits]
+    assert sites(items) == [site for site, _ in visits]
+
+
+def test_a_folder_s_date_yields_to_exif_and_one_for_all_is_no_date(photo):
+    items = [photo("2024-03-01/a.jpg", "2024:02:20"), *named("2024-03-02/b.txt")]
+    assert capture_times(items) == [datetime(2024, 2, 20, 12), datetime(2024, 3, 2)]
+    assert capture_times(named("2024-03-02/a/b.txt", "2024-03-02/c/d.txt")) == [None, None]
+    with pytest.raises(AmbiguousDate):
+        capture_times(named("03-04-2024/a.txt", "05-04-2024/a.txt"), "auto")
+
+
+def test_plots_divide_their_site_unless_the_column_is_named():
+    items = [Item(f"{n}_2024-03-21.jpg", "", Path, columns={"site": "a", "plot": n}) for n in "12"]
+    assert (sites(items), sites(items, "site")) == (["a, 1", "a, 2"], ["a", "a"])
