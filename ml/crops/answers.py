@@ -10,12 +10,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.core.items import Item
 from ml.core.result import Figure, Gallery, Metric, Result, Table
 from ml.formats.text import listed
 from ml.learning import GALLERY_PICTURES
 
 APPLIED_BY = "crops.predict"
+RANDOM_SPLIT = "This model was scored on a random split, so its confidence flatters it."
+_SUREST = 0.99  # no held-out score can vouch for more
 
 
 class Labels(NamedTuple):
@@ -37,12 +40,7 @@ def usable(file: Item) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        cause = str(error)
-        if isinstance(error, ValidationError):
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            if first["loc"]:
-                cause = f"its setting {'.'.join(map(str, first['loc']))} is not valid"
+        cause = first_fault(error).in_settings if isinstance(error, ValidationError) else error
         message = f"{file.name} cannot be used: {cause}. Train the model again."
         raise InputError(message, "model") from error
 
@@ -62,19 +60,19 @@ def labelled_result(labels: Labels) -> Result:
         *labels.notes,
     ]
     if labels.split == "random":
-        notes.append("This model was scored on a random split, so its confidence flatters it.")
+        notes.append(RANDOM_SPLIT)
     if unlike := [item.name for item in compress(items, strange)]:
         notes.append(f"Unlike the training photos, so no better than a guess: {listed(unlike)}.")
         files = [(name,) for name in unlike]
         tables.append(Table("unfamiliar", "Unlike the training photos", ("file",), files))
     counts = Counter(label for _, label, _ in rows)
     pictures = [
-        (name, f"{label}, {_percent(chance)}" + ", unlike the training photos" * bool(strange[i]))
+        (name, _caption(label, chance, strange[i]))
         for i, (name, label, chance) in sorted(enumerate(rows), key=lambda pair: pair[1][2])
     ]
     return Result(
-        _summary(rows, counts) + _warning(len(unlike), len(rows)),
-        {"mean_confidence": Metric(round(float(sure.mean()), 4), "Mean confidence", "share")},
+        _summary(rows) + _warning(len(unlike), len(rows)),
+        mean_confidence(sure),
         notes,
         [*labels.figures, *[_counts_figure(counts, classes)] * (len(rows) > 1)],
         [Gallery("Least sure first", pictures[:GALLERY_PICTURES])],
@@ -82,23 +80,40 @@ def labelled_result(labels: Labels) -> Result:
     )
 
 
+def mean_confidence(sure: np.ndarray) -> dict[str, Metric]:
+    return {"mean_confidence": Metric(round(float(sure.mean()), 4), "Mean confidence", "share")}
+
+
+def tally(labels: Sequence[str]) -> list[str]:
+    """Each class with its count, the commonest first."""
+    return [f"{label} ({count})" for label, count in Counter(labels).most_common()]
+
+
 def _warning(unlike: int, photos: int) -> str:
-    which = "It is" if photos == 1 else f"{unlike:,} {'is' if unlike == 1 else 'are'}"
-    return f" {which} unlike the training photos." if unlike else ""
+    if not unlike:
+        return ""
+    if photos == 1:
+        return " It is unlike the training photos."
+    return f" {unlike:,} {'is' if unlike == 1 else 'are'} unlike the training photos."
 
 
-def _percent(chance: float) -> str:
-    return "over 99%" if chance > 0.99 else f"{chance:.0%}"
+def _caption(label: str, chance: float, strange: bool) -> str:
+    if strange:
+        return f"{label}, {chance:.0%} sure, unlike the training photos"
+    return f"{label}, {'over ' * (chance > _SUREST)}{min(chance, _SUREST):.0%} sure"
 
 
-def _summary(rows: Sequence[tuple[str, str, float]], counts: Counter[str]) -> str:
+def _summary(rows: Sequence[tuple[str, str, float]]) -> str:
     if len(rows) == 1:
         name, label, chance = rows[0]
-        return f"{name} is labelled {label}, with {_percent(chance)} confidence."
-    shares = listed([f"{count:,} as {label}" for label, count in counts.most_common()], 6)
-    unsure = sum(chance <= 0.5 for _, _, chance in rows)
-    advice = f" Check the {unsure:,} with a confidence of 50% or less." if unsure else ""
-    return f"Labelled {len(rows):,} photos: {shares}.{advice}"
+        return (
+            f"{name} is labelled {label}, with "
+            f"{'over ' * (chance > _SUREST)}{min(chance, _SUREST):.0%} confidence."
+        )
+    summary = f"Labelled {len(rows):,} photos: {listed(tally([row[1] for row in rows]), 6)}."
+    if unsure := sum(chance <= 0.5 for _, _, chance in rows):
+        summary += f" Check the {unsure:,} with a confidence of 50% or less."
+    return summary
 
 
 def _counts_figure(counts: Counter[str], classes: list[str]) -> Figure:

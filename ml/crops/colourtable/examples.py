@@ -34,24 +34,29 @@ def labelled_days(
     notes = [] if params.label else [f"The classes come from the column {label!r}."]
     torn = sorted(day for day, names in values.items() if len(names) > 1)
     if torn:
-        notes.append(f"Left out for having several values of {label!r}: {record.listed(torn)}.")
+        days = record.day_names(torn)
+        notes.append(f"Left out for having several values of {label!r}: {listed(days)}.")
     if blind := sorted(day for day in values if not measured[day]):
-        cause = f"no colour within {REACH_DAYS} days at a site of that name"
-        notes.append(f"Left out for having {cause}: {record.listed(blind)}.")
+        notes.append(
+            f"Left out for having no colour within {REACH_DAYS} days at a site of that name: "
+            f"{listed(record.day_names(blind))}."
+        )
     rows = np.array(sorted(values.keys() - {*torn, *blind}), int)
     classes, truth = np.unique([min(values[day]) for day in rows], return_inverse=True)
     _check(record, label, len(rows), len(classes), notes)
 
-    groups = record.sites[rows] if len(set(record.sites[rows])) > 1 else None
+    # The plots of a site share its weather, so they are held out together where they can be.
+    wholes = np.array([record.wholes[site] for site in record.sites[rows]])
+    groups = next((names for names in (wholes, record.sites[rows]) if len(set(names)) > 1), None)
     if params.group:
         named = record.values(_column(record, columns, params.group, "group"))
         groups = np.array([min(named.get(day, [NO_GROUP])) for day in rows])
         if ungrouped := [day for day in rows if day not in named]:
-            where = record.listed(ungrouped)
-            notes.append(f"Treated as one group for having no {params.group!r}: {where}.")
+            days = record.day_names(ungrouped)
+            notes.append(f"Treated as one group for having no {params.group!r}: {listed(days)}.")
     elif groups is not None:
         notes.append("Each site is a group. If some share a farm, name that column as the group.")
-    names = map(record.day_name, rows)
+    names = record.day_names(rows)
     items = [Item(name, hashlib.sha256(name.encode()).hexdigest(), Path) for name in names]
     times = record.days[rows].astype("datetime64[s]")
     return rows, Labelled(items, classes.tolist(), truth, groups, times, notes)
@@ -77,8 +82,11 @@ def _usual_label(record: Record, columns: list[str], params: TrainParams) -> str
 
 def _check(record: Record, label: str, days: int, classes: int, notes: list[str]) -> None:
     if days < FEWEST_ITEMS:
-        need = f"Training needs at least {FEWEST_ITEMS} days with a {label!r} and colour values"
-        raise InputError(" ".join([f"{need}, and {record.name} has {days}. Label more.", *notes]))
+        message = (
+            f"Training needs at least {FEWEST_ITEMS} days with a {label!r} and colour values, and "
+            f"{record.name} has {days}. Label more."
+        )
+        raise InputError(" ".join([message, *notes]))
     if not 2 <= classes <= min(limits.CLASSES, days // 2):
         raise InputError(
             f"{record.name}: {label!r} has {classes:,} different values among {days:,} days. "

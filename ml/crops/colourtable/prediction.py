@@ -1,6 +1,5 @@
 """crops.predict on tables of dated colours."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +9,8 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.modelfile import read_model
-from ml.core.result import Metric, Result, Table
-from ml.crops.answers import APPLIED_BY, usable
+from ml.core.result import Result, Table
+from ml.crops.answers import APPLIED_BY, RANDOM_SPLIT, mean_confidence, tally, usable
 from ml.crops.colourtable import features
 from ml.crops.colourtable.record import Record, read_record
 from ml.crops.colourtable.stored import Settings, load
@@ -52,10 +51,10 @@ def label_record(record: Record, params: PredictParams, context: Context) -> Res
     found = spells(labels, days, sites)
     context.progress(1, "Done")
 
-    shares = listed([f"{n:,} as {label}" for label, n in Counter(labels).most_common()], 6)
     return Result(
-        f"Labelled {counted(len(labels), 'day')} at {counted(len(set(sites)), 'site')}: {shares}.",
-        {"mean_confidence": Metric(round(float(sure.mean()), 4), "Mean confidence", "share")},
+        f"Labelled {counted(len(labels), 'day')} at {counted(len(set(sites)), 'site')}: "
+        f"{listed(tally(labels), 6)}.",
+        mean_confidence(sure),
         [*record.notes, *_caveats(record, curve, measured, about)],
         [timeline_figure(found, about.legend)],
         tables=[
@@ -76,10 +75,10 @@ def _caveats(record: Record, curve: np.ndarray, measured: np.ndarray, about: Set
         "was this decided. A site's last weeks may change as later values arrive."
     ]
     if about.split == "random":
-        notes.append("This model was scored on a random split, so its confidence flatters it.")
-    if blind := np.flatnonzero(~measured).tolist():
+        notes.append(RANDOM_SPLIT)
+    if blind := record.day_names(np.flatnonzero(~measured)):
         reach = features.REACH_DAYS
-        notes.append(f"Not labelled, for no colour within {reach} days: {record.listed(blind)}.")
+        notes.append(f"Not labelled, for no colour within {reach} days: {listed(blind)}.")
     if (gap := record.usual_gap_days(curve)) > max(1.5 * about.gap_days, 4):
         notes.append(
             f"These values come every {gap:.0f} days on average, and those that the model learned "

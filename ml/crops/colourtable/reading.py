@@ -1,7 +1,7 @@
 """One table of dated colours or labels, as people and the PhenoCam network save them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -39,6 +39,7 @@ def read_sheet(item: Item, date_order: DateOrder = "auto") -> Sheet:
     table = read_table(item, headings.is_expected)
     if not table.rows:
         raise InputError(f"{item.name} has no rows below its header.")
+    table, undated = _dated_rows(table)
     notes = list(table.notes)
     days, colours, sites = _days(table, date_order), _colours(table), _sites(table)
     cells: list[dict[str, str]] = [{} for _ in table.rows]
@@ -48,10 +49,11 @@ def read_sheet(item: Item, date_order: DateOrder = "auto") -> Sheet:
         for row, values in zip(table.rows, cells, strict=True):
             if row[place] in spellings:
                 values[key] = spellings[row[place]]
-    placed = ~np.isnat(days) & (True if sites is None else np.array(sites) != "")
+    placed = ~np.isnat(days) & (True if sites is None else np.array(sites, str) != "")
     if not placed.any():
         raise InputError(f"{item.name} has no row with both a site and a date. Fill them in.")
-    if lines := [str(table.lines[row]) for row in np.flatnonzero(~placed)]:
+    unplaced = [table.lines[row] for row in np.flatnonzero(~placed)]
+    if lines := list(map(str, sorted([*undated, *unplaced]))):
         notes.append(f"Lines of {item.name} left out for having no site or date: {listed(lines)}.")
     kept = np.flatnonzero(placed)
     sites = None if sites is None else [sites[row] for row in kept]
@@ -61,15 +63,27 @@ def read_sheet(item: Item, date_order: DateOrder = "auto") -> Sheet:
 def describe(item: Item) -> dict[str, Any]:
     """The facts that a dataset keeps. Forms offer its "label_columns"."""
     try:
-        sheet = read_sheet(item)
-        dates = f"{sheet.days.min()} to {sheet.days.max()}"
+        sheet, in_doubt = read_sheet(item), False
     except AmbiguousDate:  # a run asks, and its date_order answers
-        sheet, dates = read_sheet(item, "dmy"), "with day and month in doubt"
-    rows, sites = counted(len(sheet.days), "row"), counted(len(set(sheet.sites or [""])), "site")
+        sheet, in_doubt = read_sheet(item, "dmy"), True
+    sites, first, last = len(set(sheet.sites or [""])), sheet.days.min(), sheet.days.max()
     return {
-        "summary": f"{rows} of {sites}, {dates}",
+        "summary": f"{counted(len(sheet.days), 'row')} of {counted(sites, 'site')}, "
+        + ("with day and month in doubt" if in_doubt else f"{first} to {last}"),
         "label_columns": sorted({key for values in sheet.cells for key in values}),
     }
+
+
+def _dated_rows(table: TextTable) -> tuple[TextTable, set[int]]:
+    """Without the lines that have no digit for a date, such as a total or a Markdown fence."""
+    heading = headings.date_column(table) or (headings.year_and_day(table.header) or [None])[0]
+    if heading is None:
+        return table, set()
+    texts = zip(table.lines, table.column(heading), strict=True)
+    undated = {line for line, text in texts if not re.search(r"\d", text)}
+    rows = [row for line, row in zip(table.lines, table.rows, strict=True) if line not in undated]
+    lines = [line for line in table.lines if line not in undated]
+    return replace(table, rows=rows, lines=lines), undated
 
 
 def _sites(table: TextTable) -> list[str] | None:

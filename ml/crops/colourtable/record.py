@@ -1,8 +1,8 @@
 """Several tables joined into one record, with a row for each site and day."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -14,6 +14,7 @@ from ml.crops.colourtable import headings
 from ml.crops.colourtable.reading import CHANNELS, Sheet, read_sheet
 from ml.formats.dates import DateOrder
 from ml.formats.labels import is_label_table, unify_spellings
+from ml.formats.sites import divided
 from ml.formats.text import fold, listed
 
 # Of several values in a day. Haze, rain and dusk all pull greenness down, hence its 90th centile.
@@ -30,6 +31,7 @@ class Record:
     colours: np.ndarray  # (n, CHANNELS), NaN where unknown
     cells: list[tuple[int, dict[str, str]]]  # which day, and the label columns of a table's row
     notes: list[str]
+    wholes: dict[str, str]  # what each site was called before any was divided into plots
 
     def values(self, key: str) -> dict[int, set[str]]:
         """What each day has in a column. Its rows may disagree."""
@@ -39,11 +41,8 @@ class Record:
                 found[day].add(cells[key])
         return found
 
-    def day_name(self, day: int) -> str:
-        return f"{self.sites[day]} {self.days[day]}"
-
-    def listed(self, days: Sequence[int]) -> str:
-        return listed([self.day_name(day) for day in days])
+    def day_names(self, days: Iterable[int]) -> list[str]:
+        return [f"{self.sites[day]} {self.days[day]}" for day in days]
 
     def usual_gap_days(self, curve: np.ndarray) -> float:
         """The mean time from one of a site's values to the next."""
@@ -68,9 +67,13 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
     cells = [cells for sheet in sheets for cells in sheet.cells]
     unify_spellings(places)
     unify_spellings(cells)
-    names, site = np.unique([place["site"] for place in places], return_inverse=True)
-    days = np.concatenate([sheet.days for sheet in sheets]).astype(int)
-    pairs, day_of = np.unique(np.column_stack([site, days]), axis=0, return_inverse=True)
+    wholes = [place["site"] for place in places]
+    days = np.concatenate([sheet.days for sheet in sheets])
+    measured = np.where(np.isnan(colours).all(axis=1), np.datetime64("NaT"), days)
+    sites, notes = _plots_apart(wholes, cells, measured)
+    names, site = np.unique(sites, return_inverse=True)
+    site_days = np.column_stack([site, days.astype(int)])
+    pairs, day_of = np.unique(site_days, axis=0, return_inverse=True)
     spanned = np.diff(pairs[:, 1])[np.diff(pairs[:, 0]) == 0].sum()
     if spanned > limits.SEASON_SITE_DAYS:
         raise InputError(
@@ -85,26 +88,34 @@ def join_sheets(sheets: Sequence[Sheet]) -> Record:
         _quantiles(colours[:, channel], day_of, len(pairs), _DAILY_QUANTILES[channel])
         for channel in range(len(CHANNELS))
     ]
-    record = Record(
+    return Record(
         name,
         names[pairs[:, 0]],
         pairs[:, 1].astype("datetime64[D]"),
         np.column_stack(daily),
         [(day, row) for day, row in zip(day_of.tolist(), cells, strict=True) if row],
-        [note for sheet in sheets for note in sheet.notes],
+        [*(note for sheet in sheets for note in sheet.notes), *notes],
+        dict(zip(sites, wholes, strict=True)),
     )
-    return replace(record, notes=[*record.notes, *_merged_places(record)])
 
 
-def _merged_places(record: Record) -> list[str]:
-    keys = {key for _, cells in record.cells for key in cells}
-    places = sorted(key for key in keys if headings.find([key], headings.SITE_NAMES))
-    return [
-        f"Rows of one site and day were merged, though their {key!r} differs. To keep them apart, "
-        "give each its own name in a column called 'site'."
-        for key in places
-        if any(len(set(map(fold, names))) > 1 for names in record.values(key).values())
-    ]
+def _plots_apart(
+    sites: list[str], cells: Sequence[dict[str, str]], measured: np.ndarray
+) -> tuple[list[str], list[str]]:
+    """Each row's site, divided by its other columns of places, and notes that say so.
+
+    Only the days on which a row has colours divide: one camera's plots may each have a label.
+    """
+    keys, notes = {key for row in cells for key in row}, []
+    for key in filter(None, (headings.find(sorted(keys), [n]) for n in headings.SITE_NAMES)):
+        apart = divided(sites, [row.get(key, "") for row in cells], measured.tolist())
+        if new := sorted(set(apart) - set(sites)):
+            notes.append(
+                f"Rows of one site that differ in {key!r} were kept apart: {listed(new)}. "
+                "A table of their labels needs that column too."
+            )
+        sites = apart
+    return sites, notes
 
 
 def _sites(sheet: Sheet, sheets: Sequence[Sheet]) -> list[str]:

@@ -28,7 +28,7 @@ from ml.learning.temperature import fit_temperature
 from ml.learning.threads import in_threads
 
 _LEADS = {"gcc": "greenness (GCC)", "rcc": "redness (RCC)", "brightness": "brightness"}
-_OWN = ("", ", and each day's own hue", ", and each day's own hue and brightness")
+_OWN = ("", " Each day's own hue counts too.", " Each day's own hue and brightness count too.")
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,11 @@ class _Course:
 
 def train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Result:
     if params.method == "paper":
-        message = f"The paper's method measures texture in photos, and {inputs[0].name} is a table."
-        raise InputError(f"{message} Use the default method.", "method")
+        raise InputError(
+            f"The paper's method measures texture in photos, and {inputs[0].name} is a table. "
+            "Use the default method.",
+            "method",
+        )
     # The threads go to folds. A threaded BLAS would also round differently for each count.
     with threadpool_limits(1):
         return _train(inputs, params, context)
@@ -107,9 +110,10 @@ def _train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Res
     temperature = fit_temperature(scores, data.truth[tested])
     about = model.about.model_copy(update={"temperature": temperature})
     description = (
-        f"Stages from the season's curve of {_LEADS[lead]}{_OWN[about.views - 1]}, "
+        f"Stages from the season's curve of {_LEADS[lead]}, "
         f"learned from {len(model.arrays['points']):,} labelled days."
     )
+    description += _OWN[about.views - 1]
     write_model(Model(APPLIED_BY, description, about.model_dump(), model.arrays), context)
     context.progress(1, "Done")
 
@@ -118,7 +122,8 @@ def _train(inputs: Sequence[Item], params: TrainParams, context: Context) -> Res
         *record.notes,
         *result.notes,
         *[f"Each of the {len(split.folds)} groups was left out in turn."] * alone,
-        f"{description} A day's stage rests on the months after it as well as those before.",
+        description,
+        "A day's stage rests on the months after it as well as those before.",
         _order_note(about, bool(order)),
     ]
     days = rows[tested]
@@ -143,7 +148,10 @@ def _from_barest(ring: list[int], truth: np.ndarray, curve: np.ndarray) -> list[
 def _order_note(about: Settings, given: bool) -> str:
     if not about.order:
         return "The labels keep no clear order, so each day is labelled by itself. Set `order`."
-    note = f"Stages keep the order {', '.join(about.legend[: len(about.order)])}"
-    note += "." if given else ", which the labels show. Set `order` for another."
-    free = about.legend[len(about.order) :]
-    return note + (f" These may come at any time: {', '.join(free)}." if free else "")
+    stages, free = about.legend[: len(about.order)], about.legend[len(about.order) :]
+    note = f"Stages keep the order {', '.join(stages)}" + (
+        "." if given else ", which the labels show. Set `order` for another."
+    )
+    if free:
+        note += f" These may come at any time: {', '.join(free)}."
+    return note

@@ -84,8 +84,8 @@ class Cue(NamedTuple):
 CUES = {
     "dinov2": Cue("DINOv2-small", 768),
     "resnet18": Cue("ResNet-18", 1024),
-    "colour": Cue("colour indices", 21, colour_features),
-    "texture": Cue("texture", 16, texture_features),
+    "colour": Cue("Colour indices", 21, colour_features),
+    "texture": Cue("Texture", 16, texture_features),
 }
 
 

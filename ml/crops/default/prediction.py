@@ -15,7 +15,7 @@ from ml.crops.default.stored import Settings, Trained, load
 from ml.crops.operations import PredictParams
 from ml.crops.regions.files import split_regions
 from ml.crops.regions.form import region_at
-from ml.crops.regions.photos import Photos, find_photos
+from ml.crops.regions.photos import NO_NAME, Photos, find_photos
 from ml.crops.sequence.decoding import decode
 from ml.crops.sequence.timeline import spells, timeline_figure
 from ml.formats.labels import column_key, column_names, column_values
@@ -76,17 +76,14 @@ def _photos(inputs: Sequence[Item], trained: Trained, params: PredictParams) -> 
         item.name: region_at(by_site[site], time)
         for item, site, time in zip(photos.items, photos.sites, photos.times, strict=True)
     }
-    remarks = {
-        "Measured within the region that they had in training": [s for s in bare if kept[s]],
-        "The model learned within regions, but these have none and were measured whole": [
-            site for site in bare if not kept[site]
-        ],
-    }
-    notes = [
-        f"{remark}: {listed([site or 'photos of no named site' for site in sites])}."
-        for remark, sites in remarks.items()
-        if sites
-    ]
+    notes = []
+    if same := [site or NO_NAME for site in bare if kept[site]]:
+        notes.append(f"Measured within the region that they had in training: {listed(same)}.")
+    if whole := [site or NO_NAME for site in bare if not kept[site]]:
+        notes.append(
+            "The model learned within regions, but these have none and were measured whole: "
+            f"{listed(whole)}."
+        )
     return replace(photos, by_site=by_site, by_name=by_name, notes=notes)
 
 

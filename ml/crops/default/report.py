@@ -21,9 +21,11 @@ NO_SERIES = (
 def description(trained: Trained, photos: int) -> str:
     about = trained.about
     ranked = sorted(about.shares, key=about.shares.__getitem__, reverse=True)
-    parts = listed([f"{CUES[name].title} ({about.shares[name]:.0%})" for name in ranked])
-    where = " within their regions" * bool(trained.regions.regions)
-    text = f"A pool of {parts}, trained on {photos:,} photos{where}."
+    parts = [f"{name} ({about.shares[name]:.0%})" for name in ranked]
+    text = (
+        f"A pool of the features {listed(parts)}, trained on {photos:,} photos"
+        f"{' within their regions' * bool(trained.regions.regions)}."
+    )
     if about.unavailable:
         text += f" There were no weights for {listed([CUES[n].title for n in about.unavailable])}."
     return text

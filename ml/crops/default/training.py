@@ -157,10 +157,12 @@ def _backbones(choice: str, context: Context) -> Backbones:
     fetch(asked)
     fetch([] if pins else [name for name in _BACKBONES["both"] if name not in asked])
     missing = [name for name in asked if name in reasons]
-    ran = [cue.title for name, cue in CUES.items() if cue.measure or name in pins]
-    lacked = " and ".join(CUES[name].title for name in missing)
-    warning = f"It ran without {lacked}, on {listed(ran)} alone. " if missing else ""
-    return Backbones(pins, missing, warning, [reasons[name] for name in missing])
+    lacked, ran = ([CUES[name].title for name in names] for names in (missing, pins))
+    warning = (
+        f"It ran without {listed(lacked)}, on {f'{listed(ran)}, ' * bool(ran)}colour and texture "
+        "alone. "
+    )
+    return Backbones(pins, missing, warning * bool(missing), [reasons[name] for name in missing])
 
 
 def _familiar(features: Features, cue: str, units: np.ndarray) -> tuple[Known, float]:

@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, NaiveDatetime, ValidationError, model_val
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.formats.text import fold
 
 SUFFIX = ".regions"
@@ -106,13 +107,15 @@ def parse_regions(text: str | bytes, name: str) -> Regions:
     try:
         return Regions.model_validate_json(text)
     except ValidationError as error:
-        first = error.errors()[0]
+        first = first_fault(error)
         for fault in error.errors():
             found = fault["input"] if fault["loc"] == ("mercek_regions",) else None
             if isinstance(found, int) and found > Regions().mercek_regions:
                 message = f"{name} was made by a newer Mercek. Upgrade to use it."
                 raise InputError(message, "regions") from error
-        place = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
-        cause = first["msg"].removeprefix("Value error, ")
-        message = f"{name} is not a valid regions file{place}: {cause}. Draw the regions again."
+        place, cause = first.place, first.cause
+        message = (
+            f"{name} is not a valid regions file{f' at {place}' * bool(place)}: {cause}. "
+            "Draw the regions again."
+        )
         raise InputError(message, "regions") from error

@@ -16,6 +16,7 @@ from ml.formats.sites import sites_of
 from ml.formats.text import fold, listed
 from ml.formats.times import capture_times
 
+NO_NAME = "—"  # for a site that has none, in any language's list of sites
 _KEPT_MASKS = 4
 
 
@@ -91,6 +92,6 @@ def _by_site(regions: Regions, sites: list[str]) -> tuple[dict[str, list[Region]
         note = f"The region is named for the site {strays[0]!r}, and was used for these photos."
         return {sites[0]: regions.of_site(strays[0])}, [note]
     notes = [f"No photo is of the site of these regions: {listed(strays)}."] if strays else []
-    if regions.regions and (bare := [site or "(no name)" for site in sites if not found[site]]):
+    if regions.regions and (bare := [site or NO_NAME for site in sites if not found[site]]):
         notes.append(f"Sites with no region, whose photos are measured whole: {listed(bare)}.")
     return found, notes

@@ -41,9 +41,12 @@ def analyse(inputs: Sequence[Item], params: SeasonParams, context: Context) -> R
         raise InputError(undated([item.name for item in photos.items]))
     for_tables = bool(params.model and routing.is_for_tables(params.model))
     if params.model and not (sheets if for_tables else photos.items):
-        source = "a table of dated colours" if for_tables else "photos"
-        message = f"{params.model.name} learned from {source}, and the inputs have none."
-        raise InputError(f"{message} Choose another model.", "model")
+        raise InputError(
+            f"{params.model.name} learned from "
+            f"{'a table of dated colours' if for_tables else 'photos'}, and the inputs have none. "
+            "Choose another model.",
+            "model",
+        )
     known = {key for sheet in sheets for cells in sheet.cells for key in cells}
     column = timeline.stage_column([*column_names(photos.items), *known], params.label)
     column = "" if params.model else column
@@ -94,10 +97,11 @@ def _read_sheets(
     if params.site and not has_photos:
         sheets = [_with_sites(sheet, params.site) for sheet in sheets]
     passed = [item.name for item in tables if item not in chosen]
-    mend = "To take labels from a table, call it labels.csv."
-    return sheets, [f"Passed over for having no dated colours: {listed(passed)}. {mend}"] * bool(
-        passed
+    note = (
+        f"Passed over for having no dated colours: {listed(passed)}. "
+        "To take labels from a table, call it labels.csv."
     )
+    return sheets, [note] if passed else []
 
 
 def _with_sites(sheet: Sheet, column: str) -> Sheet:

@@ -72,7 +72,7 @@ def greenness(series: Series, moves: Sequence[Move]) -> Figure:
 def _dates(series: Series, direction: str, symbol: str, colour: int) -> Trace:
     found = [t for s in series.seasons for t in s.transitions if t.direction == direction]
     return _trace(
-        f"{direction.capitalize()} 10, 25, 50%",
+        "Rising 10, 25, 50%" if direction == "rising" else "Falling 10, 25, 50%",
         "markers",
         [(iso(t.day), round(t.gcc, 4)) for t in found],
         marker={"size": 9, "symbol": symbol},

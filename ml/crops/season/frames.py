@@ -22,6 +22,19 @@ REDUCED_PX = 480
 _SAMPLE_PX = 320  # all but the means come from a lattice of about this many pixels across
 _GREY_LEVELS = 3  # JPEG leaves a grey picture's bands this close
 _NEIGHBOUR_DAYS = 20
+# Why a photo is left out: as frames.csv spells it, and as a page does.
+REASONS = {
+    "infrared": "Infrared",
+    "night": "At night",
+    "dark": "Too dark",
+    "washed out": "Washed out",
+    "monochrome": "Monochrome",
+    "no date": "Without a date",
+    "unreadable": "Not readable",
+    "outside the hours": "Outside the hours",
+    "outside the regions' dates": "Outside the regions' dates",
+    "not the mask's shape": "Not the mask's shape",
+}
 
 
 class Look(NamedTuple):

@@ -26,8 +26,8 @@ class Move(NamedTuple):
     @property
     def extent(self) -> str:
         if self.right is None or self.down is None:
-            return "to another view"
-        return f"by {max(abs(self.right), abs(self.down)):.0%} of the picture"
+            return "Moved to another view"
+        return f"Moved by {max(abs(self.right), abs(self.down)):.0%} of the picture"
 
 
 def find_moves(all_series: Sequence[Series], photos: Photos, context: Context) -> list[Move]:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
 
 from ml.core.result import Gallery, Metric, Result
+from ml.crops.regions.photos import NO_NAME
 from ml.crops.season import figures, tables
-from ml.crops.season.frames import Frame
+from ml.crops.season.frames import REASONS, Frame
 from ml.crops.season.moves import Move
 from ml.crops.season.params import SeasonParams
 from ml.crops.season.series import SHORTEST_DAYS, Series, iso
@@ -54,44 +54,40 @@ def report(
     )
 
 
-def _spelt(day: int) -> str:
-    found = date.fromordinal(day)
-    return f"{found.day} {found:%B %Y}"
-
-
 def _summary(all_series: Sequence[Series], params: SeasonParams) -> str:
     seasons = [(series.site, season) for series in all_series for season in series.seasons]
     if not all_series:
         return "There is no season: no photo could be used. The table of photos says why."
     if not any(series.band for series in all_series):
-        days = counted(max(len(series.days) for series in all_series), "day")
+        days = max(len(series.days) for series in all_series)
         return (
-            f"There is no season in {days} of values. A curve needs {FEWEST_VALUES} days or more, "
-            f"spread over {SHORTEST_DAYS + 1}, with no long gap."
+            f"There is no season in {counted(days, 'day')} of values. A curve needs "
+            f"{FEWEST_VALUES} days or more, spread over {SHORTEST_DAYS + 1}, with no long gap."
         )
     if not seasons:
         return (
             f"There is no season: greenness never rises or falls by {params.least_amplitude:g} "
             "and by more than its own scatter."
         )
-    found = f"Found {counted(len(seasons), 'season')}"
-    found += f" at {counted(len(all_series), 'site')}." if len(all_series) > 1 else "."
-    dated = [pair for pair in seasons if pair[1].transitions]
+    found = f"Found {counted(len(seasons), 'season')}" + (
+        f" at {counted(len(all_series), 'site')}." if len(all_series) > 1 else "."
+    )
+    dated = [pair for pair in seasons if pair[1].day("rising") or pair[1].day("falling")]
     if not dated:
         return f"{found} The record shows no whole rise or fall, so there are no dates yet."
     site, season = max(dated, key=lambda pair: pair[1].peak_day)
-    events = [
-        f"{verb} on {_spelt(day)}"
-        for direction, verb in (("rising", "was half green"), ("falling", "had half faded"))
-        if (day := season.day(direction))
-    ]
-    which = "It" if len(seasons) == 1 else "The latest with dates"
-    return f"{found} {which}{f', at {site},' * (len(all_series) > 1)} {' and '.join(events)}."
+    if len(seasons) > 1:
+        where = _at(site) if len(all_series) > 1 else ""
+        found += f" The latest with dates peaked on {iso(season.peak_day) + where}."
+    rise, fall = (day and iso(day) for day in map(season.day, ("rising", "falling")))
+    if rise and fall:
+        return f"{found} It was half green on {rise} and had half faded on {fall}."
+    return f"{found} It {f'was half green on {rise}' if rise else f'had half faded on {fall}'}."
 
 
 def undated(names: Sequence[str]) -> str:
     return (
-        f"No date is in the name or EXIF of {listed(names)}. Name them like "
+        f"No date is in the name, EXIF or folder of {listed(names)}. Name them like "
         "site_2024-03-21_1405.jpg, or add a labels.csv with the columns file and date. "
         "For names with two-digit years, set `date_order`."
     )
@@ -99,60 +95,51 @@ def undated(names: Sequence[str]) -> str:
 
 def _frame_notes(frames: Sequence[Frame]) -> list[str]:
     reasons = Counter(frame.reason for frame in frames if frame.reason)
-    causes = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
-    notes = [f"Left out {reasons.total():,} of {counted(len(frames), 'photo')}: {causes}."]
+    sentences = [f"Left out {reasons.total():,} of {counted(len(frames), 'photo')}."]
+    sentences += [f"{REASONS[why]}: {counted(n, 'photo')}." for why, n in reasons.most_common()]
+    notes = [" ".join(sentences)]
     if names := [frame.item.name for frame in frames if frame.reason == "no date"]:
         notes.append(undated(names))
     return notes if reasons else []
 
 
 def _at(site: str) -> str:
-    return f" at {site}" if site else ""
+    return f" ({site})" if site else ""
 
 
 def _move_notes(moves: Sequence[Move]) -> list[str]:
-    days = [
-        f"{iso(move.day)}{_at(move.site)} ({move.extent})" for move in moves if not move.new_region
-    ]
-    advice = "No new region follows, so later values may be of other ground. Draw one from then on."
-    return [f"The camera moved on {listed(days)}. {advice}"] if days else []
+    days = [iso(move.day) + _at(move.site) for move in moves if not move.new_region]
+    note = (
+        f"The camera moved on {listed(days)}. No new region follows, so later values may be of "
+        "other ground. Draw one from then on."
+    )
+    return [note] if days else []
 
 
 def _curve_notes(all_series: Sequence[Series]) -> list[str]:
-    lists = {
-        "No curve is drawn, and no date is given, across these gaps": [
-            f"{iso(first)} to {iso(last)}{_at(series.site)}"
-            for series in all_series
-            for first, last in series.gaps
-        ],
-        "Seasons that lack some dates, for the reason in the table of seasons": [
-            f"the one of {iso(season.peak_day)}{_at(series.site)}"
-            for series in all_series
-            for season in series.seasons
-            if season.note
-        ],
-        "Sites with no season": [
-            series.site or "(no name)"
-            for series in all_series
-            if not series.seasons and len(all_series) > 1
-        ],
-        "Sites that have no figure of their own, but are in the tables": [
-            series.site for series in all_series[figures.DRAWN_SITES :]
-        ],
+    gaps = [f"{iso(a)} … {iso(b)}{_at(s.site)}" for s in all_series for a, b in s.gaps]
+    peaks = [iso(one.peak_day) + _at(s.site) for s in all_series for one in s.seasons if one.note]
+    flat = [s.site or NO_NAME for s in all_series if not s.seasons and len(all_series) > 1]
+    undrawn = [s.site for s in all_series[figures.DRAWN_SITES :]]
+    notes = {
+        f"No curve is drawn, and no date is given, across these gaps: {listed(gaps)}.": gaps,
+        f"The seasons that peak on {listed(peaks)} lack some dates. Their table says why.": peaks,
+        f"Sites with no season: {listed(flat)}.": flat,
+        f"Sites that are in the tables, but have no figure: {listed(undrawn)}.": undrawn,
     }
-    return [f"{opening}: {listed(found)}." for opening, found in lists.items() if found]
+    return [note for note, found in notes.items() if found]
 
 
 def _galleries(left_out: Sequence[Frame], moves: Sequence[Move]) -> list[Gallery]:
     pairs = [
         (frame.item.name, caption)
         for move in moves[: GALLERY_PICTURES // 2]
-        for frame, caption in ((move.before, "Before"), (move.after, f"Moved {move.extent}"))
+        for frame, caption in ((move.before, "Before"), (move.after, move.extent))
     ]
     seen: Counter[str] = Counter()
     turns = []
     for frame in left_out:  # each reason in turn, so that nights do not crowd out the rest
         seen[frame.reason] += 1
         turns.append((seen[frame.reason], frame.item.name, frame.reason))
-    shown = [(name, why) for _, name, why in sorted(turns) if why != "unreadable"]
+    shown = [(name, REASONS[why]) for _, name, why in sorted(turns) if why != "unreadable"]
     return [Gallery("Camera shifts", pairs), Gallery("Left out", shown[:GALLERY_PICTURES])]

@@ -138,8 +138,9 @@ def check_spans(all_series: Sequence[Series]) -> None:
     for series, span in zip(all_series, spans, strict=True):
         if span > limits.SEASON_DAYS:
             raise InputError(
-                f"The dates of {series.site or 'the photos'} run from {iso(min(series.days))} to "
-                f"{iso(max(series.days))}, over 100 years. Correct the stray one."
+                f"The dates {f'of {series.site} ' * bool(series.site)}run from "
+                f"{iso(min(series.days))} to {iso(max(series.days))}, over 100 years. "
+                "Correct the stray one."
             )
     if sum(spans) > limits.SEASON_SITE_DAYS:
         most = limits.SEASON_SITE_DAYS

@@ -74,14 +74,14 @@ def _seasons(curve: Curve, least: float) -> list[Season]:
         for direction, step, trough in (("rising", 1, before), ("falling", -1, after)):
             days = np.arange(trough, peak + step, step)
             if y[peak] - y[trough] < max(least, amplitude / 3):
-                notes.append(f"no {direction} part is in the record")
+                notes.append(f"No {'rise' if step > 0 else 'fall'} is in the record.")
             elif not _is_whole(y, days, last):
-                notes.append(f"the record breaks off in the {direction} part")
+                notes.append(f"The record breaks off in the {'rise' if step > 0 else 'fall'}.")
             else:
                 transitions += _transitions(curve, days, direction)
         transitions.sort(key=lambda found: found.day)
         seasons.append(
-            Season(curve.start + peak, float(y[peak]), amplitude, transitions, "; ".join(notes))
+            Season(curve.start + peak, float(y[peak]), amplitude, transitions, " ".join(notes))
         )
     return seasons
 

@@ -63,7 +63,7 @@ def timeline_figure(found: Sequence[Spell], classes: Sequence[str]) -> Figure:
             "y": [spell.site or " " for spell in by_label[label]],
             "base": [spell.first for spell in by_label[label]],
             "x": [spell.days * _DAY_MS for spell in by_label[label]],
-            "hovertext": [f"{label}: {s.first} to {s.last}" for s in by_label[label]],
+            "hovertext": [f"{label}: {s.first} … {s.last}" for s in by_label[label]],
             "hoverinfo": "text",
             "marker": {"line": {"width": 0}},
         }
@@ -77,5 +77,5 @@ def timeline_figure(found: Sequence[Spell], classes: Sequence[str]) -> Figure:
         "xaxis": {"type": "date", "title": {"text": "Date"}},
         "yaxis": site_axis | {"automargin": True, "showgrid": False},
     }
-    more = f" of the first {SHOWN_SITES} sites" if len(sites) > SHOWN_SITES else ""
-    return Figure(f"Stage timeline{more}", bars, layout)
+    title = "Stage timeline" + f" of the first {SHOWN_SITES} sites" * (len(sites) > SHOWN_SITES)
+    return Figure(title, bars, layout)

@@ -118,7 +118,7 @@ def test_one_site_and_one_colour_are_enough(tmp_path, colour):
 )
 def test_tables_are_read_as_people_save_them(tmp_path, text):
     record = record_of(tmp_path, table=text)
-    assert record.day_name(0) == "East 2024-03-14"
+    assert record.day_names([0]) == ["East 2024-03-14"]
     assert record.colours[0, [0, 2]] == pytest.approx([0.4, 0.35])
     assert np.isnan(record.colours[1:]).all()
 
@@ -135,10 +135,59 @@ def test_labels_of_dates_join_the_series_which_alone_draws_the_curve(tmp_path):
     assert record.colours[2, :2] == pytest.approx([0.41, 0.5])
 
 
-def test_plots_that_share_a_site_are_not_merged_unsaid(tmp_path):
-    rows = "site,plot,date,gcc\na,1,2024-03-01,0.4\n{},2,2024-03-01,0.3\n"
-    assert "their 'plot' differs" in record_of(tmp_path, table=rows.format("a")).notes[0]
-    assert record_of(tmp_path, table=rows.format("b")).notes == []
+@pytest.mark.parametrize("second_visit", ["01", "02"])
+def test_plots_that_share_a_site_are_kept_apart_with_their_labels(tmp_path, second_visit):
+    record = record_of(
+        tmp_path,
+        table="site,plot,date,gcc\na,1,2024-03-01,0.4\na,1,2024-03-03,0.5\nb,1,2024-03-01,0.35\n"
+        f"A,2,2024-03-{second_visit},0.3\n",
+        labels="site,plot,date,stage\na,1,2024-03-03,green\n",
+    )
+    assert record.sites.tolist() == ["a, 1", "a, 1", "a, 2", "b"] and "'plot'" in record.notes[0]
+    assert record.colours[:, 0].tolist() == [0.4, 0.5, 0.3, 0.35]
+    assert record.values("stage") == {1: {"green"}}
+
+
+def test_a_replaced_camera_or_labels_by_plot_divide_no_site(tmp_path):
+    record = record_of(
+        tmp_path,
+        table="site,camera,date,gcc\na,old,2024-03-01,0.4\na,new,2024-03-02,0.4\n",
+        labels="site,plot,date,stage\na,1,2024-03-01,bare\na,2,2024-03-01,bare\n",
+    )
+    assert record.sites.tolist() == ["a", "a"] and record.notes == []
+
+
+def test_a_sites_plots_are_held_out_together(tmp_path):
+    rows = [row | {"plot": row["site"], "site": row["farm"]} for row in ROWS[::4]]
+    folder = write(tmp_path / "in", labels=as_csv(rows, ["site", "plot", "date", "stage", "gcc"]))
+    mercek.run("crops.train", folder, out=tmp_path)
+    scored = rows_of(tmp_path / "scored.csv")
+    assert {row["group"] for row in scored} == set("abc") and len(scored) == len(rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,site,gcc\n2024-03-01,a,0.4\n2024-03-02,a,0.7\nTotal,,1.1\n",
+        "site,date,gcc\na,2024-03-01,0.4\na,2024-03-02,0.7\nToplam,,1.1\n",
+        "year,doy,site,gcc\n2024,61,a,0.4\n2024,62,a,0.7\nMean,61.5,a,0.55\n",
+        "```csv\ndate,site,gcc\n2024-03-01,a,0.4\n2024-03-02,a,0.7\n```\n",
+        "| date | site | gcc |\n|---|---|---:|\n| 2024-03-01 | a | 0.4 |\n| 2024-03-02 | a | 0.7 |",
+    ],
+)
+def test_a_total_or_markdown_around_a_table_is_no_value(tmp_path, text):
+    record = record_of(tmp_path, table=text)
+    assert record.day_names([0, 1]) == ["a 2024-03-01", "a 2024-03-02"]
+    assert record.colours[:, 0].tolist() == [0.4, 0.7]
+
+
+@pytest.mark.parametrize("last", ["Total,2", "```"])
+def test_a_total_or_a_fence_below_labels_is_no_class(tmp_path, last):
+    for name in "ab":
+        (tmp_path / f"{name}.png").write_bytes(picture(ord(name)))
+    write(tmp_path, labels=f"```\nfile,stage\na.png,bare\nb.png,ripe\n{last}\n")
+    photos, _ = gather([tmp_path], ["image"], tmp_path)
+    assert [photo.columns for photo in photos] == [{"stage": "bare"}, {"stage": "ripe"}]
 
 
 def test_beside_photos_a_table_with_colours_still_labels_them(tmp_path):

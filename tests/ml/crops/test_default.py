@@ -219,8 +219,8 @@ def test_a_model_with_wrong_settings_or_arrays_is_refused(
 @pytest.mark.parametrize(
     ("within_reach", "asked", "said"),
     [
-        ([], "both", "without DINOv2-small and ResNet-18, on colour indices, texture alone"),
-        (["resnet18"], "dinov2", "without DINOv2-small, on ResNet-18, colour indices, texture"),
+        ([], "both", "without DINOv2-small, ResNet-18, on colour and texture alone"),
+        (["resnet18"], "dinov2", "without DINOv2-small, on ResNet-18, colour and texture"),
     ],
 )
 def test_without_weights_the_run_and_the_model_say_what_ran(

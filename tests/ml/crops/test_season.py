@@ -82,8 +82,9 @@ def test_photos_of_a_winter_crop_give_dates_stages_and_a_photo_for_each_day(seas
     assert days["2023-09-08"]["smooth"] and not days["2023-09-08"]["file"]
     assert float(days["2023-09-07"]["cover"]) == 0 and float(days["2024-01-29"]["cover"]) > 0.95
     assert [(row["date"], row["new_region"]) for row in result["shifts"]] == [("2024-06-27", "0")]
-    moved = "The camera moved on 2024-06-27 at farm (by 8% of the picture). No new region follows"
+    moved = "The camera moved on 2024-06-27 (farm). No new region follows"
     assert any(note.startswith(moved) for note in result["notes"])
+    assert result["galleries"][0]["pictures"][1]["caption"] == "Moved by 8% of the picture"
     assert "Sites and years" not in [figure["title"] for figure in result["figures"]]
 
     written = result["out"] / "phenocam" / "farm_XX_0001_1day.csv"
@@ -211,7 +212,7 @@ def test_a_table_that_cannot_give_a_curve_is_refused(season_of, tmp_path, text, 
 
 def test_photos_with_no_date_at_all_are_refused(season_of, tmp_path):
     save(tmp_path / "a.png", picture(1))
-    with pytest.raises(mercek.InputError, match=r"No date is in the name or EXIF of a\.png"):
+    with pytest.raises(mercek.InputError, match=r"in the name, EXIF or folder of a\.png"):
         season_of(tmp_path)
 
 

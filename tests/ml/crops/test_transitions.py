@@ -87,7 +87,7 @@ def test_a_partial_season_has_only_the_dates_that_it_shows(first, last, expected
     days = np.arange(first, last, 3)
     [season] = seasons_of(days, crop(days, 120, 270))
     assert halves([season]) == pytest.approx(expected, abs=2)
-    assert ("rising" if expected[1] else "falling") in season.note
+    assert ("rise" if expected[1] else "fall") in season.note
 
 
 @pytest.mark.parametrize(("height", "noise"), [(0, 0), (0, 0.004), (0, 0.015), (0.012, 0.002)])
