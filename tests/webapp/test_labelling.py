@@ -14,7 +14,7 @@ from ml.formats.labels import default_label
 from ml.formats.times import capture_times
 from tests.servers import picture
 from webapp import store
-from webapp.datasets import editing
+from webapp.datasets import editing, placing
 from webapp.datasets.models import Dataset, Item, Source
 from webapp.experiments.models import Run
 
@@ -243,3 +243,19 @@ def test_more_files_cost_no_more_queries(bench):
     few = queries()
     bench.add([f"north_2024_06_{day:02}_120000.png" for day in range(1, 20)])
     assert queries() == few
+
+
+def test_one_dataset_s_failure_stops_the_labelling_of_no_other(ada, empty, monkeypatch):
+    def place(dataset, *more, real=placing.place):
+        if str(dataset.pk) == broken["id"]:
+            raise OverflowError
+        return real(dataset, *more)
+
+    broken = ada.new_dataset()
+    ada.upload(broken, {"a.png": picture()})
+    with monkeypatch.context() as patch:
+        patch.setattr(placing, "place", place)
+        assert set(empty.add(NAMES).cells("site")) == {"east", "west"}
+    assert "could not be worked out" in ada.submit(broken, status=400)["detail"]
+    Bench(ada, broken, empty.work).add(NAMES[:2])
+    assert not Dataset.objects.get(pk=broken["id"]).label_error

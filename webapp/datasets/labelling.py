@@ -1,6 +1,7 @@
 """A dataset's labels: worked out from its folders, tables and people's edits, and read back."""
 
 import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -25,7 +26,11 @@ from webapp.datasets.models import (
     Upload,
     UploadState,
 )
+from webapp.jobs.patience import is_passing
 from webapp.storage import room
+from webapp.storage.faults import NoRoom
+
+log = logging.getLogger(__name__)
 
 Place = tuple[UUID, str]  # an item and a column
 
@@ -36,7 +41,21 @@ def label_changed_datasets() -> None:
     """Those that have no more files waiting to be read."""
     busy = Upload.objects.filter(dataset=OuterRef("pk"), state__in=UploadState.unread())
     for dataset in Dataset.objects.exclude(revision=F("labelled_revision")).exclude(Exists(busy)):
-        label(dataset)
+        try:
+            label(dataset)
+        except Exception as error:
+            fault = room.fault_of(error)
+            if is_passing(error) or isinstance(fault, NoRoom):
+                raise  # no other dataset would fare better, and the reader waits for it to pass
+            log.exception("The labels of dataset %s could not be worked out", dataset.pk)
+            _give_up(dataset, str(fault or "Mercek itself failed. Its log says why."))
+
+
+def _give_up(dataset: Dataset, cause: str) -> None:
+    """Until its next change. Its runs are refused meanwhile, since its labels may be stale."""
+    message = f"The labels could not be worked out. {cause} Add or remove a file to try again."
+    unchanged = Dataset.objects.filter(pk=dataset.pk, labelled_revision=dataset.labelled_revision)
+    unchanged.update(labelled_revision=dataset.revision, label_error=message)
 
 
 def label(dataset: Dataset) -> None:
