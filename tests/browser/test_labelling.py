@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.looking import is_sound
 from tests.browser.steps import choose_files, follow, new_dataset, press, sign_in
 from tests.servers import picture
 
@@ -44,6 +45,7 @@ def test_a_season_is_labelled_by_keys_and_by_dates(page, server):
     press(page, "Label 3 files")
     press(page, "All dates")
     labels_are("sown", "", "<b>leaf", "ripe", "ripe", "ripe")
+    is_sound(page)
 
     press(page, "Move ripe earlier")
     expect(page.get_by_label("These are stages")).to_be_checked()

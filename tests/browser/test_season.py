@@ -7,6 +7,7 @@ from datetime import date
 import httpx
 from playwright.sync_api import expect
 
+from tests.browser.looking import is_sound
 from tests.browser.steps import choose_files, follow, new_dataset, press, sign_in, wait_for_state
 from tests.field import FALLING, RISING, SHIFT_DAY, field_season
 
@@ -29,6 +30,7 @@ def draw_regions(page):
     expect(page.get_by_role("list", name="Camera shifts").locator("img")).to_have_count(2)
     press(page, f"Move the region from {SHIFT_DAY} on")
     expect(page.locator("#caption")).to_contain_text(SHIFT_DAY)
+    is_sound(page)
     with page.expect_download() as download:
         press(page, "Download")
     before, after = json.loads(download.value.path().read_text())["regions"]

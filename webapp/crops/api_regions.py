@@ -31,7 +31,7 @@ from webapp.rest import BYTES, validated
 @extend_schema_field({"$ref": "#/components/schemas/Regions"})
 class RegionsField(serializers.Field):
     def to_internal_value(self, data: Any) -> Regions:
-        return parse_regions(json.dumps(data), "This")
+        return parse_regions(json.dumps(data), REGIONS_FILE)
 
     def to_representation(self, value: Regions) -> dict[str, Any]:
         return value.model_dump(mode="json")

@@ -23,6 +23,7 @@ from webapp.crops import arrivals
 from webapp.crops.models import Station
 from webapp.datasets import columns
 from webapp.datasets.models import Dataset
+from webapp.language.fields import Said
 from webapp.rest import validated
 
 _ONE_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
@@ -32,6 +33,7 @@ class StationSerializer(serializers.ModelSerializer):
     model = serializers.UUIDField(
         source="model_id", allow_null=True, required=False, help_text="It labels each arrival."
     )
+    last_news = Said(help_text="What became of the last photo.")
 
     class Meta:
         model = Station
@@ -79,7 +81,7 @@ class ArrivalSerializer(serializers.Serializer):
     new = serializers.BooleanField(help_text="False if the dataset had these bytes already.")
     label = serializers.CharField(source="suggestion.value", allow_null=True)  # type: ignore[assignment]
     confidence = serializers.FloatField(source="suggestion.confidence", allow_null=True)
-    label_error = serializers.CharField(help_text="Why the model gave no label.")
+    label_error = Said(help_text="Why the model gave no label.")
 
 
 def _photo_in(request: Request) -> tuple[IO[bytes], dict[str, Any]]:

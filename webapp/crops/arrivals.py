@@ -68,11 +68,11 @@ def receive(dataset: Dataset, path: Path, posted: Posted) -> dict[str, Any]:
     if station.model and not suggestions.exists():
         fault = _label(item, station.model, column)
     suggestion = suggestions.first()
-    news = f"{item.name} was {'kept' if is_new else 'there already'}"
+    news = f"{item.name} was {'kept' if is_new else 'there already'}."
     if fault:
-        news += f", but could not be labelled. {fault}"
-    else:
-        news += f", and labelled {suggestion.value}." if suggestion else "."
+        news += f" It could not be labelled. {fault}"
+    elif suggestion:
+        news += f" Its suggested label is {suggestion.value}."
     Station.change(dataset, last_arrival=arrived, last_news=news, last_failed=bool(fault))
     return {"item": item, "new": is_new, "suggestion": suggestion, "label_error": fault}
 

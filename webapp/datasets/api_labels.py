@@ -23,10 +23,14 @@ def _query(form: Any, request: Request, dataset: Dataset) -> dict[str, Any]:
     return asked | {"column": asked.get("column") or columns.working_column(dataset)}
 
 
+def _changed(count: int, summary: str, **more: Any) -> Response:
+    return Response(forms.OutcomeSerializer({"count": count, "summary": summary, **more}).data)
+
+
 def _outcome(edit: Edit | None) -> Response:
     if edit is None:
-        return Response({"count": 0, "summary": "No file fits, so nothing changed."})
-    return Response({"count": edit.count, "summary": f"{edit}.", "edit": edit.public_id})
+        return _changed(0, "No file fits, so nothing changed.")
+    return _changed(edit.count, f"{edit}.", edit=edit.public_id)
 
 
 def _described(dataset: Dataset, column: str) -> Response:
@@ -97,7 +101,7 @@ class LabelActions(GuardedViewSet):
         dataset, sent = self.get_object(), validated(forms.SuggestingSerializer, request)
         count = suggesting.take_suggestions(dataset, **sent)
         summary = f"Took {counted(count, 'suggestion')} from run {sent['run'].number}."
-        return Response({"count": count, "summary": summary})
+        return _changed(count, summary)
 
     @extend_schema(request=forms.WithdrawingSerializer, responses=forms.OutcomeSerializer)
     @action(["post"], detail=True)
@@ -105,7 +109,7 @@ class LabelActions(GuardedViewSet):
         """Drop a column's suggestions. The labels that were accepted from them stay."""
         dataset, sent = self.get_object(), validated(forms.WithdrawingSerializer, request)
         count, _ = dataset.suggestions.filter(**sent).delete()
-        return Response({"count": count, "summary": f"Discarded {counted(count, 'suggestion')}."})
+        return _changed(count, f"Discarded {counted(count, 'suggestion')}.")
 
     @extend_schema(request=forms.AcceptingSerializer, responses=forms.OutcomeSerializer)
     @action(["post"], detail=True)
@@ -130,6 +134,7 @@ class LabelActions(GuardedViewSet):
         """Take back one of your own edits. Labels that were given after it stay."""
         dataset, sent = self.get_object(), validated(forms.UndoingSerializer, request)
         edit, kept = editing.undo(dataset, request.user, sent.get("edit"))
-        later = f" Later labels of {counted(kept, 'file')} stay." if kept else ""
-        summary = f"Undone in {edit.column}: {edit}.{later}"
-        return Response({"count": edit.count - kept, "summary": summary})
+        summary = f"Undone in {edit.column}: {edit}."
+        if kept:
+            summary += f" Later labels of {counted(kept, 'file')} stay."
+        return _changed(edit.count - kept, summary)

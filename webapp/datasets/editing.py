@@ -42,8 +42,10 @@ def set_labels(
         return None
     value = value and columns.checked_class(value, columns.classes_of(dataset, column))
     values = dict.fromkeys(ids, value)
-    files = counted(len(values), "file")
-    summary = f"Labelled {files} as {value}" if value else f"Cleared the label of {files}"
+    if value:
+        summary = f"Labelled {counted(len(values), 'file')} as {value}"
+    else:
+        summary = f"Cleared the label of {counted(len(values), 'file')}"
     return _edit(dataset, user, column, Source(source), values, summary)
 
 

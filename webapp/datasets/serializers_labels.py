@@ -12,6 +12,7 @@ from webapp.accounts.guarded_api import GuardedField
 from webapp.datasets.models import Edit
 from webapp.datasets.selection import VIEWS
 from webapp.experiments.models import Run
+from webapp.language.fields import Said
 from webapp.rest import Pages
 
 
@@ -139,6 +140,7 @@ class TimelineSerializer(serializers.Serializer):
 class EditSerializer(serializers.ModelSerializer):
     id = serializers.UUIDField(source="public_id")
     user = serializers.CharField(source="user.username", allow_null=True)
+    summary = Said()
 
     class Meta:
         model = Edit
@@ -147,5 +149,5 @@ class EditSerializer(serializers.ModelSerializer):
 
 class OutcomeSerializer(serializers.Serializer):
     count = serializers.IntegerField(help_text="The files that it changed.")
-    summary = serializers.CharField()
+    summary = Said()
     edit = serializers.UUIDField(required=False, help_text="What to name in order to undo it.")

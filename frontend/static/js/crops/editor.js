@@ -8,6 +8,7 @@ import { View } from "../maps/view.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { Saved } from "../saved.js";
 import { boundsOf, L } from "../tiles.js";
+import { t } from "../words.js";
 import { showEntries } from "./entries.js";
 import { editSite, moved, ofSite, regionAt } from "./regions.js";
 import { Shapes } from "./shapes.js";
@@ -80,16 +81,23 @@ async function takeMasks(files) {
   store.change((all) => (all.regions = [...all.regions.filter((old) => !found.some((one) => one.site === old.site)), ...found]));
 }
 
+/** @param {Region} region */
+function periodOf({ start, end }) {
+  const days = { first: dayOf(start), last: dayOf(end) };
+  if (!end || end >= "9999") return start ? t("From {first}", days) : t("From the start");
+  return start ? t("From {first} to {last}", days) : t("From the start to {last}", days);
+}
+
 function show() {
   const own = regions();
   const region = regionAt(own, now());
   const today = `${dayOf(now())}T00:00:00`;
   shapes.region = region;
   shapes.show();
-  const unset = readJson(part("own-masks")) && !store.value.regions.length ? "Runs use the masks among the dataset's files." : "Runs measure the whole of this photo.";
-  write(part("verdict"), region ? "This dataset's crop runs measure only what is marked." : `No region holds here. ${unset}`);
+  const unset = readJson(part("own-masks")) && !store.value.regions.length ? t("Runs use the masks among the dataset's files.") : t("Runs measure the whole of this photo.");
+  write(part("verdict"), region ? t("This dataset's crop runs measure only what is marked.") : `${t("No region holds here.")} ${unset}`);
   const entries = own.map((one, index) => ({
-    name: `From ${dayOf(one.start) || "the start"}${one.end && one.end < "9999" ? ` to ${dayOf(one.end)}` : ""}`,
+    name: periodOf(one),
     current: one === region,
     choose: () => openAt(one.start),
     remove: () => change((copies) => copies.splice(index, 1)),
@@ -106,7 +114,7 @@ const openPhoto = newestOnly(async () => {
   const wanted = photos[slider.valueAsNumber];
   if (!wanted) return;
   const image = Object.assign(new Image(), { src: `/api/v1/items/${wanted.id}/large/` });
-  await image.decode().catch(() => Promise.reject(new Error(`${wanted.name} could not be loaded.`)));
+  await image.decode().catch(() => Promise.reject(new Error(t("{name} could not be loaded.", { name: wanted.name }))));
   const size = { width: image.naturalWidth, height: image.naturalHeight };
   if (JSON.stringify(size) !== JSON.stringify(shapes.size)) view.map.fitBounds(boundsOf(size), { animate: false });
   picture.setUrl(image.src).setBounds(boundsOf(size)).addTo(view.map);
@@ -127,11 +135,11 @@ function openAt(time) {
 
 const findShifts = newestOnly(async () => {
   const of = site.value;
-  write(part("shift-news"), "Looking through the photos…");
+  write(part("shift-news"), t("Looking through the photos…"));
   const found = await ofThisSite("shifts").finally(() => write(part("shift-news"), ""));
   if (of !== site.value) return;
   shifts = found;
-  const none = photos[0]?.time ? "None was found." : "These photos have no dates, so none can be found.";
+  const none = photos[0]?.time ? t("None was found.") : t("These photos have no dates, so none can be found.");
   write(part("shift-news"), shifts.length ? "" : none);
   show();
 }, part("shift-fault"));

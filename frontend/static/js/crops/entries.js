@@ -2,6 +2,7 @@
 
 import { smallButton } from "../controls.js";
 import { findAll, make } from "../dom.js";
+import { t } from "../words.js";
 
 /** @typedef {{name: string, current?: boolean, choose: () => void, remove: () => void}} Entry */
 
@@ -13,7 +14,7 @@ import { findAll, make } from "../dom.js";
 export function showEntries(list, entries) {
   const focused = findAll(list, "button").findIndex((button) => button === document.activeElement);
   const rows = entries.map(({ name, current, choose, remove }) => {
-    const [row, cross] = [make("li", ""), smallButton("×", `Remove: ${name}`, remove)];
+    const [row, cross] = [make("li", ""), smallButton("×", t("Remove: {name}", { name }), remove)];
     cross.classList.add("edits");
     row.append(Object.assign(make("button", "link", name), { onclick: choose, ariaCurrent: current ? "true" : null }), cross);
     return row;

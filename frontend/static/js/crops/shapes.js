@@ -4,6 +4,7 @@ import { part } from "../dom.js";
 import { Outlines } from "../maps/outlines.js";
 import { same } from "../maps/view.js";
 import { boundsOf, L } from "../tiles.js";
+import { t } from "../words.js";
 import { showEntries } from "./entries.js";
 import { share, stretches } from "./regions.js";
 
@@ -50,7 +51,7 @@ export class Shapes {
     /** @type {(corner: Place) => Place} */
     const inPixels = ([x, y]) => [x * width, y * height];
     const polygons = this.region?.polygons ?? [];
-    return { parcels: polygons.map((polygon, index) => ({ name: `Polygon ${index + 1}`, rings: [polygon.map(inPixels)], attributes: {} })) };
+    return { parcels: polygons.map((polygon, index) => ({ name: t("Polygon {number}", { number: index + 1 }), rings: [polygon.map(inPixels)], attributes: {} })) };
   }
 
   /** @param {(sheet: Shapes["sheet"]) => unknown} edit */
@@ -96,7 +97,7 @@ export class Shapes {
       },
       remove: () => this.remove(index),
     }));
-    if (region?.mask) entries.unshift({ name: "Imported mask", choose: () => this.choose(-1), remove: () => this.edit((one) => (one.mask = null)) });
+    if (region?.mask) entries.unshift({ name: t("Imported mask"), choose: () => this.choose(-1), remove: () => this.edit((one) => (one.mask = null)) });
     showEntries(part("shapes"), draft ? [] : entries);
   }
 

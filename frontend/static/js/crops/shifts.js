@@ -1,11 +1,14 @@
 /** Where the camera moved: the photos before and after, and whether a region starts there. */
 
 import { make, part } from "../dom.js";
+import { percent, t } from "../words.js";
 
 /**
  * @typedef {{id: string, name: string, time: string | null}} Photo
  * @typedef {{before: Photo, after: Photo, right: number | null, down: number | null}} Shift with no distances for a whole new view
  */
+
+const LEAST_SHARE = 0.005; // less would read as 0%
 
 /** @param {string | null} time */
 export const dayOf = (time) => time?.slice(0, 10) ?? "";
@@ -24,9 +27,10 @@ export function showShifts(shifts, regions, open, follow) {
   list.dataset.shown = wanted;
   const rows = shifts.map((shift, index) => {
     const row = make("li", "");
-    row.append(make("p", "", described(shift)), preview("Before", shift.before, open), preview("After", shift.after, open));
-    const offer = `${shift.right === null ? "Start a new region" : "Move the region"} from ${dayOf(shift.after.time)} on`;
-    if (met[index]) row.append(make("span", "badge succeeded", "A new region starts here"));
+    row.append(make("p", "", described(shift)), preview(t("Before"), shift.before, open), preview(t("After"), shift.after, open));
+    const day = dayOf(shift.after.time);
+    const offer = shift.right === null ? t("Start a new region from {day} on", { day }) : t("Move the region from {day} on", { day });
+    if (met[index]) row.append(make("span", "badge succeeded", t("A new region starts here")));
     else if (regions.length) row.append(Object.assign(make("button", "edits", offer), { onclick: () => follow(shift) }));
     return row;
   });
@@ -35,11 +39,11 @@ export function showShifts(shifts, regions, open, follow) {
 
 /** @param {Shift} shift */
 function described({ right, down }) {
-  if (right === null || down === null) return "The camera shows another view.";
-  /** @type {(amount: number, ways: string[]) => string[]} */
-  const words = (amount, ways) => (Math.abs(amount) < 0.005 ? [] : [`${Math.round(100 * Math.abs(amount))}% ${ways[Number(amount > 0)]}`]);
-  const moves = [...words(right, ["left", "right"]), ...words(down, ["up", "down"])];
-  return `The scene moved ${moves.join(" and ")}.`;
+  if (right === null || down === null) return t("The camera shows another view.");
+  const [x, y] = [right, down].map((amount) => ({ share: percent(Math.abs(amount)) }));
+  const across = Math.abs(right) >= LEAST_SHARE && (right > 0 ? t("{share} right", x) : t("{share} left", x));
+  const along = Math.abs(down) >= LEAST_SHARE && (down > 0 ? t("{share} down", y) : t("{share} up", y));
+  return t("The scene moved {way}.", { way: [across, along].filter(Boolean).join(", ") });
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { smallButton } from "../controls.js";
 import { find, make, part } from "../dom.js";
+import { spelled, t } from "../words.js";
 
 /**
  * @typedef {object} Column
@@ -39,7 +40,7 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
   const colourOf = palette(classes);
   /** @type {(name: string, index: number) => HTMLElement} */
   const giver = (name, index) => {
-    const give = Object.assign(make("button", "give"), { ariaLabel: `Label as ${name}`, title: name, disabled: !editable });
+    const give = Object.assign(make("button", "give"), { ariaLabel: t("Label as {name}", { name }), title: name, disabled: !editable });
     give.append(make("kbd", "", KEYS[index]), make("span", "", name));
     give.style.setProperty("--colour", colourOf(name));
     give.onclick = () => actions.give(name);
@@ -49,25 +50,25 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
     /** @param {string[]} all */
     const without = (all) => all.filter((one) => one !== name);
     const count = labelled[name] || !editable
-      ? Object.assign(smallButton(labelled[name].toLocaleString("en"), `Show ${name}`, () => actions.list(name)), { className: "link" })
-      : Object.assign(smallButton("×", `Remove ${name}`, () => actions.arrange(without)), { className: "link" });
+      ? Object.assign(smallButton(spelled(labelled[name]), t("Show {name}", { name }), () => actions.list(name)), { className: "link" })
+      : Object.assign(smallButton("×", t("Remove {name}", { name }), () => actions.arrange(without)), { className: "link" });
     /**
      * @param {string} sign
-     * @param {string} word
+     * @param {string} title
      * @param {number} step
      */
-    const mover = (sign, word, step) => {
+    const mover = (sign, title, step) => {
       /** @param {string[]} all */
       const moved = (all) => {
         const rest = without(all);
         rest.splice(Math.max(0, all.indexOf(name) + step), 0, name);
         return rest;
       };
-      const button = smallButton(sign, `Move ${name} ${word}`, () => actions.arrange(moved, true));
+      const button = smallButton(sign, title, () => actions.arrange(moved, true));
       return Object.assign(button, { disabled: !(index + step in classes), hidden: !editable });
     };
     const row = make("li", "");
-    row.append(giver(name, index), count, mover("↑", "earlier", -1), mover("↓", "later", 1));
+    row.append(giver(name, index), count, mover("↑", t("Move {name} earlier", { name }), -1), mover("↓", t("Move {name} later", { name }), 1));
     return row;
   });
   replaceButtons(part("classes"), rows);

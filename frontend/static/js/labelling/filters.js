@@ -1,11 +1,12 @@
 /** The controls that choose which files the grid shows. */
 
 import { find, make, part } from "../dom.js";
+import { spelled, t } from "../words.js";
 import { replaceButtons } from "./classes.js";
 
 /** @typedef {import("./session.js").Filter} Filter */
 
-const VIEWS = { all: "All", unlabelled: "Unlabelled", suggested: "Suggested", disputed: "Model disagrees" };
+const VIEWS = { all: t("All"), unlabelled: t("Unlabelled"), suggested: t("Suggested"), disputed: t("Model disagrees") };
 const site = find(document, "#site", HTMLSelectElement);
 const [first, last, sure] = ["first_day", "last_day", "min_confidence"].map((id) => find(document, `#${id}`, HTMLInputElement));
 
@@ -30,7 +31,7 @@ export function showFilters(filter, counts, sites, narrow) {
   /** @type {HTMLElement[]} */
   const chips = views.map(([name, title]) => {
     const chip = Object.assign(make("button", "chip", `${title} `), { ariaLabel: title, ariaCurrent: name === show && !having ? "true" : null });
-    chip.append(make("b", "", counts[name]?.toLocaleString("en")));
+    chip.append(make("b", "", name in counts ? spelled(counts[name]) : ""));
     chip.onclick = () => {
       narrow({ show: name, having: undefined, min_confidence: undefined });
       part("grid").focus({ preventScroll: true });
@@ -41,7 +42,7 @@ export function showFilters(filter, counts, sites, narrow) {
   replaceButtons(part("views"), chips);
 
   if (site.length !== sites.length + 1) {
-    site.replaceChildren(new Option("All sites"), ...sites.map((name) => new Option(name || "No site", name)));
+    site.replaceChildren(new Option(t("All sites")), ...sites.map((name) => new Option(name || t("No site"), name)));
   }
   part("site-field").hidden = sites.length < 2;
   site.selectedIndex = filter.site === undefined ? 0 : sites.indexOf(filter.site) + 1;

@@ -1,6 +1,7 @@
 /** A page of files, with a cursor and a selection. */
 
 import { make } from "../dom.js";
+import { percent, t } from "../words.js";
 
 /**
  * @typedef {object} Cell
@@ -18,7 +19,7 @@ import { make } from "../dom.js";
  */
 
 /** @type {Record<string, string>} */
-const ORIGINS = { files: "from the files", person: "by a person", accepted: "accepted from a model" };
+const ORIGINS = { files: t("from the files"), person: t("by a person"), accepted: t("accepted from a model") };
 
 /**
  * @param {Cell} cell
@@ -26,7 +27,7 @@ const ORIGINS = { files: "from the files", person: "by a person", accepted: "acc
  */
 function offerOf({ value, suggested, confidence }) {
   if (!suggested || suggested === value) return "";
-  return confidence === null ? `${suggested}?` : `${Math.floor(100 * confidence + 1e-9)}% ${suggested}?`;
+  return confidence === null ? `${suggested}?` : `${percent(Math.floor(100 * confidence + 1e-9) / 100)} ${suggested}?`;
 }
 
 /**
@@ -34,8 +35,8 @@ function offerOf({ value, suggested, confidence }) {
  * @returns {string}
  */
 export function describe(cell) {
-  const label = cell.value ? `${cell.value} (${ORIGINS[cell.origin ?? ""]})` : "No label";
-  const offer = offerOf(cell) && `${cell.model || "A model"} suggests: ${offerOf(cell)}`;
+  const label = cell.value ? `${cell.value} (${ORIGINS[cell.origin ?? ""]})` : t("No label");
+  const offer = offerOf(cell) && t("{model} suggests: {offer}", { model: cell.model || t("A model"), offer: offerOf(cell) });
   return [label, offer, cell.site, cell.time?.replace("T", " "), cell.name].filter(Boolean).join(" · ");
 }
 

@@ -1,6 +1,7 @@
 /** The labeller: joins the grid, the classes and the timeline to the keyboard and the API. */
 
 import { find, part } from "../dom.js";
+import { spelled, t, tn } from "../words.js";
 import { KEYS, palette, showClasses } from "./classes.js";
 import { showFilters, watchFilters } from "./filters.js";
 import { Grid } from "./grid.js";
@@ -34,16 +35,15 @@ const focusGrid = () => (dialog.open ? dialog : grid.list).focus({ preventScroll
 function draw() {
   const { filter, editable, offset, count } = session;
   const { all = 0, unlabelled = 0, suggested, disputed } = column.counts;
-  const files = `${matching().toLocaleString("en")} file${matching() === 1 ? "" : "s"}`;
   grid.paint(palette(column.classes));
   grid.moved();
-  part("progress").textContent = `${(all - unlabelled).toLocaleString("en")} of ${all.toLocaleString("en")} labelled in ${session.column}`;
-  part("label-range").textContent = `Label ${files}`;
-  part("accept-count").textContent = `Accept for ${files}`;
+  part("progress").textContent = t("{done} of {all} labelled in {column}", { done: spelled(all - unlabelled), all: spelled(all), column: session.column });
+  part("label-range").textContent = tn("Label {count} file", "Label {count} files", matching());
+  part("accept-count").textContent = tn("Accept for {count} file", "Accept for {count} files", matching());
   part("accept-all").hidden = !editable || filter.show !== "suggested";
   part("accept").hidden = part("discard").hidden = !editable || !(suggested || disputed);
   part("nothing").hidden = count > 0;
-  part("place").textContent = count ? `${offset + 1} to ${offset + grid.cells.length} of ${count.toLocaleString("en")}` : "";
+  part("place").textContent = count ? t("{first} to {last} of {all}", { first: spelled(offset + 1), last: spelled(offset + grid.cells.length), all: spelled(count) }) : "";
   part("previous").hidden = !offset;
   part("next").hidden = !hasNext();
 }
@@ -238,7 +238,7 @@ onSubmit("new-column", (name) => session.inTurn(async () => {
 }));
 onSubmit("range", () => {
   const [filter, value] = [{ show: "all", ...session.filter }, rangeClass.value.trim()];
-  if (!value || (!filter.first_day && !filter.last_day && !confirm(`Label the files of every date as ${value}?`))) return;
+  if (!value || (!filter.first_day && !filter.last_day && !confirm(t("Label the files of every date as {value}?", { value })))) return;
   reload(async () => {
     const { classes, ordered } = column;
     if (!classes.includes(value)) await session.post("classes", { classes: [...classes, value], ordered });
@@ -255,7 +255,7 @@ onSubmit("accept-all", () => {
   const filter = { ...session.filter };
   reload(() => session.post("accept", filter));
 });
-part("discard").onclick = () => confirm("Discard this column's suggestions?") && reload(() => session.post("discard", {}));
+part("discard").onclick = () => confirm(t("Discard this column's suggestions?")) && reload(() => session.post("discard", {}));
 find(document, "#ordered", HTMLInputElement).onchange = ({ target }) => arrange((classes) => classes, /** @type {HTMLInputElement} */ (target).checked);
 part("accept").onclick = accept;
 part("clear").onclick = () => give("");

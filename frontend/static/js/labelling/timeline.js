@@ -1,6 +1,7 @@
 /** A lane of days for each site, coloured by label. Dragging along one chooses a range. */
 
 import { make } from "../dom.js";
+import { t } from "../words.js";
 
 /**
  * @typedef {[day: string, value: string, offered: boolean, files: number]} Share
@@ -59,8 +60,8 @@ export class Timeline {
     this.#windows = [];
     const several = lanes.length > 1;
     const rows = [{ site: undefined, days: every }, ...(several ? lanes : [])].map(({ site, days }) => {
-      const name = site === undefined ? (several ? "All sites" : lanes[0].site || "All files") : site || "No site";
-      const svg = shape("svg", { viewBox: `0 0 ${this.#days} 1`, preserveAspectRatio: "none", role: "img", "aria-label": `Labels by day: ${name}` });
+      const name = site === undefined ? (several ? t("All sites") : lanes[0].site || t("All files")) : site || t("No site");
+      const svg = shape("svg", { viewBox: `0 0 ${this.#days} 1`, preserveAspectRatio: "none", role: "img", "aria-label": t("Labels by day: {name}", { name }) });
       const window = shape("rect", { class: "window", height: 1 });
       svg.append(...this.#bars(days, colourOf), window);
       this.#windows.push({ site, window });
