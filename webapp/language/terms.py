@@ -57,6 +57,7 @@ KEYS = {
         output traces trace samples step_m steps solver depth_m radius_m time_ns velocity_m_per_ns
         permittivity latitude longitude from_m to_m from_trace to_trace target soil object scans
         soil_permittivity soil_conductivity_s_per_m further_objects noise_v_per_m repeat depth
+        x_m dt_ns top_m position_m zero_ns quality
         restored found done kernel detail strength remedy original reference test answer algorithm
         nearest evidence misfit alike shipped_db new_db
         track tracks tracks_file frames seconds most_at_once class first_s last_s path_px height_px

@@ -167,10 +167,11 @@ def _range(params: GenerateParams, name: str, preset: Range) -> Range:
     given = getattr(params, f"{name}_min"), getattr(params, f"{name}_max")
     low, high = (end if value is None else value for value, end in zip(given, preset, strict=True))
     if low > high:
-        whose = ["the preset's " if value is None else "" for value in given]
         raise InputError(
-            f"{whose[0].capitalize()}{name}_min, {low:g}, is above {whose[1]}{name}_max, {high:g}. "
-            "Set both, with the smaller first.",
+            ("The preset's " if given[0] is None else "")
+            + f"{name}_min, {low:g}, is above "
+            + ("the preset's " if given[1] is None else "")
+            + f"{name}_max, {high:g}. Set both, with the smaller first.",
             f"{name}_max" if given[0] is None else f"{name}_min",
         )
     return low, high
