@@ -17,9 +17,7 @@ os.environ["MERCEK_DATA"] = "/".join(
 os.environ["MERCEK_STUDIES"] = "tests.lab_study"
 
 from webapp.settings import *  # noqa: F403
-from webapp.settings import DATABASES, MIDDLEWARE
+from webapp.settings import DATABASES
 
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
-# It is asynchronous only, so each of the test client's requests would start an event loop.
-MIDDLEWARE = [name for name in MIDDLEWARE if not name.startswith("servestatic.")]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

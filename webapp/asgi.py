@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import django
 from channels.routing import ProtocolTypeRouter, URLRouter
-from django.core.asgi import get_asgi_application
 from django.urls import path, re_path
 
-pages = get_asgi_application()  # sets Django up, which the imports below need
+django.setup(set_prefix=False)  # which the imports below need
 
 from webapp.accounts.sockets import signed_in_only  # noqa: E402
+from webapp.handler import Handler  # noqa: E402
 from webapp.health.visits import observed  # noqa: E402
 from webapp.rigs.uplink import rig_socket  # noqa: E402
 from webapp.urls import websocket_urlpatterns  # noqa: E402
@@ -17,4 +18,4 @@ sockets: list[Any] = [
     path("ws/rig/", rig_socket),  # type: ignore[arg-type]  # a rig is no user: it has its own token
     re_path("", signed_in_only(URLRouter(websocket_urlpatterns))),  # type: ignore[arg-type]
 ]
-application = observed(ProtocolTypeRouter({"http": pages, "websocket": URLRouter(sockets)}))
+application = observed(ProtocolTypeRouter({"http": Handler(), "websocket": URLRouter(sockets)}))

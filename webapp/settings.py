@@ -1,6 +1,5 @@
 """Django's settings. Everything that an installation changes comes from `MERCEK_*` variables."""
 
-import os
 import re
 from datetime import timedelta
 from importlib.metadata import version
@@ -14,7 +13,7 @@ from ml.core import limits
 from ml.core.context import usable_cores
 from webapp import proxy
 from webapp.database.configuration import database_settings
-from webapp.datafolder import data_folder, prepare
+from webapp.datafolder import data_folder, prepare, secret_key
 from webapp.health import logs
 from webapp.storage.configuration import storage_settings
 
@@ -25,6 +24,7 @@ prepare(DATA)
 SCRATCH = DATA / "scratch"
 FEATURE_CACHE = DATA / "cache"
 COPIES_BYTES = int(env.float("MERCEK_COPIES_GB", default=20) * limits.GB)
+CACHE_BYTES = int(env.float("MERCEK_CACHE_GB", default=20) * limits.GB)
 DISK_RESERVE_BYTES = env.int("MERCEK_RESERVE_MB", default=32) * limits.MB
 # Two at least, so that a short job does not wait behind a long one.
 JOB_SLOTS = env.int("MERCEK_JOBS", default=max(2, usable_cores() // 4))
@@ -41,7 +41,7 @@ REDIS_URL = env.str("MERCEK_REDIS_URL", default="")
 S3_BUCKET = env.str("MERCEK_S3_BUCKET", default="")
 S3_ENDPOINT = env.str("MERCEK_S3_ENDPOINT", default="")
 
-SECRET_KEY = os.environ.get("MERCEK_SECRET_KEY") or (DATA / "secret-key").read_text()
+SECRET_KEY = secret_key(DATA)
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MERCEK_HOSTS", default=[])]
 
@@ -84,10 +84,9 @@ INSTALLED_APPS = [
     "knox",
 ]
 
-MIDDLEWARE = [
+MIDDLEWARE = [  # webapp.handler serves the static files
     "webapp.health.visits.noting_request",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "webapp.headers.SafetyHeaders",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

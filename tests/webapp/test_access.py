@@ -6,13 +6,12 @@ from urllib.parse import urlencode
 
 import pytest
 from asgiref.sync import async_to_sync
-from channels.testing import WebsocketCommunicator
+from channels.testing import HttpCommunicator, WebsocketCommunicator
 from django.apps import apps
 from django.test import Client
 from django.urls import URLResolver, reverse
 
 from ml.radar.example import FIRST_SCENE
-from webapp import settings as product_settings
 from webapp import urls
 from webapp.accounts.models import Member, Token
 from webapp.asgi import application
@@ -147,7 +146,7 @@ def test_the_table_holds_real_addresses(table, ada):
     assert len(statuses) > 50
 
 
-def test_without_a_login_only_the_login_page_and_health_answer(table, ids, settings):
+def test_without_a_login_only_the_login_page_and_health_answer(table, ids):
     before = everything_stored()
     for name, (url, _) in table.items():
         for method, response in attempts(Client(), url, ids):
@@ -158,8 +157,21 @@ def test_without_a_login_only_the_login_page_and_health_answer(table, ids, setti
             else:
                 assert response.status_code == 401, (method, url)
     assert everything_stored() == before
-    settings.MIDDLEWARE = product_settings.MIDDLEWARE
-    assert Client().get("/static/css/mercek.css").status_code == 200
+
+
+@pytest.mark.parametrize(("name", "status"), [("css/mercek.css", 200), ("../settings.py", 404)])
+def test_static_files_need_no_login(name, status, db):
+    async def fetch():
+        asking = HttpCommunicator(
+            application, "GET", f"/static/{name}", headers=[(b"host", b"localhost")]
+        )
+        asking.scope["client"] = ("127.0.0.1", 1)
+        await asking.send_input({"type": "http.request"})
+        return await asking.receive_output(60)
+
+    answer = async_to_sync(fetch)()
+    assert answer["status"] == status
+    assert (b"X-Content-Type-Options", b"nosniff") in answer["headers"]
 
 
 @pytest.mark.parametrize("administrator", [False, True])
