@@ -18,16 +18,15 @@ from hardware.rig.operation import SESSION
 from ml.core.catalogue import file_kinds, operations
 from ml.core.errors import InputError
 from ml.core.operation import suggestion
-from webapp.datasets import reading, uploads
+from webapp.datasets import reading, uploads, waiting
 from webapp.experiments import queue
-from webapp.experiments.slots import Slots
+from webapp.experiments.slots import Slots, expected
 from webapp.integrations import courier
 from webapp.jobs.lookout import Lookout
 from webapp.jobs.patience import patiently
 from webapp.jobs.presence import Presence
 from webapp.jobs.supervision import Children
 from webapp.sharing import disk, imports
-from webapp.storage import room
 
 log = logging.getLogger(__name__)
 
@@ -67,12 +66,14 @@ class Worker:
         lookout.every(HOUSEKEEPING_S, _keep_house)
         disk.start_tidying()
         lookout.every(disk.RETRY_S, disk.finish_freeing)
+        lookout.every(disk.RETRY_S, disk.make_room_for_waiting)
         lookout.every(0, reader.serve)
         lookout.whenever(reading.unread(), reader.read)
         lookout.whenever([self._slots.queued(), self._slots.spreads()], self._slots.fill)
         lookout.whenever([imports.queued()], self._import_one)
         lookout.whenever([courier.due()], courier.Courier().dispatch)
         request_finished.connect(lookout.ring)  # in a web process, which may just have queued work
+        expected.connect(self._slots.prepare)
         lookout.start()
 
     def stop(self) -> None:
@@ -104,7 +105,7 @@ class Worker:
         mine = imports.held_by(self._me.id)
         if mine.exists():  # a failure cut the last one short
             imports.hand_back(mine)
-        row = room.has_room() and imports.claim(self._me.id)
+        row = waiting.fitting(imports.queued()).exists() and imports.claim(self._me.id)
         if not row:
             return False
         folder, held = self._me.scratch / str(row.id), imports.held(row)

@@ -17,6 +17,7 @@ from webapp.datasets.models import Dataset
 from webapp.exclusion import one_at_a_time
 from webapp.experiments import queue
 from webapp.experiments.models import Run
+from webapp.experiments.slots import expected
 from webapp.jobs.preview import preview
 from webapp.language.speech import said
 
@@ -30,6 +31,7 @@ def examples() -> dict[str, Example]:
 def run_example(user: Any, study: str, project: Project | None = None) -> Run:
     """Without a project, it goes into the user's own one for examples."""
     example = examples()[study]
+    expected.send(None, operation=example.operation)
     with one_at_a_time("examples"):
         dataset = _dataset(user, study, project)
     return queue.submit(user, example.operation, example.params, dataset=dataset)

@@ -13,13 +13,13 @@ from typing import Any
 
 from django.db import Error, connection
 from django.db.models import F, QuerySet
+from django.dispatch import Signal
 
 from ml.core.catalogue import studies
 from ml.core.context import usable_cores
 from webapp.experiments import execution, queue, turns
 from webapp.experiments.models import Run, RunState
-from webapp.health import logs
-from webapp.jobs import presence
+from webapp.jobs import presence, processes
 from webapp.jobs.lookout import POLL_S
 from webapp.jobs.models import Batch, Spread
 from webapp.jobs.patience import patiently
@@ -30,6 +30,14 @@ log = logging.getLogger(__name__)
 
 # What is left unsettled stays "running" for good, so even a full disk is waited out.
 _insisting = partial(patiently, passing=lambda error: isinstance(error, Error))
+
+# Sent with an `operation` that someone is about to run, to this process's worker if it has one.
+expected = Signal()
+
+
+def _uses_torch(operation: str) -> bool:
+    study = studies().get(operation.partition(".")[0])
+    return bool(study and study.uses_torch)
 
 
 class Slots:
@@ -55,6 +63,12 @@ class Slots:
         alike = Spread.objects.filter(worker__version=self._me.facts["version"])
         unfinished = alike.filter(taken__lt=F("count"), operation__in=self._operations)
         return unfinished.exclude(worker=self._me.id)
+
+    def prepare(self, operation: str, **_: object) -> None:
+        """Load torch while the form is filled in. If that fails, the job tries again."""
+        if operation in self._operations:
+            with contextlib.suppress(OSError):
+                processes.prepare(_uses_torch(operation))
 
     def fill(self) -> bool:
         """Wait for a free slot, and start a job in it if there is one."""
@@ -110,7 +124,6 @@ class Slots:
 
     def _do_run(self, run: Run) -> None:
         held = queue.held(run)
-        logs.event("job.start", run=run.pk, operation=run.operation, attempt=run.attempt)
         threads = self._threads or _insisting(self._share_of_cores)
         ending = self._supervise(
             held, run.operation, execution.perform, threads, run.pk, run.attempt
@@ -125,7 +138,6 @@ class Slots:
                 spread.delete()
 
         _insisting(settle)
-        logs.event("job.end", run=run.pk, process=ending.cause)
 
     def _help(self, spread: Spread) -> None:
         this, threads = Spread.objects.filter(pk=spread.pk), self._threads or usable_cores()
@@ -141,10 +153,9 @@ class Slots:
         self, held: QuerySet, operation: str, job: Callable[..., None], threads: int, *args: Any
     ) -> Ending:
         folder: Path = self._me.scratch / uuid.uuid4().hex
-        study = studies().get(operation.partition(".")[0])
         try:
             return self._children.supervise(
-                held, job, *args, folder, threads, with_torch=bool(study and study.uses_torch)
+                held, job, *args, folder, threads, with_torch=_uses_torch(operation)
             )
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -20,6 +20,7 @@ from webapp.experiments.comparison import chosen_runs, compare, newest_progress,
 from webapp.experiments.models import Experiment, Run, RunState, TrainedModel
 from webapp.experiments.pictured import is_pictured, overlaid_plots, pictured_plots
 from webapp.experiments.serializers_verdicts import PartQuery
+from webapp.experiments.slots import expected
 from webapp.experiments.verdicts import tables_of
 from webapp.language.results import said_result
 from webapp.maps.views import scan_of_run
@@ -38,6 +39,7 @@ def new_run(request: HttpRequest, pk: UUID, operation: str, on: type[Any]) -> Ht
     place = access.fetch(on, request.user, pk, Role.EDITOR)
     if operation not in operations():
         raise Http404("There is no such operation.")
+    expected.send(None, operation=operation)
     dataset = place if on is Dataset else None
     project_id = dataset.project_id if dataset else place.pk
     values: dict[str, Any] = (

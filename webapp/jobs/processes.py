@@ -16,7 +16,7 @@ from webapp.jobs import child
 CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 # torch takes seconds to import, which uploads, previews and other jobs must not wait for. So it
-# has a fork server of its own, which starts with the first job that needs it. multiprocessing
+# has a fork server of its own, which starts when a job for it is first expected. multiprocessing
 # knows of one server only, and reaches it through this one function.
 _SERVERS = {False: forkserver.ForkServer(), True: forkserver.ForkServer()}
 _SERVERS[False].set_forkserver_preload(["webapp.jobs.preload"])
@@ -27,6 +27,14 @@ forkserver.connect_to_new_process = lambda fds: _SERVERS[
 ].connect_to_new_process(fds)
 
 
+def prepare(with_torch: bool) -> None:
+    """Have the fork server begin to load, and do not wait for it."""
+    # It runs as `python -c`, which would import from the current folder first.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    if CONTEXT.get_start_method() == "forkserver":
+        _SERVERS[with_torch].ensure_running()
+
+
 def start(
     function: Callable[..., None], *args: Any, with_torch: bool = False, supervised: bool = False
 ) -> BaseProcess:
@@ -34,8 +42,7 @@ def start(
 
     A `supervised` one is deaf to SIGTERM, so its parent must kill it.
     """
-    # The fork server runs as `python -c`, which would import from the current folder first.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    prepare(with_torch)
     target = f"{function.__module__}.{function.__name__}"
     process = CONTEXT.Process(target=child.main, args=(target, args, supervised), daemon=True)
     _starting.with_torch = with_torch
