@@ -23,10 +23,7 @@ lint: .venv/.dev node_modules/.package-lock.json
 	npm run --silent check
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.crops speed
-	$(BIN)/python -m benchmarks.workbench
-	$(BIN)/python -m benchmarks.radar_workbench
-	$(BIN)/python -m benchmarks.console
+	@$(BIN)/python -m benchmarks.speed $(ARGS)
 
 reference: .venv/.run
 	$(BIN)/python -m mercek.reference > docs/operations.md

@@ -1,24 +1,22 @@
-"""How quickly the radar viewer and the scene editor are answered, and what each interface adds.
+"""How quickly the radar viewer and the scene editor are answered.
 
 python -m benchmarks.radar_workbench [--traces N]
 """
 
 import argparse
 import itertools
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import mercek
 from benchmarks.workbench import report
 from ml.core.limits import MB
 from ml.radar import example
 from ml.radar.scan import BScan
 from ml.radar.simulation.output import write_merged
-from tests.servers import MERCEK, Server
+from tests.servers import Server
 
 STEPS = "dewow, bandpass, background, gain(kind=agc, window_ns={})"
 
@@ -48,40 +46,20 @@ def editor(server: Server) -> None:
     report("move the wire", drag, 9)
 
 
-def interfaces(server: Server, item: dict[str, Any], path: Path, name: str, **params: Any) -> None:
-    def rest() -> None:
-        asked = {"operation": name, "dataset": item["dataset"], "items": [item["id"]]}
-        run = server.post("runs/", **asked, params=params)
-        assert server.get(f"runs/{run['id']}/wait/")["state"] == "succeeded"
-
-    out = path.with_name("out")
-    settings = [word for pair in params.items() for word in ("--set", "{}={}".format(*pair))]
-    command = [*MERCEK, "run", name, path, "--out", out, *settings]
-    report(f"{name}, Python", lambda: mercek.run(name, path, out=out, **params), 3)
-    report(f"{name}, REST", rest, 3)
-    report(
-        f"{name}, command line", lambda: subprocess.run(command, check=True, capture_output=True), 3
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--traces", type=int, default=50_000)
     traces = parser.parse_args().traces
     with tempfile.TemporaryDirectory() as name, Server(folder := Path(name)) as server:
-        example.generate(folder)
         data = np.random.default_rng(0).standard_normal((512, traces), np.float32)
         write_merged(folder / "long.out", BScan(data, dt_ns=0.1, step_m=0.02, antenna_mhz=400))
         dataset = server.sign_up().new_dataset()
-        for file in ("wire.in", "long.out"):
-            server.upload(dataset, file, folder / file)
+        server.upload(dataset, "long.out", folder / "long.out")
         server.get(f"datasets/{dataset['id']}/wait/")
-        line, scene = server.get("items/")["results"]
+        (line,) = server.get("items/")["results"]
         with server.watching_memory() as used:
             viewer(server, line["id"])
             editor(server)
-            interfaces(server, scene, folder / "wire.in", "radar.simulate")
-            interfaces(server, line, folder / "long.out", "radar.process", steps=STEPS.format(5))
         print(f"the web process's peak memory: {max(used) / MB:.0f} MB")
 
 

@@ -1,15 +1,14 @@
-"""The workbench around an operation: what each interface adds to the bare Python call.
+"""The workbench around the operations: uploads, quick predictions, Cancel and large transfers.
 
     python -m benchmarks.workbench [--photos N] [--transfer]
 
-It starts a real server on loopback, and times a generated season through it.
+It starts a real server on loopback. `benchmarks.speed` times the operations and the pages.
 """
 
 import argparse
 import os
 import socket
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,11 +19,10 @@ from typing import Any
 
 import psutil
 
-import mercek
 from benchmarks.timing import laps
-from ml.core.limits import GB, MB
+from ml.core.limits import GB, MB, PART_BYTES
 from ml.crops import example
-from tests.servers import MERCEK, Server, eventually, is_alive, picture
+from tests.servers import Server, eventually, is_alive, picture
 
 SETTINGS: dict[str, Any] = {"label": "stage", "group": "plot", "method": "paper"}
 
@@ -36,58 +34,32 @@ def report(title: str, work: Callable[[], Any], repeats: int = 1) -> Any:
     return answer
 
 
-def upload(server: Server, folder: Path) -> dict[str, Any]:
+def upload(server: Server, folder: Path, project: str = "") -> dict[str, Any]:
     """A new dataset of the folder's files, once they are read."""
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    dataset = server.new_dataset()
-    for start in range(0, len(paths), 100):  # as the page sends small files
-        load = {path.relative_to(folder).as_posix(): path for path in paths[start : start + 100]}
+    project = project or server.post("projects/", name="Photos")["id"]
+    dataset = server.post("datasets/", project=project, name=folder.name)
+    small = []
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        name = path.relative_to(folder).as_posix()
+        if path.stat().st_size > PART_BYTES / 32:
+            server.upload(dataset, name, path)
+        else:
+            small.append((name, path))
+    for start in range(0, len(small), 32):  # several to a request, as the page sends them
+        load = dict(small[start : start + 32])
         sent = [("file", (path.name, path.read_bytes())) for path in load.values()]
         url = f"datasets/{dataset['id']}/files/?timeout=0"
         server.api.post(url, data={"name": list(load)}, files=sent).raise_for_status()
     return server.api.get(f"datasets/{dataset['id']}/wait/?timeout=600", timeout=600).json()
 
 
-def journey(server: Server, folder: Path, scratch: Path) -> None:
-    photo = next(folder.rglob("*.jpg"))
-
-    def run(operation: str, **params: Any) -> dict[str, Any]:
-        new = server.post("runs/", operation=operation, dataset=dataset["id"], params=params)
-        done = server.api.get(f"runs/{new['id']}/wait/?timeout=600", timeout=600).json()
-        assert done["state"] == "succeeded", done
-        return done
-
-    def command(*words: Any) -> None:
-        subprocess.run([*MERCEK, *words], check=True, capture_output=True)
-
+def journey(server: Server, folder: Path) -> None:
     dataset = report("upload and read", lambda: upload(server, folder))
-    out = scratch / "trained"
-    mercek.run("crops.train", folder, **SETTINGS, split="random")  # loads the libraries
-    report("train, Python", lambda: mercek.run("crops.train", folder, out=out, **SETTINGS))
-    settings = [f"{key}={value}" for key, value in SETTINGS.items()]
-    words = ["run", "crops.train", folder, "--out", out, "--set", *settings]
-    report("train, command line", lambda: command(*words))
-    trained = report("train, REST", lambda: run("crops.train", **SETTINGS))
-    model = out / "model.mercek"
-    report("predict all, Python", lambda: mercek.run("crops.predict", folder, model=model))
-    words = ["run", "crops.predict", "--out", scratch / "labelled", "--set", f"model={model}"]
-    report("predict all, command line", lambda: command(*words, folder))
-    report("predict all, REST", lambda: run("crops.predict", model=trained["model"]))
-    report("predict one, Python", lambda: mercek.run("crops.predict", photo, model=model), 20)
-    report("predict one, command line", lambda: command(*words, photo), 5)
-    url, sent = f"models/{trained['model']}/predict/", {"file": (photo.name, photo.read_bytes())}
-    report("predict one, REST", lambda: server.api.post(url, files=sent).raise_for_status(), 20)
-    report("mercek --help", lambda: command("--help"), 5)
-
-    server.api.cookies["mercek_session"] = server.session
-    pages = {
-        "gallery": f"datasets/{dataset['id']}/",
-        "form": f"datasets/{dataset['id']}/run/crops.train/",
-        "run": f"runs/{trained['id']}/",
-        "run list": f"projects/{dataset['project']}/runs/",
-    }
-    for name, path in pages.items():
-        report(f"page: {name}", partial(fetch, server, path), 20)
+    run = server.post("runs/", operation="crops.train", dataset=dataset["id"], params=SETTINGS)
+    model = server.api.get(f"runs/{run['id']}/wait/?timeout=600", timeout=600).json()["model"]
+    photo = next(folder.rglob("*.jpg"))
+    url, sent = f"models/{model}/predict/", {"file": (photo.name, photo.read_bytes())}
+    report("predict one at once", lambda: server.api.post(url, files=sent).raise_for_status(), 20)
     control(server, dataset)
 
 
@@ -107,8 +79,7 @@ def control(server: Server, dataset: dict[str, Any]) -> None:
         eventually(lambda: not is_alive(job))
 
     for _ in range(3):
-        job = report("from submission to first progress", start)
-        report("from Cancel until the process is gone", partial(cancel, *job))
+        report("from Cancel until the process is gone", partial(cancel, *start()))
 
 
 def transfer(server: Server, scratch: Path) -> None:
@@ -148,14 +119,14 @@ def main() -> None:
         if not options.transfer:
             visits = 16 if options.photos < 1000 else 100
             example.generate(scratch / "season", max(5, options.photos // visits), visits)
-        report("first start, with migrations", server.start)
+        server.start()
         try:
             server.sign_up()
             with server.watching_memory() as used:
                 if options.transfer:
                     transfer(server, scratch)
                 else:
-                    journey(server, scratch / "season", scratch)
+                    journey(server, scratch / "season")
             print(f"the web process's peak memory: {max(used) / MB:.0f} MB")
         finally:
             server.stop()

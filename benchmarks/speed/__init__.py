@@ -1,0 +1,1 @@
+"""What `make bench` runs: every operation through every interface, the pages, and the peers."""

@@ -1,0 +1,54 @@
+"""Each operation's small job, and what a job ten times that size may take."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed import inputs
+
+
+@dataclass(frozen=True)
+class Case:
+    count: int
+    unit: str
+    make: Callable[[Path, int], None] | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    counted_by: str = ""  # the parameter that is given the count
+    trained_by: str = ""  # the operation whose small job makes its model
+    holds_mb: float = 0  # for each unit, what the job has to keep in memory at once
+
+
+_STAGES = {"label": "stage", "group": "plot", "backbones": "none"}
+_QUICK = {"simulated": 0, "folds": 2}
+_STEPS = {"steps": "dewow,bandpass,background,gain(kind=agc)"}
+_TRACE_MB = 425 * 4e-6  # of `inputs.line`, in float32
+_PICTURE_MB = 3 * 4e-3  # a thousand pixels in float32
+
+CASES = {
+    "crops.train": Case(24, "photos", inputs.season, _STAGES),
+    "crops.predict": Case(24, "photos", inputs.season, trained_by="crops.train"),
+    "crops.season": Case(24, "photos", inputs.season),
+    "radar.simulate": Case(10, "traces", inputs.scene, counted_by="traces"),
+    "radar.generate": Case(3, "scans", counted_by="count"),
+    "radar.process": Case(2000, "traces", inputs.line, _STEPS, holds_mb=3 * _TRACE_MB),
+    "radar.hyperbola": Case(2000, "traces", inputs.line, holds_mb=3 * _TRACE_MB),
+    "wires.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25),
+    "wires.predict": Case(12, "scans", inputs.scans, trained_by="wires.train"),
+    "wires.survey": Case(100, "traces", inputs.line, {"simulated": 20}, holds_mb=3 * _TRACE_MB),
+    "soil.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25),
+    "soil.predict": Case(12, "scans", inputs.scans, trained_by="soil.train"),
+    "tracker.analyze": Case(30, "frames", inputs.video, {"detector": "motion"}),
+    "tracker.trial": Case(1, "s", counted_by="duration_s"),
+    "maps.fit": Case(20, "points", inputs.points),
+    "maps.detect": Case(1, "megapixels", inputs.sheet, holds_mb=6),
+    "maps.warp": Case(1, "megapixels", inputs.sheet, holds_mb=6),
+    "maps.export": Case(200, "parcels", inputs.parcels),
+    "restoration.restore": Case(50, "kilopixels", inputs.noisy, holds_mb=4 * _PICTURE_MB),
+    "restoration.diagnose": Case(50, "kilopixels", inputs.noisy, holds_mb=2 * _PICTURE_MB),
+    "restoration.degrade": Case(50, "kilopixels", inputs.noisy, holds_mb=3 * _PICTURE_MB),
+    "restoration.measure": Case(50, "kilopixels", inputs.pair, holds_mb=3 * _PICTURE_MB),
+    "restoration.train": Case(10, "pictures", inputs.pictures, {"repeats": 1}),
+    "restoration.identify": Case(10, "pictures", inputs.pictures, trained_by="restoration.train"),
+    "restoration.tune": Case(2, "pictures", inputs.pictures, {"steps": 2}, holds_mb=0.05),
+}

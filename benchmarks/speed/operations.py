@@ -1,0 +1,67 @@
+"""The table of every operation, at two sizes, through every interface."""
+
+from contextlib import closing
+from itertools import product
+
+from benchmarks.speed.cases import CASES, Case
+from benchmarks.speed.interfaces import INTERFACES
+from benchmarks.speed.meter import Used, row, table
+from benchmarks.speed.stage import Stage
+from ml.core.catalogue import operations
+
+TIMES = (1, 10)
+STATES = ("cold", "warm")
+# Each follows from the cells around it, and all of them together would double the time.
+ONLY_IN_FULL = {
+    ("python", 10, "cold"),
+    ("command", 10, "cold"),
+    ("rest", 10, "warm"),
+    ("page", 10, "warm"),
+}
+# Short timings are noisy, and the allocator keeps some of what is freed.
+LEEWAY, LEEWAY_S, LEEWAY_MB = 1.3, 0.1, 40
+
+
+def report(stage: Stage) -> None:
+    through = stage.options.through
+    if {"rest", "page"} & set(through):
+        for operation in ("maps.fit", "restoration.diagnose"):  # each starts one fork server
+            with closing(INTERFACES["page" if "page" in through else "rest"](stage)) as interface:
+                interface.measure(stage.job(operation), cold=True)
+    columns = list(product(through, STATES))
+    title = "Operations: wall seconds / CPU seconds / peak MB"
+    table(title, "operation", "size", *map(", ".join, columns), "growth")
+    for operation in filter(stage.is_chosen, operations()):
+        case, cells = CASES[operation], {}
+        count = case.count * stage.options.scale
+        with stage.surviving(operation):
+            cells = _measured(stage, operation)
+        small, large = ([cells.get((i, n, state), "") for i, state in columns] for n in TIMES)
+        settings = "".join(f" `{key}={value}`" for key, value in case.params.items())
+        row(f"`{operation}`", f"{count:,} {case.unit}", *small, "")
+        row(settings.strip(), f"{10 * count:,}", *large, _growth(case, count, cells))
+
+
+def _measured(stage: Stage, operation: str) -> dict[tuple[str, int, str], Used]:
+    cells = {}
+    for name in stage.options.through:
+        with closing(INTERFACES[name](stage)) as interface:
+            for times, state in product(TIMES, STATES):
+                if stage.options.full or (name, times, state) not in ONLY_IN_FULL:
+                    job = stage.job(operation, times)
+                    cells[name, times, state] = interface.measure(job, state == "cold")
+    return cells
+
+
+def _growth(case: Case, count: int, cells: dict[tuple[str, int, str], Used]) -> str:
+    """By warm Python, in which no start-up hides it. No job here needs more than linear time."""
+    if ("python", 1, "warm") not in cells:
+        return ""
+    small, large = (cells["python", times, "warm"] for times in TIMES)
+    more_mb = large.peak_mb - small.peak_mb
+    time, memory = f"×{large.cpu_s / max(small.cpu_s, 0.01):.1f}", f"{more_mb:+.0f} MB"
+    if large.cpu_s > LEEWAY * 10 * small.cpu_s + LEEWAY_S:
+        time = f"**{time}: too steep**"
+    if more_mb > LEEWAY * 9 * count * case.holds_mb + LEEWAY_MB:
+        memory = f"**{memory}: too steep**"
+    return f"{time}, {memory}"
