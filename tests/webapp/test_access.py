@@ -253,6 +253,7 @@ def opens(path, client=None, **headers):
     async def shake_hands():
         pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
         socket = WebsocketCommunicator(application, path, pairs)
+        socket.scope["client"] = ("127.0.0.1", 1)
         connected, _ = await socket.connect(30)
         await socket.disconnect()
         return connected

@@ -71,4 +71,6 @@ def test_signed_webhooks_pass_a_stalled_receiver_and_outlast_a_restart(server):
         assert "Traceback" not in server.log.read_text()
         server.stop()
         server.start()
-        assert set(eventually(lambda: told(run))) == {"run.failed"}
+        assert told(run) == []  # it has not ended, but starts again
+        server.post(f"runs/{run}/cancel/")
+        assert set(eventually(lambda: told(run))) == {"run.cancelled"}

@@ -160,7 +160,7 @@ def test_the_commands_that_a_run_shows_repeat_it(ada, dataset, train, work, live
             assert ada.download(f"runs/{repeat['id']}/files/{table}/")[1] == expected
 
 
-def test_the_inputs_of_a_run_unpack_as_the_command_line_reads_them(tmp_path):
+def test_the_inputs_of_a_run_unpack_as_the_command_line_reads_them(db, tmp_path):
     def pinned(name):
         return {"name": name, "sha256": store.keep_text(name)}
 
