@@ -28,10 +28,10 @@ def _is_count(setting: Setting) -> bool:
 
 
 CLASSIFIERS = {
-    "mlp": Classifier("an MLP with {} hidden units", _is_count, mlp.fit, mlp.decide, mlp.shapes),
-    "knn": Classifier("k-NN with k = {}", _is_count, knn.fit, knn.decide, knn.shapes),
+    "mlp": Classifier("an MLP with {0} hidden units", _is_count, mlp.fit, mlp.decide, mlp.shapes),
+    "knn": Classifier("k-NN with k = {0}", _is_count, knn.fit, knn.decide, knn.shapes),
     "svm": Classifier(
-        "an SVM with the {} kernel", svm.KERNELS.__contains__, svm.fit, svm.decide, svm.shapes
+        "an SVM with the {0} kernel", svm.KERNELS.__contains__, svm.fit, svm.decide, svm.shapes
     ),
 }
 

@@ -15,13 +15,6 @@ from ml.learning.splits import Kind, Split
 
 FEWEST_UNITS = 3  # with fewer, choosing settings inside a fold has one unit or none of the class
 
-TESTED_ON: dict[Kind, str] = {
-    "groups": "from groups that it was not trained on",
-    "days": "from days that it was not trained on",
-    "times": "from other moments of the same day",
-    "items": "that it was not trained on",
-    "random": "in a random 3:1 split, which flatters it",
-}
 CAVEATS: dict[Kind, str] = {
     "groups": "Whole groups were held out, so the score holds for new groups like these.",
     "days": "Blocks of whole days were held out. The score holds for other days at this place; "
@@ -43,7 +36,7 @@ def scored_result(data: Labelled, split: Split, held: HeldOut, things: str) -> R
     scored = _scored(data, split, held)
     unseen = _held_out_whole(data, split)
     unit = split.kind if split.kind in ("groups", "days") else things
-    summary = _verdict(metrics, f"{len(truth):,} {things} {TESTED_ON[split.kind]}")
+    summary = _verdict(metrics, _tested(len(truth), things, split.kind))
     if unseen:
         summary = f"Too few {unit} for an honest score of {listed(unseen)}. {summary}"
     rows = [[name, *row] for name, row in zip(data.classes, counts.tolist(), strict=True)]
@@ -58,13 +51,24 @@ def scored_result(data: Labelled, split: Split, held: HeldOut, things: str) -> R
     )
 
 
+def _tested(count: int, things: str, kind: Kind) -> str:
+    return {
+        "groups": f"{count:,} {things} from groups that it was not trained on",
+        "days": f"{count:,} {things} from days that it was not trained on",
+        "times": f"{count:,} {things} from other moments of the same day",
+        "items": f"{count:,} {things} that it was not trained on",
+        "random": f"{count:,} {things} in a random 3:1 split, which flatters it",
+    }[kind]
+
+
 def _verdict(metrics: dict[str, Metric], tested: str) -> str:
     accuracy, majority = metrics["accuracy"], metrics["majority_rate"].value
     low, high = accuracy.interval or (0, 1)
-    against = "against" if low > majority else "which is not clearly better than"
     return (
         f"The model is right for {accuracy.value:.0%} of {tested} (95% interval "
-        f"{low:.0%} to {high:.0%}), {against} {majority:.0%} for always naming the commonest class."
+        f"{low:.0%} to {high:.0%}), "
+        f"{'against' if low > majority else 'which is not clearly better than'} "
+        f"{majority:.0%} for always naming the commonest class."
     )
 
 
@@ -145,17 +149,16 @@ def _confusion_figure(counts: np.ndarray, classes: list[str]) -> Figure:
 
 def _mistakes(scored: Scored) -> list[Gallery]:
     wrong = [row for row in scored.rows if row.loss]
-    return sampled("mistakes", [(r.file, f"{r.truth}, taken for {r.prediction}") for r in wrong])
+    return sampled("Mistakes", [(r.file, f"{r.truth}, taken for {r.prediction}") for r in wrong])
 
 
-def sampled(things: str, pictures: list[tuple[str, str]]) -> list[Gallery]:
-    """A gallery of `things`, unless there are none."""
+def sampled(title: str, pictures: list[tuple[str, str]]) -> list[Gallery]:
+    """A gallery, unless there are no pictures."""
     if not pictures:
         return []
     # Evenly through the list, so that the first class does not fill the gallery.
     count = min(len(pictures), GALLERY_PICTURES)
     shown = [pictures[i] for i in np.linspace(0, len(pictures) - 1, count).round().astype(int)]
-    whole = count == len(pictures)
-    return [
-        Gallery(things.capitalize() if whole else f"{count} of {len(pictures):,} {things}", shown)
-    ]
+    if count < len(pictures):
+        title = f"{count:,} of {len(pictures):,} {title.lower()}"
+    return [Gallery(title.capitalize(), shown)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ml.core import limits
 from ml.learning.comparing.entries import Entry, Side
-from ml.learning.comparing.measures import Measure
+from ml.learning.comparing.measures import Measure, shown
 from ml.learning.comparing.pairs import Pair, loss_gap
 
 
@@ -38,7 +38,8 @@ def disagreements(pair: Pair, measure: Measure) -> list[Disagreement]:
             differ = bool(gain) or max(usual[0], key=usual[0].__getitem__) not in usual[1]
             answers = [_in_words(counts) for counts in usual]
         else:
-            differ, answers = bool(gain), [measure.shown(measure.value(x)) for x in (ahead, behind)]
+            differ = bool(gain)
+            answers = [shown(measure.value(x), measure.unit) for x in (ahead, behind)]
         if differ:
             found.append(
                 Disagreement(row.file, key, row.group, row.truth, answers[0], answers[1], gain)

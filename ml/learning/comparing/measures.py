@@ -38,19 +38,28 @@ class Measure:
             return 1.0
         return 1 / (self.value(first) + self.value(second) or 1)
 
-    def shown(self, value: float) -> str:
-        return shown(value, self.unit)
-
     def shown_gain(self, *values: float, sign: str = "") -> str:
         """One difference, or the two ends of an interval."""
         if self.unit == "share":
-            return " to ".join(f"{100 * value:{sign}.1f}" for value in values) + " points"
+            low, high = 100 * values[0], 100 * values[-1]
+            if len(values) == 1:
+                return f"{low:{sign}.1f} points"
+            return f"{low:{sign}.1f} to {high:{sign}.1f} points"
         ends = " to ".join(f"{float(f'{value:.3g}'):{sign}g}" for value in values)
         return f"{ends} {self.unit}".strip()
 
 
 def shown(value: float, unit: str) -> str:
-    return f"{value:.1%}" if unit == "share" else f"{float(f'{value:.4g}'):g} {unit}".strip()
+    return rounded(value, unit) + suffix(unit)
+
+
+def rounded(value: float, unit: str) -> str:
+    return f"{value:.1%}" if unit == "share" else f"{float(f'{value:.4g}'):g}"
+
+
+def suffix(unit: str) -> str:
+    """What follows a number in that unit."""
+    return "" if unit in ("share", "") else f" {unit}"
 
 
 def measure_of(entries: Sequence[Entry]) -> Measure:

@@ -42,7 +42,9 @@ def judge(entries: Sequence[Entry]) -> Verdict:
     elif len(families) > 1:
         first, second = families[0][0], families[1][0]
         reason = obstacle(first, second)
-        sentence = f"These scores are not comparable: {first.name} and {second.name} {reason}."
+        sentence = (
+            f"The scores of {first.name} and {second.name} are not comparable: they {reason}."
+        )
     else:
         return _tested(sides)
     largest = max(families, key=len, default=[])
@@ -87,8 +89,8 @@ def _notes(sides: Sequence[Side], leading: Sequence[Pair], comparisons: int) -> 
     if comparisons > 1:
         notes.append(f"Intervals and p-values are corrected for {comparisons:,} comparisons.")
     if len({frozenset(entry.split for entry in side.entries) for side in sides}) == 1:
-        folds = ", in the same folds" * (len({row.fold for row in sides[0].entries[0].rows}) > 1)
-        notes.append(f"These runs were scored on the same items{folds}.")
+        folded = len({row.fold for row in sides[0].entries[0].rows}) > 1
+        notes.append(f"These runs were scored on the same items{', in the same folds' * folded}.")
     else:
         notes.append("The folds differ, but the same items were held out in the same groups.")
     if any(len(side.entries) == 1 and SEED in side.entries[0].params for side in sides):

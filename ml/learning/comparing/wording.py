@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ml.formats.text import counted, listed
 from ml.learning.comparing.entries import Side, Spread
-from ml.learning.comparing.measures import Measure, shown
+from ml.learning.comparing.measures import Measure, rounded, shown, suffix
 from ml.learning.comparing.pairs import Outcome, Pair
 
 OUTCOMES: dict[Outcome, str] = {
@@ -32,8 +32,7 @@ def spread_cell(spread: Spread | None, unit: str) -> str:
 
 def of_pair(pair: Pair, measure: Measure) -> str:
     ahead, behind = pair.ahead.name, pair.behind.name
-    values = " against ".join(measure.shown(_value(s, measure)) for s in (pair.ahead, pair.behind))
-    scores = f"{_in_sentence(measure.title)} {values} on {_tested(pair)}"
+    scores = _scores(pair, measure)
     if pair.outcome == "same_answers":
         return (
             f"No difference is shown between {ahead} and {behind}: they scored the same on each "
@@ -50,12 +49,16 @@ def of_pair(pair: Pair, measure: Measure) -> str:
             f"Neither {ahead} nor {behind} is better throughout: {scores}, but "
             f"{_gain(pair, measure)}."
         )
-    few = f", and {pair.groups} {_units(pair)}s are too few to tell" * (
-        pair.outcome == "too_few_groups"
-    )
+    span = _range(pair.interval, measure)
+    if pair.outcome == "too_few_groups":
+        return (
+            f"No difference is shown between {ahead} and {behind}, and {pair.groups} "
+            f"{'items' if pair.groups == pair.items else 'groups'} are too few to tell: {scores}, "
+            f"so the first may be {span} (95% interval)."
+        )
     return (
-        f"No difference is shown between {ahead} and {behind}{few}: {scores}, so the first may be "
-        f"{_range(pair.interval, measure)} (95% interval)."
+        f"No difference is shown between {ahead} and {behind}: {scores}, so the first may be "
+        f"{span} (95% interval)."
     )
 
 
@@ -63,37 +66,45 @@ def of_leader(pairs: Sequence[Pair], measure: Measure) -> str:
     """`pairs` set the side with the best score against each other one, the runner-up first."""
     if len(pairs) == 1:
         return of_pair(pairs[0], measure)
-    leader = pairs[0].ahead
-    score = f"{_in_sentence(measure.title)} {measure.shown(_value(leader, measure))}"
+    leader, unit = pairs[0].ahead, measure.unit
+    title, best = _in_sentence(measure.title), _value(leader, measure)
     beaten = [pair.behind.name for pair in pairs if pair.outcome == "better"]
     close = [pair for pair in pairs if pair.outcome != "better"]
     if not close:
         return (
-            f"{leader.name} is better than each of the other {len(pairs)}, with {score}: over the "
-            f"next, {pairs[0].behind.name}, it has {_gain(pairs[0], measure)}."
+            f"{leader.name} is better than each of the other {len(pairs)}, with {title} "
+            f"{rounded(best, unit)}{suffix(unit)}: over the next, {pairs[0].behind.name}, it has "
+            f"{_gain(pairs[0], measure)}."
         )
     nearest = close[0]
-    text = f"{leader.name} scores best, with {score}"
-    text += f", and is better than {listed(beaten, 3)}" if beaten else ""
-    text += f", but no difference is shown from {listed([pair.behind.name for pair in close], 3)}"
+    said = [
+        f"{leader.name} scores best, with {title} {rounded(best, unit)}{suffix(unit)}"
+        + (f", and is better than {listed(beaten, 3)}" if beaten else "")
+        + f", but no difference is shown from {listed([pair.behind.name for pair in close], 3)}."
+    ]
     if nearest.outcome == "too_few_groups":
-        text += f", and there are too few {_units(nearest)}s ({nearest.groups}) to tell"
+        said.append(
+            f"There are too few {'items' if nearest.groups == nearest.items else 'groups'} "
+            f"({nearest.groups}) to tell."
+        )
     if nearest.interval and nearest.outcome in ("not_shown", "too_few_groups"):
         span = _range(nearest.interval, measure)
-        text += f": it may be {span} than {nearest.behind.name} (95% interval)"
-    return f"{text}."
+        said.append(f"It may be {span} than {nearest.behind.name} (95% interval).")
+    return " ".join(said)
 
 
 def of_repeats(side: Side, measure: Measure | None) -> str:
-    text = f"These {len(side.entries)} runs are repeats that differ only in seed"
     metrics = side.entries[0].metrics
     name = measure.metric if measure and measure.metric in metrics else next(iter(metrics), "")
     spread = side.spread(name)
     if spread is None or spread.sd is None:
-        return f"{text}."
-    mean, sd = (shown(value, metrics[name].unit) for value in (spread.mean, spread.sd))
-    title = _in_sentence(metrics[name].title)
-    return f"{text}: {title} has a mean of {mean} and a standard deviation of {sd}."
+        return f"These {len(side.entries)} runs are repeats that differ only in seed."
+    title, unit = _in_sentence(metrics[name].title), metrics[name].unit
+    return (
+        f"These {len(side.entries)} runs are repeats that differ only in seed: {title} has a mean "
+        f"of {rounded(spread.mean, unit)}{suffix(unit)} and a standard deviation of "
+        f"{rounded(spread.sd, unit)}{suffix(unit)}."
+    )
 
 
 def _value(side: Side, measure: Measure) -> float:
@@ -104,19 +115,21 @@ def _in_sentence(title: str) -> str:
     return title[:1].lower() + title[1:] if title[1:2].islower() else title
 
 
-def _units(pair: Pair) -> str:
-    return "item" if pair.groups == pair.items else "group"
-
-
-def _tested(pair: Pair) -> str:
-    groups = f" in {counted(pair.groups, 'group')}" if pair.groups < pair.items else ""
-    return counted(pair.items, "item") + groups
+def _scores(pair: Pair, measure: Measure) -> str:
+    first, second, unit = _value(pair.ahead, measure), _value(pair.behind, measure), measure.unit
+    return (
+        f"{_in_sentence(measure.title)} {rounded(first, unit)}{suffix(unit)} against "
+        f"{rounded(second, unit)}{suffix(unit)} on {counted(pair.items, 'item')}"
+        + (f" in {counted(pair.groups, 'group')}" if pair.groups < pair.items else "")
+    )
 
 
 def _gain(pair: Pair, measure: Measure) -> str:
-    where = " in the average group" if pair.groups < pair.items else ""
-    interval = measure.shown_gain(*pair.interval or ())
-    return f"a gain of {measure.shown_gain(pair.gain)}{where} (95% interval {interval})"
+    return (
+        f"a gain of {measure.shown_gain(pair.gain)}"
+        f"{' in the average group' * (pair.groups < pair.items)} "
+        f"(95% interval {measure.shown_gain(*pair.interval or ())})"
+    )
 
 
 def _range(interval: tuple[float, float], measure: Measure) -> str:
