@@ -12,7 +12,7 @@ from ml.core.items import Item
 from ml.maps.crosses.finding import find_crosses
 from ml.maps.example import STYLES, Style, generated_sheet
 from ml.maps.files.reading import read_points
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 from tests.ml.maps.plotted import KINDS, plotted_sheet
 
 FIRST_SEED = 1000  # development used those below 100
@@ -51,7 +51,7 @@ def main() -> None:
     options = parser.parse_args()
     if (scan := options.data / "rautjarvi.jpg").exists():
         truth = read_points(Item.from_path(scan.with_suffix(".jpg.points")))
-        error = report(scan.name, [(read_sheet(Item.from_path(scan)).pixels, truth.source)])
+        error = report(scan.name, [(read_scan(Item.from_path(scan)).pixels, truth.source)])
         print(f"{'':20} the worst of the seven clear crosses: {error[truth.enabled].max():.2f} px")
     seeds = FIRST_SEED + np.arange(len(KINDS) * options.sheets).reshape(len(KINDS), -1)
     for style, own in zip(STYLES, seeds.tolist(), strict=False):

@@ -10,7 +10,7 @@ import numpy as np
 from ml.core.items import Item
 from ml.maps.editing.pyramid import build_pyramid
 from ml.maps.example import SMALL_SCALE, generated_sheet
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 
 WIDTH, HEIGHT = 16_667, 12_000
 
@@ -22,7 +22,7 @@ def main() -> None:
         cv2.imwrite(str(path), np.tile(small, (12, 11, 1))[:HEIGHT, :WIDTH])
         scan = Item.from_path(path)
         for title, work in {
-            "decoding alone": lambda: read_sheet(scan),
+            "decoding alone": lambda: read_scan(scan),
             "first opening": lambda: build_pyramid(scan, tiles),
             "opening again": lambda: build_pyramid(scan, tiles),
         }.items():

@@ -14,6 +14,7 @@ from rest_framework import serializers
 
 from ml.formats.pyramid import read_pyramid, tile_path
 from webapp.jobs.preview import Preview
+from webapp.language.fields import Said
 
 _PLACE = ("level", "column", "row")
 TILE_PATH = "/".join(["tiles", *(f"(?P<{name}>[0-9]{{1,6}})" for name in _PLACE)])
@@ -28,7 +29,7 @@ class PyramidSerializer(serializers.Serializer):
     height = serializers.IntegerField()
     levels = serializers.IntegerField(help_text="Level 0 is whole; each next is half the size.")
     tile = serializers.IntegerField(help_text="A tile's side.")
-    notes = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=Said(), read_only=True)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Tiles:
     timeout_s: float
 
     def facts(self) -> dict[str, Any]:
-        return read_pyramid(self.folder) or scan_preview.call(self._once, timeout_s=self.timeout_s)
+        found = read_pyramid(self.folder) or scan_preview.call(self._once, timeout_s=self.timeout_s)
+        return dict(PyramidSerializer(found).data)
 
     def _once(self) -> dict[str, Any]:
         """A page asks for many tiles at a time, and all of them find the pyramid missing."""

@@ -10,7 +10,7 @@ from ml.core.result import Result
 from ml.maps.crosses.params import DetectParams
 from ml.maps.editing.document import SHEET_KIND
 from ml.maps.editing.params import ExportParams
-from ml.maps.files.kinds import KINDS, POINT_KINDS
+from ml.maps.files.kinds import KINDS, POINT_KINDS, POINTS
 from ml.maps.fitparams import FitParams
 from ml.maps.reproduction import PAPER
 from ml.maps.scanparams import PDF_KIND, SCAN_KINDS
@@ -55,7 +55,7 @@ def detect(inputs: Sequence[Item], params: DetectParams, context: Context) -> Re
     return run_detect(inputs, params, context)
 
 
-@study.operation("Make a GeoTIFF", reads=f"{SCAN_KINDS} points")
+@study.operation("Make a GeoTIFF", reads=f"{SCAN_KINDS} {POINTS.name}")
 def warp(inputs: Sequence[Item], params: WarpParams, context: Context) -> Result:
     """Bend a scan to its control points, into a north-up GeoTIFF that states its accuracy."""
     from ml.maps.warping.start import run_warp

@@ -12,7 +12,7 @@ from ml.maps.scanparams import DPI
 
 
 @dataclass(frozen=True)
-class Sheet(Picture):
+class Scan(Picture):
     """Fully transparent pixels are white. `notes` tell the user how it was read."""
 
     notes: tuple[str, ...] = ()
@@ -23,7 +23,7 @@ class Sheet(Picture):
         return self.pixels.shape[1], self.pixels.shape[0]
 
 
-def read_sheet(item: Item, page: int = 1, dpi: float = DPI) -> Sheet:
+def read_scan(item: Item, page: int = 1, dpi: float = DPI) -> Scan:
     """One page of an image or a PDF. `dpi` is only for a PDF page that is not one picture.
 
     An image's pixels are as stored. GDAL and QGIS ignore EXIF orientation, so a point that was
@@ -50,4 +50,4 @@ def read_sheet(item: Item, page: int = 1, dpi: float = DPI) -> Sheet:
             white_level(picture.pixels),
             where=picture.alpha[..., None] == 0,
         )
-    return Sheet(picture.pixels, picture.alpha, picture.icc, tuple(notes))
+    return Scan(picture.pixels, picture.alpha, picture.icc, tuple(notes))

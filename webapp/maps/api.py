@@ -148,7 +148,8 @@ class Sheets(viewsets.ViewSet):
         if file.project != item.project or file.kind not in POINT_KINDS.split():
             raise InputError(f"{file.name} is in another project, or is no point file.", "file")
         stored = store.stored_item(**file.pinned())
-        return Response(preview.call(f"{EDITING}.exports.imported_points", stored))
+        found = preview.call(f"{EDITING}.exports.imported_points", stored)
+        return Response(serializers.ImportedPointsSerializer(found).data)
 
     @extend_schema(parameters=[serializers.PointFormQuery], responses=BYTES)
     @action(detail=True)

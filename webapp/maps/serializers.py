@@ -11,6 +11,7 @@ from ml.maps.files.kinds import POINT_FORMS
 from webapp.accounts.guarded_api import GuardedField
 from webapp.accounts.models import Role
 from webapp.datasets.models import Item
+from webapp.language.fields import Said
 
 
 @extend_schema_field({"$ref": "#/components/schemas/SheetDocument"})
@@ -39,8 +40,8 @@ def document_sheet(result: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
     return result
 
 
-def _texts(**kwargs: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), **kwargs)
+def _texts() -> serializers.ListField:
+    return serializers.ListField(child=Said(), read_only=True)
 
 
 def _number(**kwargs: Any) -> serializers.FloatField:
@@ -92,17 +93,17 @@ class ResidualSerializer(serializers.Serializer):
 class ParcelMeasureSerializer(serializers.Serializer):
     area = _number()
     perimeter = _number()
-    fault = serializers.CharField()
+    fault = Said()
     beyond_hull = serializers.BooleanField(help_text="No control points surround some corner.")
 
 
 class SheetFitSerializer(serializers.Serializer):
-    summary = serializers.CharField(help_text="How good the fit is, or why there is none.")
+    summary = Said(help_text="How good the fit is, or why there is none.")
     transform = serializers.CharField(help_text="The one used. Empty if there is no fit.")
     swapped = serializers.BooleanField(help_text="Exchanging easting and northing mends it.")
     cv_rmse = _number()
     fit_rmse = _number()
-    unit = serializers.CharField()
+    unit = Said()
     passed = serializers.BooleanField(allow_null=True)
     warnings = _texts()
     interpolates = serializers.BooleanField(
@@ -116,8 +117,8 @@ class SheetFitSerializer(serializers.Serializer):
     )
     crs_title = serializers.CharField()
     export_crs_title = serializers.CharField()
-    datum = serializers.CharField(help_text="The export's datum step, and its accuracy.")
-    datum_wgs84 = serializers.CharField(help_text="Likewise for GeoJSON.")
+    datum = Said(help_text="The export's datum step, and its accuracy.")
+    datum_wgs84 = Said(help_text="Likewise for GeoJSON.")
 
 
 class ParcelFormQuery(serializers.Serializer):

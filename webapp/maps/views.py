@@ -1,13 +1,13 @@
 """Pages: the sheet editor, and its printable report."""
 
-from typing import get_args
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 
 from ml.core import limits
-from ml.maps.choices import TransformName
+from ml.maps.choices import TRANSFORM_TITLES
 from ml.maps.editing.params import PARCEL_FORMS, POINT_FORM_TITLES
 from ml.maps.files.kinds import POINTS
 from ml.maps.scanparams import SCAN_KINDS
@@ -48,7 +48,7 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
         tab="datasets",
         item=item,
         data=data,
-        transforms=get_args(TransformName),
+        transforms=TRANSFORM_TITLES.items(),
         parcel_forms=PARCEL_FORMS.items(),
         point_forms=POINT_FORM_TITLES.items(),
         point_files=files.order_by("-created")[:OFFERED_FILES],
@@ -63,6 +63,10 @@ def report(request: HttpRequest, pk: UUID) -> HttpResponse:
     item = scan_of(request.user, pk)
     stored = Sheet.of(item)
     found = preview.call(f"{EDITING}.report.report_of", stored.sheet)
+    found |= {
+        "now": timezone.now(),
+        "transform_title": TRANSFORM_TITLES.get(found["fit"]["transform"]),
+    }
     return project_page(
         request, "maps/report.html", item, tab="datasets", item=item, stored=stored, **found
     )

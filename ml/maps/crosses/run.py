@@ -19,7 +19,7 @@ from ml.maps.crosses.found import Crosses
 from ml.maps.crosses.params import DetectParams
 from ml.maps.files.reading import read_points
 from ml.maps.files.writing import write_points
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 from ml.maps.systems import check_axes, crs_text, system_of
 
 _PICTURE_PX = 1400
@@ -31,7 +31,7 @@ def run_detect(items: Sequence[Item], params: DetectParams, context: Context) ->
     scan = items[0]
     known = read_points(params.points, params.crs) if params.points else None
     context.progress(0, "Reading the scan")
-    sheet = read_sheet(scan, params.page, params.dpi)
+    sheet = read_scan(scan, params.page, params.dpi)
     context.progress(0.3, "Finding the grid")
     crosses = find_crosses(sheet.pixels, context.threads)
     if not (count := len(crosses.positions)):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ml.core import limits
 from ml.core.errors import InputError, naming
+from ml.core.faults import first_fault
 from ml.core.items import Item
 from ml.core.operation import FileKind
 from ml.maps.choices import TransformName
@@ -81,10 +82,7 @@ def parse_document(data: Any) -> SheetDocument:
             return SheetDocument.model_validate_json(data.removeprefix(b"\xef\xbb\xbf"))
         return SheetDocument.model_validate(data)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))[:200]
-        cause = first["msg"].removeprefix("Value error, ").removesuffix(".")
-        raise InputError(f"{where}{': ' if where else ''}{cause}.", "sheet") from error
+        raise InputError(f"{first_fault(error)}.", "sheet") from error
 
 
 def read_document(item: Item) -> SheetDocument:

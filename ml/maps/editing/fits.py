@@ -11,6 +11,7 @@ import numpy as np
 from ml.core.errors import InputError
 from ml.maps.editing.document import SheetDocument, SheetPoint
 from ml.maps.fitting import Assessment, assess
+from ml.maps.fitting.cautions import UNNAMED_UNIT
 from ml.maps.fitting.report import report
 from ml.maps.points import ControlPoints
 from ml.maps.systems import check_axes, search_crs
@@ -53,7 +54,7 @@ def describe_fit(sheet: SheetDocument) -> dict[str, Any]:
         "swapped": False,
         "cv_rmse": fit.cv_rmse,
         "fit_rmse": fit.fit_rmse,
-        "unit": fit.unit or "units",
+        "unit": fit.unit or UNNAMED_UNIT,
         "passed": bool(passed.value) if passed else None,
         "warnings": fit.warnings,
         **_errors(fit),

@@ -13,13 +13,13 @@ from ml.maps.crosses.finding import find_crosses
 from ml.maps.crosses.found import Crosses
 from ml.maps.editing.document import SheetDocument, SheetPoint
 from ml.maps.editing.fits import control_points
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 
 KNOWN_CROSSES = 3
 
 
 def crosses_of(item: Item, threads: int) -> list[dict[str, Any]]:
-    found = find_crosses(read_sheet(item).pixels, threads)
+    found = find_crosses(read_scan(item).pixels, threads)
     if not len(found.positions):
         raise InputError(
             f"No grid was found on {item.name}. Click places whose coordinates you know instead."

@@ -131,8 +131,10 @@ def directed(points: ControlPoints, sheet: Sheet, pair: Pair, crs: CRS | None) -
             "Call them easting and northing, or give the coordinate system."
         )
     east, north = (first, second) if as_given else (second, first)
-    note = f"{sheet.file}: {east} is read as the easting and {north} as the northing"
-    note += "" if as_given or any(sheet.header) else ", swapped from the usual order"
-    note += f", going by {reason}." if reason else "."
+    note = (
+        f"{sheet.file}: {east} is read as the easting and {north} as the northing"
+        + ("" if as_given or any(sheet.header) else ", swapped from the usual order")
+        + (f", going by {reason}." if reason else ".")
+    )
     target = points.target if as_given else points.target[:, ::-1]
     return replace(points, target=target, notes=(*points.notes, note))

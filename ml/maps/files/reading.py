@@ -196,8 +196,10 @@ def _finished(points: ControlPoints, sheet: Sheet, target: Pair, crs: str) -> Co
     system = find_crs(crs) or find_crs(points.crs)
     points = evidence.directed(points, sheet, target, system)
     if not crs and system is None and _in_degrees(points.target, target):
-        note = f"{sheet.file}: the ground is taken as WGS 84 longitude and latitude. If it is "
-        note += "on another datum or in local units, give the coordinate system, or none."
+        note = (
+            f"{sheet.file}: the ground is taken as WGS 84 longitude and latitude. If it is on "
+            "another datum or in local units, give the coordinate system, or none."
+        )
         return replace(points, crs="EPSG:4326", notes=(*points.notes, note))
     return points
 

@@ -11,17 +11,18 @@ from ml.maps.points import ControlPoints
 from ml.maps.transforms import FAMILIES, Transform
 
 FOLD_MARGIN = 0.05  # of the points' extent, looked at beyond them
+UNNAMED_UNIT = "ground units"
 
 
-def length(value: float, unit: str) -> str:
-    """Three significant figures, and never an exponent for a large one."""
-    figures = f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
-    return f"{figures} {unit or 'units'}"
+def significant(length: float) -> float:
+    """Three figures, but all the digits of a large one."""
+    short = round(length, 0) if length >= 99.95 else float(f"{length:.3g}")
+    return int(short) if float(short).is_integer() else short
 
 
 def named(points: ControlPoints, rows: Iterable[int]) -> str:
     names = [points.names[row] for row in rows]
-    return f"point{'s' * (len(names) > 1)} {listed(names, 10)}"
+    return f"points {listed(names, 10)}" if len(names) > 1 else f"point {listed(names)}"
 
 
 def without_repeats(points: ControlPoints) -> tuple[ControlPoints, list[str]]:
@@ -56,13 +57,14 @@ def _groups(points: ControlPoints, groups: list[list[int]]) -> str:
 def blunders(points: ControlPoints, off: dict[int, float], unit: str) -> list[str]:
     if not off:
         return []
-    which = listed(
-        [f"point {points.names[row]} by {length(by, unit)}" for row, by in off.items()], 10
-    )
-    return [
-        f"Likely blunder{'s' * (len(off) > 1)}, off from where the other points agree: {which}. "
-        "Nothing was dropped: check the coordinates, then mend or disable."
+    sizes = [
+        f"Point {points.names[row]} is off by {significant(by):,} {unit or UNNAMED_UNIT}."
+        for row, by in list(off.items())[:10]
     ]
+    sizes += [f"So are {len(off) - 10:,} more."] * (len(off) > 10)
+    found = f"Likely blunder{'s' * (len(off) > 1)}, off from where the other points agree."
+    mend = "Nothing was dropped: check the coordinates, then mend or disable."
+    return [" ".join([found, *sizes, mend])]
 
 
 def fold_over(points: ControlPoints, transform: Transform) -> list[str]:

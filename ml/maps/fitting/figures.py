@@ -7,8 +7,8 @@ import numpy as np
 
 from ml.core.result import Figure
 from ml.maps.fitting.assessment import Assessment
-from ml.maps.fitting.cautions import length
-from ml.maps.transforms import FAMILIES, fit_transform
+from ml.maps.fitting.cautions import UNNAMED_UNIT, significant
+from ml.maps.transforms import fit_transform
 
 ARROW_SHARE = 0.08  # of the points' extent, for the longest arrow or the greatest distortion
 GRID_LINES = 11
@@ -34,11 +34,11 @@ def residual_arrows(fit: Assessment) -> Figure:
         "Likely blunders": (blunder, "arrow-wide"),
         "Not in the fit": (~points.enabled & np.isfinite(sizes), "arrow-open"),
     }
-    traces = []
+    traces, unit = [], fit.unit or UNNAMED_UNIT
     for name, (rows, symbol) in kinds.items():
         if rows.any():
             labels = [
-                f"{points.names[r]}: {length(sizes[r], fit.unit)}" for r in np.flatnonzero(rows)
+                f"{points.names[r]}: {significant(sizes[r]):,} {unit}" for r in np.flatnonzero(rows)
             ]
             marker = {
                 "symbol": symbol,
@@ -53,7 +53,7 @@ def residual_arrows(fit: Assessment) -> Figure:
             )
     what = "Held-out errors" if held.any() else "Residuals"
     return Figure(
-        f"{what}, magnified: the longest is {length(longest, fit.unit)}", traces, _axes(fit)
+        f"{what}, magnified: the longest is {significant(longest):,} {unit}", traces, _axes(fit)
     )
 
 
@@ -78,10 +78,11 @@ def distortion_grid(fit: Assessment) -> list[Figure]:
     times = float(f"{np.clip(ARROW_SHARE * extent / max(greatest, 1e-300), 1, 1e5):.1g}")
     traces = [
         _lines("Undistorted", grid[:, [0, -1]]) | {"line": {"width": 1, "color": "#8886"}},
-        _lines(FAMILIES[fit.transform.name].title.capitalize(), grid + times * moves),
+        _lines("Distorted", grid + times * moves),
     ]
-    most = length(greatest, "px" if points.y_down else "sheet units")
-    return [Figure(f"Distortion, magnified {times:,.0f} times: at most {most}", traces, _axes(fit))]
+    unit = "px" if points.y_down else "sheet units"
+    title = f"Distortion, magnified {times:,.0f} times: at most {significant(greatest):,} {unit}"
+    return [Figure(title, traces, _axes(fit))]
 
 
 def _lines(name: str, lines: np.ndarray) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.maps.fitting.assessment import Assessment
+from ml.maps.fitting.cautions import UNNAMED_UNIT
 from ml.maps.systems import unit_of
 from ml.maps.transforms import FAMILIES, kernels, networks, polynomials, projective
 
@@ -34,7 +35,7 @@ def parameters(fit: Assessment) -> list[Row]:
     """Scale and rotation of the sheet as a whole, then what is particular to the transform."""
     transform = fit.transform
     z, w = fit.unit_pairs
-    ground = "m" if transform.plane else unit_of(fit.crs) or "units"
+    ground = "m" if transform.plane else unit_of(fit.crs) or UNNAMED_UNIT
     sheet = "px" if fit.points.y_down else "sheet unit"
     if transform.name == "similarity":
         along = polynomials.coefficients(z, w, polynomials.SIMILARITY)[1]
@@ -43,18 +44,23 @@ def parameters(fit: Assessment) -> list[Row]:
         _, along, up = polynomials.coefficients(z, w, 1)
     size = transform.ground.scale / transform.sheet.scale
     rows = [
-        Row("scale along x", abs(along) * size, f"{ground} per {sheet}"),
-        Row("scale along y", abs(up) * size, f"{ground} per {sheet}"),
+        Row("scale along x", abs(along) * size, f"{ground}/{sheet}"),
+        Row("scale along y", abs(up) * size, f"{ground}/{sheet}"),
         Row("rotation of x, anticlockwise from east", np.angle(along, deg=True), "°"),
         Row(
             "shear: the angle between the axes, less 90°", np.angle(up / along / 1j, deg=True), "°"
         ),
     ]
     if (matrix := transform.matrix) is not None:
-        for axis, (per_x, per_y, shift) in zip(("easting", "northing"), matrix, strict=True):
-            rows.append(Row(f"{axis} at x = y = 0", shift, ground))
-            rows.append(Row(f"{axis} per x", per_x, f"{ground} per {sheet}"))
-            rows.append(Row(f"{axis} per y", per_y, f"{ground} per {sheet}"))
+        east, north = matrix
+        rows += [
+            Row("easting at x = y = 0", east[2], ground),
+            Row("easting per x", east[0], f"{ground}/{sheet}"),
+            Row("easting per y", east[1], f"{ground}/{sheet}"),
+            Row("northing at x = y = 0", north[2], ground),
+            Row("northing per x", north[0], f"{ground}/{sheet}"),
+            Row("northing per y", north[1], f"{ground}/{sheet}"),
+        ]
     elif transform.name == "collocation":
         covariance = kernels.likeliest(z, w)
         rows.append(Row("correlation length", covariance.length * transform.sheet.scale, sheet))
@@ -84,9 +90,7 @@ def _coefficients(
         rows += [Row("divisor: 1", 1), Row("divisor: u", h[6]), Row("divisor: v", h[7])]
     else:
         weights = polynomials.coefficients(z, w, FAMILIES[transform.name].degree)
-    for axis, part in (("easting", weights.real), ("northing", weights.imag)):
-        values = part * transform.ground.scale
-        rows += [
-            Row(f"{axis}: {t}", value, ground) for t, value in zip(TERMS, values, strict=False)
-        ]
+    terms = list(zip(TERMS, weights * transform.ground.scale, strict=False))
+    rows += [Row(f"easting: {term}", weight.real, ground) for term, weight in terms]
+    rows += [Row(f"northing: {term}", weight.imag, ground) for term, weight in terms]
     return rows

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from ml.core.result import Cell, Metric, Result, Scored, ScoredRow, Table
+from ml.formats.text import counted
 from ml.learning.scores import rmse_interval
 from ml.maps.fitting import figures
 from ml.maps.fitting.assessment import Assessment, rmse
-from ml.maps.fitting.cautions import length, named
+from ml.maps.fitting.cautions import UNNAMED_UNIT, named, significant
 from ml.maps.fitting.parameters import Row, parameters, sigma0
 from ml.maps.systems import crs_label, find_crs
 from ml.maps.transforms import FAMILIES
@@ -67,26 +68,36 @@ def _metrics(fit: Assessment, checks: np.ndarray, tolerance: float | None) -> di
 def _summary(
     fit: Assessment, metrics: dict[str, Metric], checks: int, tolerance: float | None
 ) -> str:
-    how = f"the {FAMILIES[fit.transform.name].title} on {metrics['points'].value:,} points"
+    title, count = FAMILIES[fit.transform.name].title, metrics["points"].value
+    unit = fit.unit or UNNAMED_UNIT
     if fit.cv_rmse is None:
         return (
-            f"Nothing checks this fit: {how} has none to spare, so its accuracy is unknown. "
-            "Add at least one more point."
+            f"Nothing checks this fit: the {title} on {count:,} points has none to spare, so its "
+            "accuracy is unknown. Add at least one more point."
         )
-    text = f"Expect positions to be good to {length(fit.cv_rmse, fit.unit)} (RMSE) with {how}"
-    if "check_rmse" in metrics:
-        checked = length(metrics["check_rmse"].value, fit.unit)
-        text += f"; {checks} check point{'s give' if checks > 1 else ' gives'} {checked}"
-    text += "."
+    said = [
+        f"Expect positions to be good to {significant(fit.cv_rmse):,} {unit} (RMSE) with the "
+        f"{title} on {count:,} points."
+    ]
+    if checked := metrics.get("check_rmse"):
+        said.append(
+            f"The error at {counted(checks, 'check point')} is {significant(checked.value):,} "
+            f"{unit}."
+        )
     if tolerance is not None:
-        verdict = "passes" if metrics["passed"].value else "fails"
-        text += f" That {verdict} the tolerance of {length(tolerance, fit.unit)}."
+        said.append(
+            f"That {'passes' if metrics['passed'].value else 'fails'} the tolerance of "
+            f"{significant(tolerance):,} {unit}."
+        )
     if fit.blunders:
-        what = "likely blunders" if len(fit.blunders) > 1 else "a likely blunder"
-        return f"{text} First check {named(fit.points, fit.blunders)}: {what}, still in the fit."
-    if fit.warnings:
-        return f"{text} Read the warning{'s' * (len(fit.warnings) > 1)} before you use it."
-    return text
+        said.append(
+            f"First check {named(fit.points, fit.blunders)}: "
+            f"{'likely blunders' if len(fit.blunders) > 1 else 'a likely blunder'}, "
+            "still in the fit."
+        )
+    elif fit.warnings:
+        said.append(f"Read the warning{'s' * (len(fit.warnings) > 1)} before you use it.")
+    return " ".join(said)
 
 
 def _beyond_tolerance(fit: Assessment, tolerance: float | None) -> list[str]:
@@ -112,7 +123,7 @@ def _method(fit: Assessment) -> list[str]:
                 "accuracy. The arrows and the held_out columns show each point's left-out error."
             )
     if fit.choices and fit.cv_rmse is not None:
-        counts = ", ".join(f"{name} in {n}" for name, n in Counter(fit.choices).most_common())
+        counts = ", ".join(f"{name} ({n})" for name, n in Counter(fit.choices).most_common())
         notes.append(
             f"Auto chose {fit.transform.name}. Its error includes the choosing, which was done "
             f"again in each of {len(fit.choices)} folds: {counts}. It does not try the networks."
@@ -138,9 +149,8 @@ def _comparison(fit: Assessment) -> list[Table]:
             checked = int(np.isfinite(sizes).sum())
             rows.append((name, _rounded(error), _rounded(np.nanmax(sizes)), checked, used))
     columns = ("transform", "cv_rmse", "worst", "points_checked", "used")
-    return [
-        Table("transforms", _titled("Each transform's held-out error", fit), columns, rows)
-    ] * bool(rows)
+    title = f"Each transform's held-out error ({fit.unit or UNNAMED_UNIT})"
+    return [Table("transforms", title, columns, rows)] * bool(rows)
 
 
 def _residuals(fit: Assessment, checks: np.ndarray) -> Table:
@@ -152,9 +162,11 @@ def _residuals(fit: Assessment, checks: np.ndarray) -> Table:
         residual, held = fit.residuals[row], fit.held_out[row]
         errors = (*residual, np.hypot(*residual), *held, np.hypot(*held))
         rows.append((name, uses[row], *given, *map(_rounded, errors)))
-    columns = "point use x y easting northing d_east d_north residual"
-    columns += " held_out_east held_out_north held_out"
-    return Table("residuals", _titled("Fitted less given", fit), columns.split(), rows)
+    columns = ("point", "use", "x", "y", "easting", "northing", "d_east", "d_north", "residual")
+    title = f"Fitted less given ({fit.unit or UNNAMED_UNIT})"
+    return Table(
+        "residuals", title, (*columns, "held_out_east", "held_out_north", "held_out"), rows
+    )
 
 
 def _scored(fit: Assessment) -> Scored | None:
@@ -175,10 +187,6 @@ def _scored(fit: Assessment) -> Scored | None:
             )
     content = links.tobytes() + "".join([fit.unit, *(row.key for row in rows)]).encode()
     return Scored(hashlib.sha256(content).hexdigest()[:16], rows)
-
-
-def _titled(title: str, fit: Assessment) -> str:
-    return f"{title} ({fit.unit})" if fit.unit else title
 
 
 def _rounded(value: float) -> float | None:

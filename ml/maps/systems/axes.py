@@ -74,8 +74,8 @@ def check_axes(points: ControlPoints, crs: CRS | str | None = None) -> list[str]
     source, target = points.source[points.enabled], points.target[points.enabled]
     if not len(target):
         return []
-    east, north = ("longitude", "latitude") if unit_of(system) == "°" else ("easting", "northing")
-    swapped = f"The {east} and the {north} look swapped"
+    in_degrees = unit_of(system) == "°"
+    axes = "longitude and the latitude" if in_degrees else "easting and the northing"
     mend = f"Exchange the two. {_TURKISH_HABIT}"
     hand = handedness(source, target)
     if system and [axis.direction for axis in system.axis_info] == ["south", "west"]:
@@ -83,43 +83,47 @@ def check_axes(points: ControlPoints, crs: CRS | str | None = None) -> list[str]
     order = order_in(target, system) if system else 0
     if order < 0:
         raise InputError(
-            f"{swapped}: the points lie outside the area of {crs_label(system)}, and inside it "
-            f"the other way round. {mend}"
+            f"The {axes} look swapped: the points lie outside the area of {crs_label(system)}, "
+            f"and inside it the other way round. {mend}"
         )
     doubts = _check_area(target, system) if system else []
     if points.y_down is not None and hand == (1 if points.y_down else -1):
         if order > 0 or is_turkish_grid(target):
             raise InputError(
-                f"The points mirror the sheet, though the {east} and the {north} look right. "
+                f"The points mirror the sheet, though the {axes} look right. "
                 "The sheet's x and y are swapped, its y has the wrong sign, or it was scanned "
                 "from the back. In pixels, x runs to the right and y down."
             )
-        raise InputError(f"{swapped}: the points fit only a mirror image of the sheet. {mend}")
+        raise InputError(
+            f"The {axes} look swapped: the points fit only a mirror image of the sheet. {mend}"
+        )
     if points.y_down is None and system is None and is_turkish_grid(target[:, ::-1]):
         raise InputError(
-            f"{swapped}: an easting of {target[0, 0]:,.0f} has the size of a northing. {mend} "
-            "If they are right, give the coordinate system."
+            f"The {axes} look swapped: an easting of {target[0, 0]:,.0f} has the size of a "
+            f"northing. {mend} If they are right, give the coordinate system."
         )
     if points.y_down is None and hand > 0 and not order and not is_turkish_grid(target):
         doubts.append(
             "The sheet's y is taken to run up, as on a digitiser. If it counts pixels from the "
-            f"top, the {east} and the {north} are swapped."
+            f"top, the {axes} are swapped."
         )
     return doubts
 
 
 def _check_area(target: np.ndarray, crs: CRS) -> list[str]:
     outside_deg = degrees_outside(target, crs)
-    where = f"outside the area of {crs_label(crs)}"
     if outside_deg > _FAR_DEG:
         east, north = np.median(target, axis=0)
         raise InputError(
-            f"The points, around {east:.10g}, {north:.10g}, lie far {where}. "
-            "Choose the system in which they are given, or none.",
+            f"The points, around {east:.10g}, {north:.10g}, lie far outside the area of "
+            f"{crs_label(crs)}. Choose the system in which they are given, or none.",
             "crs",
         )
     if outside_deg > _MARGIN_DEG:
-        return [f"The points lie {outside_deg:.1f}° {where}. Check the zone."]
+        return [
+            f"The points lie {outside_deg:.1f}° outside the area of {crs_label(crs)}. "
+            "Check the zone."
+        ]
     return []
 
 

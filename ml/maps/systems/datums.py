@@ -72,11 +72,14 @@ def _published(start: CRS, end: CRS, near: np.ndarray | None) -> DatumStep | Non
             start, end, always_xy=True, area_of_interest=area, allow_ballpark=False
         )
     rated = [way for way in group.transformers if way.accuracy >= 0]
-    route = f"{crs_label(start)} to {crs_label(end)}"
+    old, new = crs_label(start), crs_label(end)
     if not rated:
         if start.is_bound and group.transformers:
-            words = f"{route} by the shift in the system's own definition, of unknown accuracy."
-            return DatumStep(_mapping(group.transformers[0]), np.nan, f"Datum step: {words}")
+            words = (
+                f"Datum step: {old} to {new} by the shift in the system's own definition, of "
+                "unknown accuracy."
+            )
+            return DatumStep(_mapping(group.transformers[0]), np.nan, words)
         return None
     # Without a place, PROJ's first is the one that covers the most of both systems' area.
     best = min(rated, key=lambda way: way.accuracy) if area else rated[0]
@@ -86,9 +89,12 @@ def _published(start: CRS, end: CRS, near: np.ndarray | None) -> DatumStep | Non
         if part.type_name != "Conversion"
     ]
     if not shifts and not best.accuracy:
-        return DatumStep(_mapping(best), 0.0, f"No datum change: {route} is an exact conversion.")
+        words = f"No datum change: {old} to {new} is an exact conversion."
+        return DatumStep(_mapping(best), 0.0, words)
     names = " and ".join(shifts) or best.description
-    words = f"Datum step: {route} by EPSG's {names}, stated to be good to {best.accuracy:g} m."
+    words = (
+        f"Datum step: {old} to {new} by EPSG's {names}, stated to be good to {best.accuracy:g} m."
+    )
     return DatumStep(_mapping(best), best.accuracy, words)
 
 

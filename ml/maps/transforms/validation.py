@@ -46,14 +46,16 @@ def require_fit(name: str, source: np.ndarray, target: np.ndarray, names: Sequen
         raise InputError(f"There is no transform {name!r}. {known}", "transform")
     family = FAMILIES[name if name != "auto" else "affine" if len(source) > 2 else "similarity"]
     if len(source) < 2:
-        found = f"Only point {names[0]} is" if len(source) else "No control point is"
-        raise InputError(f"{found} in use, which is too few. Give at least {family.fewest}.")
+        raise InputError(
+            (f"Only point {names[0]} is" if len(source) else "No control point is")
+            + f" in use, which is too few. Give at least {family.fewest}."
+        )
     if len(lost := np.flatnonzero(~np.isfinite(np.hstack([source, target])).all(axis=1))):
         which = listed([names[row] for row in lost.tolist()])
         raise InputError(f"A coordinate is not a number at point {which}. Mend or disable it.")
     sheet, ground = frames(source, target, None)
-    if obstacle := family.obstacle(sheet.enter(source), ground.enter(target)):
-        raise InputError(f"Points {listed(list(names), 10)} {obstacle}.")
+    if obstacle := family.obstacle(sheet.enter(source), ground.enter(target), list(names)):
+        raise InputError(obstacle)
 
 
 def fold_numbers(count: int) -> np.ndarray:

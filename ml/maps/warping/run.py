@@ -13,10 +13,11 @@ from ml.core.result import Metric, Result
 from ml.formats.text import listed
 from ml.maps.files.reading import read_points
 from ml.maps.fitting.assessment import Assessment, assess
+from ml.maps.fitting.cautions import UNNAMED_UNIT
 from ml.maps.fitting.coordinates import share_beyond_hull
 from ml.maps.fitting.report import report
 from ml.maps.points import ControlPoints
-from ml.maps.scans import Sheet
+from ml.maps.scans import Scan
 from ml.maps.systems import DatumStep, crs_label, crs_text, datum_step, find_crs, unit_of
 from ml.maps.transforms import Transform
 from ml.maps.transforms.frame import Frame
@@ -32,7 +33,7 @@ _LEAST_SPAN = 0.1  # points in inches, or from a thumbnail, all fall this near t
 
 
 def warp_scan(
-    scan: Item, read: Callable[[], Sheet], file: Item, params: WarpParams, context: Context
+    scan: Item, read: Callable[[], Scan], file: Item, params: WarpParams, context: Context
 ) -> Result:
     """`read` waits for the scan's pixels, which it gives once and does not keep."""
     points = read_points(file, params.crs)
@@ -68,10 +69,10 @@ def warp_scan(
         metrics["datum_accuracy"] = Metric(step.accuracy_m, "Datum step's accuracy", "m", "lower")
     if grid.folded:
         notes.append(f"The transform folds {grid.folded:.1%} of the scan, which is partly lost.")
-    pixel = f"{grid.resolution:.4g} {unit_of(crs)}".strip()
+    unit = unit_of(crs) or UNNAMED_UNIT
     summary = (
-        f"{SHEET_NAME} is {grid.width:,} × {grid.height:,} pixels of {pixel}, in "
-        f"{crs_label(find_crs(crs))}. {accuracy.summary}"
+        f"{SHEET_NAME} is {grid.width:,} × {grid.height:,} pixels of {grid.resolution:.4g} {unit}, "
+        f"in {crs_label(find_crs(crs))}. {accuracy.summary}"
     )
     notes += [*accuracy.notes, step.words]
     return replace(accuracy, summary=summary, metrics=metrics, notes=notes, scored=None)

@@ -10,7 +10,7 @@ from ml.core.result import Result
 from ml.formats.kinds import kind_of, suffix_of
 from ml.formats.text import fold, listed
 from ml.maps.scanparams import SCAN_KINDS
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 from ml.maps.warping.params import WarpParams
 
 
@@ -18,7 +18,7 @@ def run_warp(items: Sequence[Item], params: WarpParams, context: Context) -> Res
     scan, file = _scan_and_points(items, params.points)
     context.progress(0, "Reading the scan, and fitting")
     with ThreadPoolExecutor(1) as beside:
-        reading = [beside.submit(read_sheet, scan, params.page, params.dpi)]
+        reading = [beside.submit(read_scan, scan, params.page, params.dpi)]
         from ml.maps.warping.run import warp_scan
 
         return warp_scan(scan, lambda: reading.pop().result(), file, params, context)

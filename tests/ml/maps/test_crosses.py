@@ -12,7 +12,7 @@ from ml.maps.crosses.found import Crosses
 from ml.maps.example import SCAN_NAME, SMALL_SCALE, generate, generated_paper, generated_sheet
 from ml.maps.files.reading import read_points
 from ml.maps.points import ControlPoints
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 from tests.ml.maps.plotted import plotted_sheet
 
 
@@ -48,7 +48,7 @@ def test_a_stray_between_the_crosses_does_not_halve_the_cells():
 
 
 def test_a_real_forest_map_gives_its_eight_crosses(shared_data):
-    scan = read_sheet(Item.from_path(shared_data / "maps/rautjarvi.jpg"))
+    scan = read_scan(Item.from_path(shared_data / "maps/rautjarvi.jpg"))
     truth = read_points(Item.from_path(shared_data / "maps/rautjarvi.jpg.points"))
     assert errors_px(scan.pixels, truth.source)[truth.enabled].max() < 1
 

@@ -81,7 +81,7 @@ def test_blunders_are_named_and_kept_though_neighbours_share_them(rows, off_m):
     found = assess(points)
     assert sorted(found.blunders) == rows and found.points.enabled.all()
     assert list(found.blunders.values()) == pytest.approx([off_m] * len(rows), abs=0.3)
-    assert all(f"point {row + 1} by" in found.warnings[0] for row in rows)
+    assert all(f"Point {row + 1} is off by" in found.warnings[0] for row in rows)
 
 
 def test_two_blunders_among_eight_points_do_not_hide_each_other():

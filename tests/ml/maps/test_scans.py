@@ -9,7 +9,7 @@ from PIL import Image
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.maps.scanparams import PDF_KIND
-from ml.maps.scans import read_sheet
+from ml.maps.scans import read_scan
 
 PIXELS = np.random.default_rng(0).integers(256, size=(61, 83, 3), dtype=np.uint8)
 
@@ -41,7 +41,7 @@ def test_orientation_is_ignored_as_in_gdal(tmp_path, name, mode, orientation):
     image, exif = Image.fromarray(PIXELS).convert(mode), Image.Exif()
     exif[0x0112] = orientation
     image.save(tmp_path / f"plain-{name}")
-    sheet = read_sheet(saved(tmp_path / name, image, exif=exif))
+    sheet = read_scan(saved(tmp_path / name, image, exif=exif))
     with Image.open(tmp_path / f"plain-{name}") as plain:
         assert np.array_equal(sheet.pixels, plain.convert("RGB"))
 
@@ -51,15 +51,15 @@ def test_a_scan_that_is_cut_short_is_refused(tmp_path, name):
     path = saved(tmp_path / name, Image.fromarray(PIXELS)).path
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=f"{name} is damaged"):
-        read_sheet(Item.from_path(path))
+        read_scan(Item.from_path(path))
 
 
 def test_pages_are_chosen_by_number(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([PIXELS, ~PIXELS]), photometric="rgb")
     item = Item.from_path(tmp_path / "a.tif")
-    assert np.array_equal(read_sheet(item, 2).pixels, ~PIXELS)
+    assert np.array_equal(read_scan(item, 2).pixels, ~PIXELS)
     with pytest.raises(InputError, match="has no page 3"):
-        read_sheet(item, 3)
+        read_scan(item, 3)
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,14 @@ def test_pages_are_chosen_by_number(tmp_path):
 def test_a_scanned_pdf_gives_its_own_pixels_as_the_page_shows_them(
     tmp_path, matrix, rotation, turns
 ):
-    sheet = read_sheet(pdf(tmp_path / "a.pdf", [matrix], rotation))
+    sheet = read_scan(pdf(tmp_path / "a.pdf", [matrix], rotation))
     assert np.array_equal(sheet.pixels, np.rot90(PIXELS, turns))
 
 
 def test_a_bilevel_pdf_keeps_its_ink_and_has_a_thumbnail(tmp_path):
     ink = Image.fromarray(PIXELS[..., 0] > 60)
     item = saved(tmp_path / "a.pdf", ink, resolution=301, save_all=True, append_images=[ink])
-    assert np.array_equal(read_sheet(item, 2).pixels, ink.convert("L"))
+    assert np.array_equal(read_scan(item, 2).pixels, ink.convert("L"))
     facts, thumbnail = PDF_KIND.inspect(item)
     assert facts["summary"] == "83 × 61, scanned, 2 pages"
     assert Image.open(io.BytesIO(thumbnail)).size == (83, 61)
@@ -88,8 +88,8 @@ def test_a_bilevel_pdf_keeps_its_ink_and_has_a_thumbnail(tmp_path):
 
 def test_any_other_pdf_is_drawn_at_a_stated_resolution_within_the_limit(tmp_path):
     two = [(50, 0, 0, 50, 0, 0), (50, 0, 0, 50, 60, 0)]
-    sheet = read_sheet(pdf(tmp_path / "a.pdf", two, size=(144, 72)), dpi=100)
+    sheet = read_scan(pdf(tmp_path / "a.pdf", two, size=(144, 72)), dpi=100)
     assert sheet.size == (200, 100)
     assert "100 dpi" in sheet.notes[0]
     with pytest.raises(InputError, match="lower dpi"):
-        read_sheet(pdf(tmp_path / "huge.pdf", two, size=(14400, 14400)))
+        read_scan(pdf(tmp_path / "huge.pdf", two, size=(14400, 14400)))

@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { find, findAll, make, part, readJson } from "../dom.js";
 import { bindActions, newestOnly } from "../newest.js";
 import { L } from "../tiles.js";
+import { t } from "../words.js";
 import { bindKeys } from "./keys.js";
 import { readNumber } from "./numbers.js";
 import { input, showValue } from "./panel.js";
@@ -35,7 +36,7 @@ function chooseExportSystem(crs) {
   const { export_crs: before, common_points: pasted } = store.sheet;
   const stale = Boolean(before && before !== crs && pasted.trim());
   store.change((sheet) => Object.assign(sheet, { export_crs: crs, common_points: stale ? "" : pasted }));
-  part("common-cleared").textContent = stale ? `The common points were for ${before}, so they were cleared. Undo brings both back.` : "";
+  part("common-cleared").textContent = stale ? t("The common points were for {system}, so they were cleared. Undo brings both back.", { system: before }) : "";
 }
 
 const assess = newestOnly(async () => {
@@ -58,11 +59,11 @@ function showFit(fit) {
   part("verdict").className = `notice ${!fit.transform ? "bad" : fit.passed === false || fit.warnings.length ? "warn" : ""}`;
   part("summary").textContent = fit.summary;
   part("swap").hidden = !fit.swapped;
-  const badge = { className: `badge ${fit.passed ? "succeeded" : "failed"}`, textContent: fit.passed ? "Pass" : "Fail" };
+  const badge = { className: `badge ${fit.passed ? "succeeded" : "failed"}`, textContent: fit.passed ? t("Pass") : t("Fail") };
   Object.assign(part("passed"), badge, { hidden: fit.passed === null });
   part("warnings").replaceChildren(...fit.warnings.map((/** @type {string} */ text) => make("li", "", text)));
   part("datum").textContent = fit.datum;
-  part("datum-wgs84").textContent = fit.datum_wgs84 && `For GeoJSON. ${fit.datum_wgs84}`;
+  part("datum-wgs84").textContent = fit.datum_wgs84 && `${t("For GeoJSON.")} ${fit.datum_wgs84}`;
   for (const unit of findAll(document, "[data-unit]")) unit.textContent = fit.unit;
   for (const button of findAll(document, "[data-needs-fit]")) button.toggleAttribute("disabled", !fit.transform);
   part("geotiff").classList.toggle("primary", Boolean(fit.transform));
@@ -129,7 +130,7 @@ transform.onchange = () => store.change((sheet) => (sheet.transform = transform.
 common.onchange = () => store.change((sheet) => (sheet.common_points = common.value));
 input("tolerance").onchange = () => {
   const tolerance = readNumber(input("tolerance"));
-  if (tolerance !== null && tolerance <= 0) input("tolerance").setCustomValidity("Type a length above zero.");
+  if (tolerance !== null && tolerance <= 0) input("tolerance").setCustomValidity(t("Type a length above zero."));
   if (input("tolerance").reportValidity()) store.change((sheet) => (sheet.tolerance = tolerance));
 };
 view.onPlace = (/** @type {import("./store.js").Place} */ place, /** @type {boolean} */ free) => store.editable && tool().place(place, free);

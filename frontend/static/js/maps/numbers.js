@@ -1,5 +1,7 @@
 /** Numbers as surveyors type and read them. */
 
+import { fixed, spelled, t } from "../words.js";
+
 /**
  * Takes 4512300.25, 4512300,25, 4 512 300,25 and 4.512.300,25. A lone comma or point is decimal.
  * @param {string} text
@@ -18,7 +20,7 @@ export function parseNumber(text) {
  */
 export function readNumber(input) {
   const number = input.value.trim() ? parseNumber(input.value) : null;
-  input.setCustomValidity(Number.isNaN(number) ? "Type a number, such as 4512300,25." : "");
+  input.setCustomValidity(Number.isNaN(number) ? t("Type a number, such as 4512300,25.") : "");
   return number;
 }
 
@@ -26,6 +28,9 @@ export function readNumber(input) {
  * @param {number | null | undefined} value
  * @param {number} digits
  */
-export function fixed(value, digits) {
-  return typeof value === "number" ? value.toFixed(digits) : "";
+export function fixedOrBlank(value, digits) {
+  return typeof value === "number" ? fixed(value, digits) : "";
 }
+
+/** @param {number} value with every digit, so that `parseNumber` reads the same number back */
+export const inFull = (value) => spelled(value, { maximumFractionDigits: 20, useGrouping: false });

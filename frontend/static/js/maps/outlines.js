@@ -2,6 +2,7 @@
 
 import { make } from "../dom.js";
 import { L } from "../tiles.js";
+import { t } from "../words.js";
 import { edgesOf, moveCorner, removeCorner, splitEdge } from "./corners.js";
 import { same, toLeaflet } from "./view.js";
 
@@ -89,7 +90,7 @@ export class Outlines {
         event.preventDefault();
         event.stopPropagation();
       };
-      const ariaLabel = `Corner ${this.handles.length + 1}`;
+      const ariaLabel = t("Corner {number}", { number: this.handles.length + 1 });
       this.handles.push(Object.assign(element, { tabIndex: 0, role: "button", ariaLabel, onkeydown }));
     }
   }

@@ -1,6 +1,7 @@
 /** What the side panels share. */
 
 import { find, make, part } from "../dom.js";
+import { inFull } from "./numbers.js";
 
 /** @param {string} id */
 export const input = (id) => find(document, `#${id}`, HTMLInputElement);
@@ -15,7 +16,7 @@ export function showValue(field, value, owner = "") {
   const shown = JSON.stringify([owner, value]);
   if (field.dataset.shown === shown) return;
   field.dataset.shown = shown;
-  field.value = String(value ?? "");
+  field.value = typeof value === "number" ? inFull(value) : (value ?? "");
   field.setCustomValidity("");
 }
 

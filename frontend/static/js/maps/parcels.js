@@ -2,7 +2,8 @@
 
 import { smallButton } from "../controls.js";
 import { find, make, part } from "../dom.js";
-import { fixed } from "./numbers.js";
+import { t } from "../words.js";
+import { fixedOrBlank } from "./numbers.js";
 import { Outlines } from "./outlines.js";
 import { input, showRows, showValue } from "./panel.js";
 import { nextName } from "./store.js";
@@ -106,7 +107,8 @@ export class Parcels {
         this.view.reveal(rings[0][0]);
       };
       const className = `${index === this.chosen ? "picked" : ""} ${fault ? "blunder" : ""}`;
-      return { name: beyond_hull ? `${name} (beyond the hull)` : name, cells: [fault ? "not valid" : fixed(area, 2), fixed(perimeter, 2)], className, choose: show };
+      const cells = [fault ? t("not valid") : fixedOrBlank(area, 2), fixedOrBlank(perimeter, 2)];
+      return { name: beyond_hull ? t("{name} (beyond the hull)", { name }) : name, cells, className, choose: show };
     });
     showRows("parcels", rows);
   }
@@ -157,7 +159,7 @@ export class Parcels {
     field.disabled = !this.store.editable;
     field.onchange = () => this.#edit((parcel) => (parcel.attributes = { ...parcel.attributes, [key]: field.value }));
     label.append(make("span", "", key), field);
-    const remove = smallButton("×", `Remove ${key}`, () => this.#edit((parcel) => delete parcel.attributes[key]));
+    const remove = smallButton("×", t("Remove {name}", { name: key }), () => this.#edit((parcel) => delete parcel.attributes[key]));
     remove.classList.add("edits");
     row.append(label, remove);
     return row;

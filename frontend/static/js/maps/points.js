@@ -4,7 +4,8 @@ import { call } from "../api.js";
 import { find, part } from "../dom.js";
 import { newestOnly } from "../newest.js";
 import { L } from "../tiles.js";
-import { fixed, readNumber } from "./numbers.js";
+import { fixed, t, tn } from "../words.js";
+import { fixedOrBlank, inFull, readNumber } from "./numbers.js";
 import { input, showRows, showValue } from "./panel.js";
 import { nextName } from "./store.js";
 import { same, toLeaflet } from "./view.js";
@@ -106,7 +107,7 @@ export class Points {
     const { points, crs, notes } = await call("POST", `${this.store.url}import/`, { file });
     this.chosen = -1;
     this.store.change((sheet) => Object.assign(sheet, { points, crs: crs || sheet.crs }));
-    part("imported").textContent = [`Took ${points.length} points.`, ...notes].join(" ");
+    part("imported").textContent = [tn("Took {count} point.", "Took {count} points.", points.length), ...notes].join(" ");
   }
 
   fillIfDue() {
@@ -122,13 +123,13 @@ export class Points {
     this.#showForm();
     const rows = this.store.sheet.points.map((point, index) => {
       const residual = this.residuals.get(point.name);
-      const state = !point.enabled ? "off" : residual?.blunder ? "blunder" : "";
+      const state = !point.enabled ? t("not used") : residual?.blunder ? t("blunder") : "";
       const choose = () => {
         this.#choose(index);
         this.view.reveal(placeOf(point));
       };
-      const coordinates = [point.easting, point.northing].map((value) => String(value ?? "?"));
-      const cells = [...coordinates, fixed(residual?.length, 3), fixed(residual?.held_out, 3)];
+      const coordinates = [point.easting, point.northing].map((value) => (value === null ? "?" : inFull(value)));
+      const cells = [...coordinates, fixedOrBlank(residual?.length, 3), fixedOrBlank(residual?.held_out, 3)];
       return { name: state ? `${point.name} (${state})` : point.name, cells, className: this.#look(point), choose };
     });
     showRows("points", rows);
@@ -170,7 +171,7 @@ export class Points {
     const name = input("point-name").value.trim();
     const { point } = this;
     const taken = this.store.sheet.points.some((other) => other !== point && other.name === name);
-    input("point-name").setCustomValidity(taken || !name ? "Give it a name that no other point has." : "");
+    input("point-name").setCustomValidity(taken || !name ? t("Give it a name that no other point has.") : "");
     if (!this.form.checkValidity() || !point || x === null || y === null) return false;
     this.#edit({ name, x, y, easting, northing, enabled: input("point-enabled").checked });
     this.fillIfDue();
@@ -199,14 +200,14 @@ export class Points {
     const { points, crosses } = this.store.sheet;
     const [known, filled] = [points.filter(isKnown).length, points.filter((point) => point.filled).length];
     const steps = [
-      [filled, `${filled} crosses were filled in from the ${known - filled} that were set by hand.`],
-      [crosses.length && known < KNOWN_CROSSES, `${crosses.length} crosses found. Click three that are far apart and not in a line, and type their coordinates: ${known} of 3 done.`],
-      [known, `${known} point${known === 1 ? " has" : "s have"} coordinates. Click the sheet to add another.`],
-      [true, "Find the grid's crosses first. On a sheet without a grid, click places whose coordinates you know."],
+      [filled, t("{filled} crosses were filled in from the {typed} that were set by hand.", { filled, typed: known - filled })],
+      [crosses.length && known < KNOWN_CROSSES, t("{found} crosses found. Click three that are far apart and not in a line, and type their coordinates: {known} of 3 done.", { found: crosses.length, known })],
+      [known, tn("{count} point has coordinates. Click the sheet to add another.", "{count} points have coordinates. Click the sheet to add another.", known)],
+      [true, t("Find the grid's crosses first. On a sheet without a grid, click places whose coordinates you know.")],
     ];
     part("step").textContent = String(steps.find(([applies]) => applies)?.[1]);
     part("find").classList.toggle("primary", !crosses.length && !known);
-    part("refill").textContent = filled ? "Fill in again" : "Fill in the rest";
+    part("refill").textContent = filled ? t("Fill in again") : t("Fill in the rest");
     part("refill").hidden = !crosses.length || known < KNOWN_CROSSES;
   }
 
@@ -247,8 +248,8 @@ export class Points {
     const arrows = shown.map((point) => this.residuals.get(point.name)?.arrow ?? [0, 0]);
     const longest = Math.max(0, ...arrows.map((arrow) => Math.hypot(...arrow)));
     const scale = LONGEST_ARROW_PX / 2 ** this.view.map.getZoom() / longest;
-    const meaning = this.interpolates ? "The fit passes through every point, so arrows show each one's error when it is left out." : "Arrows point to where the fit puts each coordinate.";
-    const legend = `${meaning} The longest is ${longest.toFixed(2)} px of the scan.`;
+    const meaning = this.interpolates ? t("The fit passes through every point, so arrows show each one's error when it is left out.") : t("Arrows point to where the fit puts each coordinate.");
+    const legend = `${meaning} ${t("The longest is {length} px of the scan.", { length: fixed(longest, 2) })}`;
     part("arrow-scale").textContent = longest < ROUNDING_PX ? "" : legend;
     if (longest < ROUNDING_PX) return;
     shown.forEach((point, index) => {

@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { make, part } from "../dom.js";
 import { newestOnly } from "../newest.js";
+import { t } from "../words.js";
 import { input } from "./panel.js";
 
 /**
@@ -42,7 +43,7 @@ export function systemField(id, chosen) {
     const none = { code: "", title: field.placeholder };
     if (asked !== query) return;
     list.replaceChildren(...(asked ? found : [none, ...found]).map(option));
-    if (asked && !found.length) list.append(make("span", "muted", "No system matches. Try a name or an EPSG code."));
+    if (asked && !found.length) list.append(make("span", "muted", t("No system matches. Try a name or an EPSG code.")));
     list.dataset.query = asked;
     list.scrollIntoView({ block: "nearest" });
   }, part(`${id}-fault`));
