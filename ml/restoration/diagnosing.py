@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ml.core.context import Context
 from ml.core.items import Item
@@ -10,17 +11,21 @@ from ml.formats.images import read_image
 from ml.learning import GALLERY_PICTURES
 from ml.restoration.diagnosis import NONE, Diagnosis
 from ml.restoration.planning import Request, plan
+from ml.restoration.steps import recounted
 
 COLUMNS = ("file", "kind", "detail", "strength", "unit", "found", "remedy")
 
 
 def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
     found: dict[str, Diagnosis] = {}
+    rows, mendable = [], 0
     for done, item in enumerate(inputs):
         context.progress(done / len(inputs), item.name)
-        found[item.name] = plan(read_image(item), Request())
+        each = plan(read_image(item), Request())
+        rows.append(_row(item.name, each))
+        mendable += bool(each.steps) and each.kind != NONE
+        found[item.name] = replace(each, steps=[])  # which may hold a whole picture
     damaged = {name: each for name, each in found.items() if each.kind != NONE}
-    mendable = sum(bool(each.steps) for each in damaged.values())
     counts = Counter(each.title for each in found.values()).most_common()
     bars = {"type": "bar", "x": [title for title, _ in counts], "y": [n for _, n in counts]}
     shown = [(name, each.sentence) for name, each in damaged.items()][:GALLERY_PICTURES]
@@ -32,13 +37,13 @@ def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
         },
         figures=[Figure("Main damage", [bars], {"yaxis": {"title": {"text": "Pictures"}}})],
         galleries=[Gallery("Damaged pictures", shown)] if shown else [],
-        tables=[Table("diagnosis", "Diagnosis", COLUMNS, [_row(*pair) for pair in found.items()])],
+        tables=[Table("diagnosis", "Diagnosis", COLUMNS, rows)],
     )
 
 
 def _row(name: str, found: Diagnosis) -> list[Cell]:
     strength = None if found.kind == NONE else round(found.strength, 4)
-    remedy = ", then ".join(step.says for step in found.steps)
+    remedy = recounted(found.steps)
     return [name, found.kind, found.detail, strength, found.unit, found.sentence, remedy]
 
 

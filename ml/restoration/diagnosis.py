@@ -23,12 +23,6 @@ _FAINTEST_SIGMA = {1: 4.2 / 255, 3: 2 / 255}
 _PLAIN_SIGMA = 6 / 255  # from here up, noise is named before blur
 _HIDES_BLUR_SIGMA = 12 / 255
 _BLUR_SEARCH_PX = 1024
-BLURS = {  # the kind, its detail, and its words
-    "motion": ("motion", "", "motion blur {:.1f} px long"),
-    "shake": ("motion", "hand shake", "hand shake {:.0f} px wide"),
-    "defocus": ("defocus", "", "defocus of radius {:.1f} px"),
-    "gaussian": ("gaussian_blur", "", "Gaussian blur of σ {:.1f} px"),
-}
 
 
 @dataclass(frozen=True)
@@ -104,6 +98,16 @@ def diagnose(pixels: np.ndarray, denoiser: Denoiser) -> Diagnosis:
     return replace(diagnosis, sigma=sigma, kernel=blur.kernel if blur else None)
 
 
+def describe_blur(blur: Blur) -> tuple[str, str, str]:
+    """Its kind, its detail, and its words."""
+    return {
+        "motion": ("motion", "", f"motion blur {blur.size_px:.1f} px long"),
+        "shake": ("motion", "hand shake", f"hand shake {blur.size_px:.0f} px wide"),
+        "defocus": ("defocus", "", f"defocus of radius {blur.size_px:.1f} px"),
+        "gaussian": ("gaussian_blur", "", f"Gaussian blur of σ {blur.size_px:.1f} px"),
+    }[blur.kind]
+
+
 def _steps(found: list[_Finding]) -> list[Step]:
     return [finding.step for finding in found if finding.step]
 
@@ -112,7 +116,10 @@ def _summary(found: list[_Finding], if_clean: str) -> Diagnosis:
     if not found:
         return Diagnosis(NONE, if_clean)
     ranked, steps = sorted(found, key=lambda finding: -finding.harm), _steps(found)
-    sentence = f"It has {', and '.join(finding.words for finding in ranked)}."
+    words = ranked[-1].words
+    for finding in ranked[-2::-1]:
+        words = f"{finding.words}, and {words}"
+    sentence = f"It has {words}."
     if not steps:
         sentence += " Undoing that would do more harm than good."
     return Diagnosis(ranked[0].kind, sentence, ranked[0].strength, ranked[0].detail, steps=steps)
@@ -149,22 +156,19 @@ def _noise_finding(
 
 
 def _white_finding(level: levels.Level, step: Step) -> _Finding:
-    words = f"{level.name} of σ {255 * level.sigma:.1f}"
     if level.power == levels.CONSTANT:
-        return _Finding("gaussian_noise", words, 255 * level.sigma, level.sigma, step)
+        return _Finding("gaussian_noise", level.words, 255 * level.sigma, level.sigma, step)
     spread_at_grey = float(np.sqrt(level.variance(np.array(0.5)))) / 0.5
-    detail = level.name if level.power == levels.SHOT else ""
-    return _Finding("speckle", words, spread_at_grey, level.sigma, step, detail)
+    detail = "shot noise" if level.power == levels.SHOT else ""
+    return _Finding("speckle", level.words, spread_at_grey, level.sigma, step, detail)
 
 
 def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]:
     """Deconvolution removes noise too, so only one of the two keeps its step."""
     if blur is None:
         return [noise] if noise else []
-    kind, detail, words = BLURS[blur.kind]
-    found = _Finding(
-        kind, words.format(blur.size_px), blur.size_px, _PLAIN_SIGMA, blur.step, detail
-    )
+    kind, detail, words = describe_blur(blur)
+    found = _Finding(kind, words, blur.size_px, _PLAIN_SIGMA, blur.step, detail)
     if noise is None:
         return [found]
     # A camera's softness is its lens, and undoing it would raise the blotches of its noise.

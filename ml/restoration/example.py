@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ml.restoration.degrading import degraded
+from ml.restoration.steps import as_pixels
 
 DAMAGE = {
     "gaussian_noise": 25,
@@ -31,8 +32,7 @@ def generate(folder: Path, seed: int = 0) -> None:
             image, kernel = degraded(image, kind, DAMAGE[kind], rng)
             if kernel is not None:
                 image = degraded(image, "gaussian_noise", _SENSOR_SIGMA, rng).image
-        pixels = np.rint(255 * image.clip(0, 1)).astype(np.uint8)
-        Image.fromarray(pixels).save(folder / f"synthetic_{kind}.png", compress_level=1)
+        Image.fromarray(as_pixels(image)).save(folder / f"synthetic_{kind}.png", compress_level=1)
 
 
 def pebbles(rng: np.random.Generator, width: int = WIDTH, height: int = HEIGHT) -> np.ndarray:

@@ -75,11 +75,11 @@ def _check_unbroken(table: TextTable, skipped_rows: int, skipped_columns: int, t
     lines, columns = table.lines[skipped_rows:], [p + 1 for p in table.places[skipped_columns:]]
     # Some programs on Windows put an empty line after every row.
     spaced = set(np.diff(lines)) == {2} and not re.search(r"^[,;\t|]+\s*$", text, re.MULTILINE)
-    for word, numbers in (("line", [] if spaced else lines), ("column", columns)):
+    for is_line, numbers in ((True, [] if spaced else lines), (False, columns)):
         for before, after in pairwise(numbers):
             if after > before + 1:
                 raise InputError(
-                    f"{table.name}: {word} {before + 1} has no weights. "
+                    f"{table.name}: {'line' if is_line else 'column'} {before + 1} has no weights. "
                     "Write 0 where there is none, or remove it."
                 )
 

@@ -13,7 +13,7 @@ from ml.restoration.deconvolution.step import Method as Deconvolution
 from ml.restoration.deconvolution.step import deconvolution_step
 from ml.restoration.denoiser.use import Denoiser
 from ml.restoration.depth import by_used_bits
-from ml.restoration.diagnosis import BLURS, Diagnosis, diagnose
+from ml.restoration.diagnosis import Diagnosis, describe_blur, diagnose
 from ml.restoration.noise.grain import camera_step, grain_of
 from ml.restoration.noise.impulses import find_impulses
 from ml.restoration.noise.levels import Level, noise_level, white_step
@@ -72,8 +72,8 @@ def _is_large_enough(pixels: np.ndarray) -> bool:
 
 def _at_sigma(pixels: np.ndarray, request: Request, step: Callable[[float], Step]) -> Diagnosis:
     sigma = _sigma(pixels, request)
-    source = "estimated at" if request.sigma is None else "given as"
-    sentence = f"Its noise was {source} σ {255 * sigma:.1f}."
+    given = request.sigma is not None
+    sentence = f"Its noise was {'given as' if given else 'estimated at'} σ {255 * sigma:.1f}."
     if not sigma:
         return Diagnosis("none", sentence)
     return Diagnosis("gaussian_noise", sentence, 255 * sigma, sigma=sigma, steps=[step(sigma)])
@@ -125,8 +125,8 @@ def _deconvolution(pixels: np.ndarray, request: Request, method: Deconvolution) 
         blur = find_blur(pixels, sigma, request.denoiser)
         if blur is None:
             return Diagnosis("none", "It shows no blur whose kernel can be found.", sigma=sigma)
-        kind, _, words = BLURS[blur.kind]
-        kernel, sentence = blur.kernel, f"It has {words.format(blur.size_px)}."
+        kind, _, words = describe_blur(blur)
+        kernel, sentence = blur.kernel, f"It has {words}."
         linear_light |= blur.linear_light
         if blur.step is None:
             sentence += " That estimate is doubtful, so look for ringing."

@@ -15,7 +15,7 @@ from ml.restoration.diagnosis import Diagnosis
 from ml.restoration.params import BLUR_SHAPES, RestoreParams
 from ml.restoration.planning import plan
 from ml.restoration.restoring import LEFT_ALONE, request_of
-from ml.restoration.steps import as_image, as_pixels
+from ml.restoration.steps import as_image, as_pixels, recounted
 from ml.restoration.tiles import restore_pixels
 
 Crop = tuple[int, int, int, int]  # left, top, width, height
@@ -54,7 +54,7 @@ def crop_preview(item: Item, params: RestoreParams, crop: Crop, threads: int) ->
     gain = viewing.fitting_gain(before, restored)
     return {
         "found": found.sentence,
-        "done": ", then ".join(step.says for step in found.steps if params.strength) or LEFT_ALONE,
+        "done": recounted(found.steps if params.strength else []) or LEFT_ALONE,
         "kernel": None if found.kernel is None else viewing.shown_kernel(found.kernel),
         "after": viewing.data_url(np.asarray(as_srgb(item, Picture(after, alpha, picture.icc)))),
         "difference": viewing.data_url(viewing.difference(before, after, gain)),

@@ -24,6 +24,7 @@ from ml.restoration.kernelfile import read_kernel, write_kernel
 from ml.restoration.kernels import disc_kernel, gaussian_kernel, motion_kernel
 from ml.restoration.params import RestoreParams
 from ml.restoration.planning import Request, plan
+from ml.restoration.steps import recounted
 from ml.restoration.tiles import MEMORY_BYTES, WORKING_BYTES_PER_PX, restore_in_place
 from ml.restoration.writing import write_picture
 
@@ -59,8 +60,8 @@ def restore(inputs: Sequence[Item], params: RestoreParams, context: Context) -> 
     pairs = {}
     if params.method == "average":
         rows = list(_averaged(inputs, read, context, notes))
-        frames = counted(len(inputs) - len(notes), "frame")
-        summary = f"Averaged {frames} into {counted(len(rows), 'picture')}."
+        frames = len(inputs) - len(notes)
+        summary = f"Averaged {counted(frames, 'frame')} into {counted(len(rows), 'picture')}."
     else:
         pairs = labelled_pairs(inputs)
         with thread_limit(1):  # the network is fastest with a tile to each thread
@@ -117,7 +118,7 @@ def _restored(
         kernel = ""
         if found.kernel is not None:
             write_kernel(found.kernel, context.out / (kernel := f"kernels/{stem}.csv"))
-        done = ", then ".join(step.says for step in steps) or LEFT_ALONE
+        done = recounted(steps) or LEFT_ALONE
         sigma = round(255 * found.sigma, 2) or None
         name = _written(picture, item, stem, context)
         return Row(item.name, name, found.kind, found.sentence, done, sigma, kernel)
@@ -207,7 +208,8 @@ def _stems(inputs: Sequence[Item]) -> dict[str, str]:
 
 def _summary(rows: Sequence[Row]) -> str:
     if len(rows) == 1:
-        return f"{rows[0].file}: {rows[0].found} Mercek {rows[0].done}."
+        deed = f"Mercek {rows[0].done}."
+        return f"{rows[0].file}: {rows[0].found} {deed}"
     alone = sum(row.done == LEFT_ALONE for row in rows)
     if not alone:
         return f"Restored all {len(rows)} pictures."

@@ -5,12 +5,14 @@ be 50 megapixels, so only parts of it are ever converted. An `image` is such a p
 with white at 1. Noise levels, called `sigma`, are on that scale too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ml.formats.rasters import white_level
+
+_EIGHT_BITS = np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,19 @@ class Step:
     apply_without: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
 
+def recounted(steps: Sequence[Step]) -> str:
+    """What they do, in order."""
+    if len(steps) > 1:
+        return f"{steps[0].says}, then {recounted(steps[1:])}"
+    return steps[0].says if steps else ""
+
+
 def as_image(pixels: np.ndarray) -> np.ndarray:
     return np.multiply(np.atleast_3d(pixels), 1 / white_level(pixels), dtype=np.float32)
 
 
-def as_pixels(image: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """An image as it is stored in `like`'s type."""
+def as_pixels(image: np.ndarray, like: np.ndarray = _EIGHT_BITS) -> np.ndarray:
+    """An image as it is stored in `like`'s type, or else in 8 bits."""
     if like.dtype.kind == "f":
         return image.astype(like.dtype, copy=False)
     return np.asarray(np.rint(image.clip(0, 1) * white_level(like)), like.dtype)

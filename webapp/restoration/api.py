@@ -86,7 +86,8 @@ class Pictures(viewsets.ViewSet):
     @action(detail=True)
     def diagnosis(self, request: Request, pk: str) -> Response:
         """Its damage, judged from the picture alone."""
-        return Response(_ask("diagnosis", picture_of(request.user, pk)))
+        found = _ask("diagnosis", picture_of(request.user, pk))
+        return Response(serializers.DiagnosisSerializer(found).data)
 
     @extend_schema(request=serializers.CropSerializer, responses=serializers.RestoredCropSerializer)
     @action(["post"], detail=True)
@@ -97,7 +98,8 @@ class Pictures(viewsets.ViewSet):
         values, files, _ = parameters.pin(operation, sent["params"], request.user, item.project.pk)
         params = parameters.unpin(operation, values, files)
         crop = tuple(sent[name] for name in ("left", "top", "width", "height"))
-        return Response(_ask("crop_preview", item, params, crop, max(usable_cores() // 2, 1)))
+        found = _ask("crop_preview", item, params, crop, max(usable_cores() // 2, 1))
+        return Response(serializers.RestoredCropSerializer(found).data)
 
 
 class Restorations(viewsets.ViewSet):
@@ -119,7 +121,8 @@ class Restorations(viewsets.ViewSet):
         pair = pair_of(run, int(number))
         kernel = pair.kernel and scan_preview.call(f"{VIEWING}.stored_kernel", pair.kernel)
         names = {"file": pair.before.name, "restored": pair.after.name, "count": count_pairs(run)}
-        return Response(names | {"found": pair.found, "done": pair.done, "kernel": kernel})
+        outcome = {"found": pair.found, "done": pair.done, "kernel": kernel}
+        return Response(serializers.RestoredPictureSerializer(names | outcome).data)
 
     @extend_schema(parameters=[NUMBER, SIDE], responses=PyramidSerializer)
     @action(detail=True, url_path=f"{SIDE_PATH}/tiles")

@@ -3,6 +3,7 @@
 from rest_framework import serializers
 
 from ml.core import limits
+from webapp.language.fields import Said
 
 _PNG = "A PNG, as a data URL."
 
@@ -17,7 +18,7 @@ class CropSerializer(serializers.Serializer):
 
 class DiagnosisSerializer(serializers.Serializer):
     kind = serializers.CharField()
-    sentence = serializers.CharField()
+    sentence = Said()
     estimates = serializers.DictField(help_text="As parameters of restoration.restore.")
 
 
@@ -28,15 +29,15 @@ class KernelSerializer(serializers.Serializer):
 
 
 class OutcomeSerializer(serializers.Serializer):
-    found = serializers.CharField()
-    done = serializers.CharField(help_text='Follows "Mercek".')
+    found = Said()
+    done = Said(help_text='Follows "Mercek".')
     kernel = KernelSerializer(allow_null=True)
 
 
 class RestoredCropSerializer(OutcomeSerializer):
     after = serializers.CharField(help_text=_PNG)
     difference = serializers.CharField(help_text=_PNG)
-    notes = serializers.ListField(child=serializers.CharField(), help_text="On the difference.")
+    notes = serializers.ListField(child=Said(), read_only=True, help_text="On the difference.")
 
 
 class RestoredPictureSerializer(OutcomeSerializer):

@@ -9,6 +9,7 @@ from ml.core.catalogue import find_operation
 from ml.restoration.params import DECONVOLUTIONS, WITHOUT_SIGMA
 from webapp.accounts.projects import project_page
 from webapp.experiments.parameters import form_fields
+from webapp.language.speech import said
 from webapp.restoration.api import picture_of
 from webapp.restoration.pairs import RESTORE
 
@@ -46,10 +47,10 @@ def viewer(request: HttpRequest, pk: UUID) -> HttpResponse:
     for name, slider in SLIDERS.items():
         fields[name]["slider"] = slider
     for field in (fields["method"], fields["blur"]):
-        offered = (pair for pair in field["choices"] if pair[0] != "average")  # of several frames
-        field["choices"] = [(value, WORDS.get(value, text)) for value, text in offered]
+        offered = (key for key, _ in field["choices"] if key != "average")  # of several frames
+        field["choices"] = [(value, said(WORDS.get(value, value))) for value in offered]
     # With nothing to choose from, the usual form would send the user off to train a model.
-    fields["model"]["choices"] = [("", "Mercek's own"), *fields["model"]["choices"][1:]]
+    fields["model"]["choices"] = [("", said("Mercek's own")), *fields["model"]["choices"][1:]]
     pictures = item.dataset.items.filter(kind="image").order_by("name")
     data = {
         "item": item.pk,

@@ -59,8 +59,10 @@ def deconvolution_step(
         return encode(domain.cropped(sharp))
 
     height, width = kernel.shape
-    blur = f"a blur of {width} × {height} px" + " in linear light" * linear_light
-    says = f"undid {blur} {_NAMES[method]}, at σ {255 * sigma:.1f}"
+    says = (
+        f"undid a blur of {width} × {height} px{' in linear light' * linear_light} "
+        f"{_NAMES[method]}, at σ {255 * sigma:.1f}"
+    )
     return Step(says, lambda image, _: solve(image), MARGIN_PX + max(kernel.shape), solve)
 
 

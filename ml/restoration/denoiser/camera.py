@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from ml.restoration.steps import as_pixels
+
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -25,7 +27,7 @@ def camera_noise(rng: np.random.Generator, clean: np.ndarray, strength: float) -
         edges = cv2.GaussianBlur(np.abs(cv2.Laplacian(colour @ _LUMA, -1, ksize=3)), (0, 0), 2)
         noise = noise * (rng.uniform(0.2, 0.7) + np.tanh(edges / rng.uniform(0.03, 0.2)))[..., None]
     noisy = clean + noise * (strength / max(float(noise.std()), 1e-9))
-    stored = (noisy.clip(0, 1) * 255).round().astype(np.uint8)
+    stored = as_pixels(noisy)
     for chance, lowest in ((0.75, 70), (0.35, 60)):  # by the camera, and again by an editor
         if rng.random() < chance:
             stored = _compressed(rng, stored, int(rng.integers(lowest, 99)))

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ml.restoration.steps import as_pixels
+
 SIDE_PX = 256
 _DRAWN_PX = 2 * SIDE_PX  # drawn large and then reduced, as a sensor would
 
@@ -35,7 +37,7 @@ def dead_leaves(rng: np.random.Generator, photos: Sequence[np.ndarray]) -> np.nd
         covered[:] = cv2.blendLinear(filling, covered, cover, 1 - cover)
     canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.3))
     reduced = cv2.resize(canvas, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
-    return np.asarray((reduced.clip(0, 1) * 255).round(), np.uint8)
+    return as_pixels(reduced)
 
 
 def _outline(rng: np.random.Generator, radius: float) -> np.ndarray:

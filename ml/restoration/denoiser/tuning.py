@@ -25,7 +25,7 @@ from ml.restoration.denoiser.training import train, with_leaves
 from ml.restoration.denoiser.tuned import APPLIED_BY
 from ml.restoration.denoiser.use import Denoiser
 from ml.restoration.measures import psnr
-from ml.restoration.steps import as_image
+from ml.restoration.steps import as_image, as_pixels
 
 CUT_PX = 384
 KEPT_CUTS = 1_000  # 440 MB, however many pictures there are
@@ -56,12 +56,16 @@ def tune(inputs: Sequence[Item], params: TuneParams, context: Context) -> Result
     parts = [part for picture in learnt for part in picture.parts]
     arrays = packed(_trained(parts, channels, params, context.part(0.1, 0.95)))
     kind, network = KINDS[channels], unpacked(arrays, channels)
-    description = f"A {kind} denoiser trained on {counted(len(learnt), 'picture')}"
+    description = (
+        f"A {'grey' if channels == 1 else 'colour'} denoiser trained on "
+        f"{counted(len(learnt), 'picture')}"
+    )
     write_model(Model(APPLIED_BY, description, {"pictures": kind}, arrays), context)
 
     notes = [
         "The noise was simulated, in training and in scoring. The pictures were taken as clean.",
-        f"The model is for {kind} pictures. Others are restored with the shipped weights.",
+        f"The model is for {'grey' if channels == 1 else 'colour'} pictures. "
+        "Others are restored with the shipped weights.",
     ]
     if held[0].item == learnt[0].item:
         notes.append("With one picture, the score comes from its own held-out end, and flatters.")
@@ -85,7 +89,7 @@ def _cuts(item: Item, reduce: float, most: int, rng: np.random.Generator) -> Cut
         for part in np.array_split(band, -(-width // CUT_PX), axis=1)
     ]
     drawn = (as_image(grid[index]) for index in rng.permutation(len(grid))[:most])
-    parts = [(part.clip(0, 1) * 255).round().astype(np.uint8) for part in drawn]
+    parts = [as_pixels(part) for part in drawn]
     grey = not any(np.ptp(part, axis=2).any() for part in parts)
     return Cuts(item, [np.broadcast_to(part, (*part.shape[:2], 3)).copy() for part in parts], grey)
 

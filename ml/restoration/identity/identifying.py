@@ -39,13 +39,15 @@ def identify(inputs: Sequence[Item], params: IdentifyParams, context: Context) -
     summary = f"Found the originals of {found:,} of {counted(len(rows), 'picture')}."
     if len(rows) == 1:
         [(item, label)] = labels.items()
-        summary = f"{item.name} is {'a copy of ' * found}{label}."
+        summary = (
+            f"{item.name} is a copy of {label}." if found else f"{item.name} is not in the library."
+        )
     cells = [[item.name, *row] for item, row in rows.items()]
     result = Result(
         summary,
         {"found": Metric(found, "Originals found")},
         notes,
-        galleries=sampled("answers", [(item.name, label) for item, label in labels.items()]),
+        galleries=sampled("Answers", [(item.name, label) for item, label in labels.items()]),
         tables=[Table("predictions", "Originals", ["file", "label", *columns], cells)],
     )
     return _with_score(result, labels, names)

@@ -4,6 +4,7 @@ The network removes something from any picture. Noise differs from texture in be
 the flattest blocks lose about as much as the others, and little is left in them.
 """
 
+from hashlib import sha256
 from typing import NamedTuple
 
 import cv2
@@ -32,6 +33,7 @@ class Grain(NamedTuple):
     fine: float  # what the flattest blocks held at the highest frequencies
     as_white: float  # the white noise that is as strong as this at every scale
     compressed: bool  # by JPEG, coarsely enough to hide part of the noise
+    answered: tuple[bytes, np.ndarray] | None = None  # a whole picture's digest, and it cleaned
 
     @property
     def sigma(self) -> float:
@@ -52,7 +54,8 @@ def grain_of(sample: Sample, denoiser: Denoiser) -> Grain | None:
     fine = _strength(_finest(images))[lit]
     lost, left, finest = (float(np.median(each[flat])) for each in (removed, kept, fine))
     overall = float(np.sqrt(np.mean(noise**2)))
-    return Grain(lost, left, overall, finest, _as_white(noise), _is_compressed(sample))
+    answered = (_digest(images[0]), clean[0]) if len(images) == 1 else None
+    return Grain(lost, left, overall, finest, _as_white(noise), _is_compressed(sample), answered)
 
 
 def is_noise(grain: Grain) -> bool:
@@ -76,9 +79,17 @@ def camera_step(grain: Grain, denoiser: Denoiser) -> Step:
     """The mean of two answers. The first rests on simulated cameras, and the second does not."""
 
     def apply(image: np.ndarray, origin: tuple[int, int]) -> np.ndarray:
-        return (denoiser.camera(image) + denoiser.white(image, grain.as_white)) / 2
+        if grain.answered and grain.answered[0] == _digest(image):
+            cleaned = grain.answered[1]  # a small picture was its own sample
+        else:
+            cleaned = denoiser.camera(image)
+        return (cleaned + denoiser.white(image, grain.as_white)) / 2
 
     return Step("removed camera noise", apply, MARGIN_PX)
+
+
+def _digest(image: np.ndarray) -> bytes:
+    return sha256(image.tobytes()).digest()
 
 
 def _as_white(noise: np.ndarray) -> float:

@@ -39,8 +39,13 @@ class Level(NamedTuple):
     gain: float = 0.0
 
     @property
-    def name(self) -> str:
-        return ("white noise", "shot noise", "speckle")[self.power]
+    def words(self) -> str:
+        sigma = 255 * self.sigma
+        return {
+            CONSTANT: f"white noise of σ {sigma:.1f}",
+            SHOT: f"shot noise of σ {sigma:.1f}",
+            SPECKLE: f"speckle of σ {sigma:.1f}",
+        }[self.power]
 
     def scaled(self, factor: float) -> "Level":
         floor, gain = self.floor * factor**2, self.gain * factor**2
@@ -90,7 +95,7 @@ def white_step(level: Level, clipped: bool, denoiser: Denoiser) -> Step:
         sigmas = np.sqrt(level.variance(smoothed(image, 1.5)).mean(2))
         return denoiser.white(image, sigmas, clipped)
 
-    return Step(f"removed {level.name} of σ {255 * level.sigma:.1f}", apply, MARGIN_PX)
+    return Step(f"removed {level.words}", apply, MARGIN_PX)
 
 
 def _is_even(energies: np.ndarray, slack: float) -> bool:

@@ -76,8 +76,11 @@ def wave_step(waves: list[Wave], clipped: bool) -> Step:
         guess = np.where(black, np.minimum(guess, rest), guess)
         return np.where(white, np.maximum(guess, rest), guess).clip(0, 1)
 
-    periods = ", ".join(f"{wave.period_px:.1f}" for wave in waves)
-    return Step(f"subtracted stripes with a period of {periods} px", apply, MARGIN_PX * clipped)
+    shortest, longest = (end(wave.period_px for wave in waves) for end in (min, max))
+    says = f"subtracted stripes with a period of {shortest:.1f} px"
+    if len(waves) > 1:
+        says = f"subtracted stripes with periods of {shortest:.1f} to {longest:.1f} px"
+    return Step(says, apply, MARGIN_PX * clipped)
 
 
 def _without(sample: Sample, waves: list[Wave]) -> Sample:

@@ -214,6 +214,20 @@ def test_white_noise_is_still_removed_after_jpeg(size_px, without_blur):
     assert gain_db(clean, pixels, diagnose(pixels, Denoiser())) > 2
 
 
+def test_a_small_picture_meets_the_camera_network_once(monkeypatch):
+    sample = spread(through_jpeg(stored(damaged(COLOUR[:96, :96], ("gaussian_noise", 15))), 75))
+    image, seen, camera = sample.images[0], [], Denoiser.camera
+    monkeypatch.setattr(Denoiser, "camera", lambda *given: seen.append(1) or camera(*given))
+    measured = grain.grain_of(sample, Denoiser())
+    step = grain.camera_step(measured, Denoiser())
+    restored = step.apply(image, (0, 0))
+    assert len(seen) == 1
+    afresh = grain.camera_step(measured._replace(answered=None), Denoiser())
+    for each in (image, image[::-1]):
+        assert np.array_equal(step.apply(each, (0, 0)), afresh.apply(each, (0, 0)))
+    assert not np.array_equal(restored, image)
+
+
 def test_deconvolution_replaces_the_denoising_of_light_noise(monkeypatch):
     step = Step("undid it", lambda image, origin: image)
     pixels = stored(damaged(COLOUR, ("gaussian_noise", 4)))

@@ -2,6 +2,7 @@
 
 import { find, write } from "../dom.js";
 import { boundsOf, pixelMap, tilesOf } from "../tiles.js";
+import { percent, t } from "../words.js";
 
 /**
  * @typedef {import("../tiles.js").Pyramid} Pyramid
@@ -59,9 +60,9 @@ export class Comparison {
     }
     this.root.style.setProperty("--split", `${100 * share}%`);
     this.root.classList.toggle("magnified", 2 ** this.map.getZoom() * devicePixelRatio >= 1);
-    const label = this.difference.checked ? "Difference" : "After";
+    const label = this.difference.checked ? t("Difference") : t("After");
     write(this.part(".tag.after"), this.layers[this.side] ? label : "");
-    write(this.part(".zoom"), `${Math.round(100 * 2 ** this.map.getZoom())}%`);
+    write(this.part(".zoom"), percent(2 ** this.map.getZoom()));
   }
 
   /** Zooming goes by factors of two, which keeps pixels square. Only a reduced fit lies between them. */
@@ -119,6 +120,6 @@ export class Comparison {
     this.part(".kernel").hidden = !kernel;
     if (!kernel) return;
     find(this.root, ".kernel img", HTMLImageElement).src = kernel.picture;
-    write(this.part(".kernel figcaption"), `Kernel, ${kernel.width} × ${kernel.height}`);
+    write(this.part(".kernel figcaption"), t("Kernel, {width} × {height}", { width: kernel.width, height: kernel.height }));
   }
 }

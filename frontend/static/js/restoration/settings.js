@@ -2,9 +2,18 @@
 
 import { find, findAll, part } from "../dom.js";
 import { bodyOf } from "../forms.js";
+import { spelled } from "../words.js";
 
 /** @type {Record<string, {usual: number, most: number}>} each blur's size in px, for its slider */
 const SIZES = { motion: { usual: 9, most: 40 }, defocus: { usual: 3, most: 15 }, gaussian_blur: { usual: 1.5, most: 8 } };
+
+/**
+ * @param {HTMLInputElement} box
+ * @param {number} value
+ */
+function put(box, value) {
+  box.value = "decimal" in box.dataset ? spelled(value, { useGrouping: false }) : String(value);
+}
 
 export class Settings {
   /** @type {Record<string, any>} what the diagnosis found, where an empty field's slider rests */
@@ -50,7 +59,7 @@ export class Settings {
   /** @param {HTMLInputElement | HTMLSelectElement} input that the user changed */
   take(input) {
     const box = input.type === "range" ? input.nextElementSibling : input;
-    if (box !== input && box instanceof HTMLInputElement) box.value = input.value;
+    if (box !== input && box instanceof HTMLInputElement) put(box, Number(input.value));
     const [blur, size, angle] = ["blur", "blur_px", "angle_deg"].map((name) => this.field(name));
     // Given only σ, the automatic method would denoise, and no longer undo the blur that it found.
     if (box === this.field("sigma") && this.estimates.blur && this.field("method").value === "auto") {
@@ -63,8 +72,8 @@ export class Settings {
     }
     if (blur.value) {
       const estimated = blur.value === this.estimates.blur;
-      if (box !== size) size.value ||= estimated ? this.estimates.blur_px : SIZES[blur.value].usual;
-      if (box !== angle) angle.value ||= this.estimates.angle_deg ?? 0;
+      if (box !== size && !size.value) put(size, estimated ? this.estimates.blur_px : SIZES[blur.value].usual);
+      if (box !== angle && !angle.value) put(angle, this.estimates.angle_deg ?? 0);
     }
     this.arrange();
     this.onChange();
@@ -90,9 +99,9 @@ export class Settings {
       this.field(name).closest(".field")?.toggleAttribute("hidden", !isUsed);
     }
     for (const slider of findAll(this.form, ".slider")) {
-      const box = find(slider, "[type=number]", HTMLInputElement);
+      const box = find(slider, "[name]", HTMLInputElement);
       const resting = this.estimates[box.name.replace("params.", "")] ?? (box.name === "params.strength" ? 1 : 0);
-      find(slider, "[type=range]", HTMLInputElement).value = box.value || resting;
+      find(slider, "[type=range]", HTMLInputElement).value = box.value.replace(",", ".") || resting;
     }
   }
 }

@@ -3,8 +3,9 @@
 import { call } from "../api.js";
 import { part } from "../dom.js";
 import { uploadTo } from "../upload.js";
+import { t } from "../words.js";
 
-const PROJECT_NAME = "Restoration";
+const PROJECT_NAME = t("Restoration");
 
 /** @param {import("../dropzone.js").Picked[]} picked */
 async function newDataset(picked) {
@@ -12,7 +13,8 @@ async function newDataset(picked) {
   const { results } = await call("GET", "/api/v1/projects/?page_size=1000");
   const own = results.find(({ name, role }) => name === PROJECT_NAME && role === "owner");
   const project = own ?? (await call("POST", "/api/v1/projects/", { name: PROJECT_NAME }));
-  const name = picked[0].name.slice(0, 150) + (picked[1] ? ` and ${picked.length - 1} more` : "");
+  const first = picked[0].name.slice(0, 150);
+  const name = picked[1] ? t("{first} and {others} more", { first, others: picked.length - 1 }) : first;
   return (await call("POST", "/api/v1/datasets/", { project: project.id, name })).id;
 }
 
