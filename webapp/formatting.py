@@ -26,6 +26,12 @@ def said_of(thing: Any) -> Any:
 
 
 @register.filter
+def naming(phrase: str, name: Any) -> str:
+    """Fills the {} of a phrase that was translated before a loop, as it is slow to do in one."""
+    return phrase.replace("{}", str(name))
+
+
+@register.filter
 def quantity(value: float, unit: str) -> str:
     if unit == "share":
         return localised(f"{value:.1%}")

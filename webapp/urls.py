@@ -82,7 +82,7 @@ api.register("restorations", restoration_api.Restorations, "restoration")
 api.register("rigs", rigs_api.Rigs, "rig")
 
 handler404 = "webapp.rest.not_found"
-handler500 = "webapp.storage.views.server_error"
+handler500 = "webapp.outages.server_error"
 urlpatterns = [
     path("", lists.home, name="home"),
     path("search/", lists.search, name="search"),

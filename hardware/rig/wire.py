@@ -27,6 +27,7 @@ from hardware.rig.protocol import (
     State,
     Telemetry,
 )
+from ml.core import faults
 
 LENGTH = struct.Struct(">I")
 
@@ -76,6 +77,4 @@ def unpack(packed: bytes) -> tuple[bytes, bytes]:
 
 
 def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    where = ".".join(map(str, fault["loc"]))
-    return f"{where}{': ' * bool(where)}{fault['msg'].removeprefix('Value error, ')}"[:500]
+    return str(faults.first_fault(error))[:500]

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser import steps
+from tests.browser.looking import is_sound
 from tests.servers import picture
 
 
@@ -25,3 +26,6 @@ def test_a_sweep_is_typed_into_the_form_and_its_plot_fills_in(page, server):
     expect(page.get_by_role("row", name="seconds=0.1, method=good")).to_contain_text("Selected")
     legend = page.locator("figure", has_text="against seconds").locator(".legendtext")
     expect(legend).to_have_text(["method=good", "method=poor", "selected"])
+    is_sound(page)
+    steps.follow(page, "Sweeps")
+    expect(page.get_by_role("row", name="Guess: seconds, method")).to_contain_text("4 / 4")

@@ -14,6 +14,9 @@ BOOK = {
     "Left out: {0:list}.": "Dışarıda kalan: {0}.",
     "{0} and {1:n} more": "{0} ve {1} tane daha",
     "Split the line. Or buy memory.": "Hattı bölün ya da bellek alın.",
+    "has no page {0:n}. Choose another.": "… dosyasında {0}. sayfa yok.",
+    "{0}: {1}": "{0}: {1!t}",
+    "{0} or {1}": "{0} or {1}",
     "{0}, {1}, {2}, {3}, {4} go": "{0} gider",
 }
 
@@ -30,9 +33,12 @@ BOOK = {
             "a has 2 traces. Split the line. Or buy memory. Unknown 1.5. it is empty.",
             "a dosyasında 2 iz var. Hattı bölün ya da bellek alın. Unknown 1.5. boş.",
         ),
+        ("a b.pdf has no page 3. Choose another.", "a b.pdf dosyasında 3. sayfa yok."),
+        ("It is empty.", "Boş."),
+        ("x or y: Split the line. Or buy memory.", "x or y: Hattı bölün ya da bellek alın."),
         ("go, " * 1000 + "go on", "go, " * 1000 + "go on"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_sentence_is_translated_and_the_names_in_it_are_kept(english, turkish):
     with translation.override("tr"):
@@ -69,6 +75,7 @@ def test_no_translation_asks_for_a_value_that_its_sentence_lacks():
 
 def unmarked_words(template):
     for hidden in (
+        r"{% block width %}\w*",
         r"{%\s*blocktranslate.*?endblocktranslate\s*%}|{#.*?#}|{%.*?%}|{{.*?}}",
         r"<(code|pre|kbd|script|style)\b.*?</\1>|<(\w+)[^>]* translate=\"no\".*?</\2>|&\w+;",
     ):

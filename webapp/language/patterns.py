@@ -21,6 +21,7 @@ MORE = "{0} and {1:n} more"
 
 _NUMBER = r"[-+]?(?:\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf)%?"
 _WORD = re.compile(r"(?<![\w}])[A-Za-z]+(?![\w{]|\(s\))")
+_PLURAL = re.compile(r"\w*\(s\)")
 _BREAK = re.compile(r"(?<=[.?!])(\s+)")
 # The work grows with the square of the sentences, and longer text is a log and no message.
 _MOST_CHARS, _MOST_SENTENCES, _DEEPEST = 5_000, 6, 4
@@ -69,12 +70,13 @@ class Phrasebook:
     ) -> None:
         """`localise` respells one English number, and `swap_case` one letter of the language."""
         self._localise, self._swap_case = localise, swap_case
-        entries = (_with_name(text, said) for text, said in catalogue.items() if text)
-        self._patterns = {text: Pattern(text, said) for text, said in entries}
+        # What stays as it is must not take a sentence from a pattern that would translate it.
+        entries = (_with_name(text, said) for text, said in catalogue.items() if text != said)
+        self._patterns = {text: Pattern(text, said) for text, said in entries if text}
         uses = Counter(word for text in self._patterns for word in set(_WORD.findall(text)))
         self._by_rarest_word: dict[str, list[Pattern]] = defaultdict(list)
         for text, pattern in self._patterns.items():
-            words = _WORD.findall(SLOT.sub("{}", text))
+            words = _WORD.findall(SLOT.sub("{}", _PLURAL.sub("{}", text)))
             self._by_rarest_word[min(words, key=uses.__getitem__, default="")].append(pattern)
         self._weighed = lru_cache(10_000)(self._say)
 
@@ -99,11 +101,11 @@ class Phrasebook:
     def _in_either_case(self, text: str, depth: int) -> tuple[int, str]:
         """A phrase may have been given a capital to open a sentence, or a title have lost one."""
         written = self._recognise(text, depth)
-        if written[0] or not text[:1].isalpha():
+        if not text[:1].isalpha():
             return written
         swapped = text[0].swapcase() + text[1:]
         weight, said = self._recognise(swapped, depth)
-        if not weight or said == swapped:
+        if weight <= written[0] or said == swapped:
             return written
         is_changed = said[:1].isupper() != text[0].isupper() and not said[1:2].isupper()
         return weight, self._swap_case(said[0]) + said[1:] if is_changed else said
@@ -113,17 +115,13 @@ class Phrasebook:
         bare = core.removesuffix(".")  # a phrase may have been given a full stop afterwards
         words = dict.fromkeys(["", *_WORD.findall(core)])
         candidates = [one for word in words for one in self._by_rarest_word.get(word, ())]
-        best = 0, text
         for pattern in sorted(candidates, key=lambda one: -one.weight):
-            if best[0] and not pattern.phrases:  # only the phrases in it could make it weigh more
-                continue
             spelling = core if pattern.english.endswith(".") or pattern.ends_open else bare
             if (values := pattern.values(spelling)) is not None:
                 inner = (self._weighed(values[slot], depth + 1)[0] for slot in pattern.phrases)
-                if (weight := pattern.weight + sum(inner)) > best[0]:
-                    said = self._fill(pattern, values, depth) + core[len(spelling) :]
-                    best = weight, text.replace(core, said)
-        return best
+                said = self._fill(pattern, values, depth) + core[len(spelling) :]
+                return pattern.weight + sum(inner), text.replace(core, said)
+        return 0, text
 
     def _fill(self, pattern: Pattern, values: dict[str, str], depth: int) -> str:
         def value(filling: re.Match[str]) -> str:

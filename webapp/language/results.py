@@ -14,15 +14,8 @@ from webapp.language.speech import is_english, said, term
 Json = dict[str, Any]
 
 _OUR_COLUMNS = {
-    "note",
-    "notes",
-    "reason",
-    "found",
-    "done",
-    "remedy",
-    "message",
-    "parameter",
-    "unit",
+    *("note", "notes", "reason", "found", "done", "remedy", "message"),
+    *("parameter", "unit", "used", "kept", "direction"),
 }
 _THEIR_TABLES = ("labels", "confusion")  # whose headings are label columns, or classes
 _TAG = re.compile(r"(</?\w+>)")

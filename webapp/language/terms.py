@@ -5,10 +5,11 @@ from calendar import month_name
 _WORDS = """
     queued running succeeded failed cancelled waiting delivered abandoned
     project dataset run model sweep experiment item upload member rig invitation
-    administrator person rows columns cells
+    administrator person rows columns cells yes no
     image table radar video scene points recipe sheet regions boxes
     validation focusing simulation
     Database Migrations Files uploads imports selected simulated days times min h
+    rising falling night dark unreadable
 """
 _GLUED = ("{0}: {1}", "of 255", "the paper reproduced", "repeats", "truth \\ prediction")
 _ROLES = ("viewer", "editor", "operator", "owner")

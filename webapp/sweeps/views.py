@@ -13,7 +13,8 @@ from ml.core.reproduction import Reproduction
 from webapp.accounts import access
 from webapp.accounts.models import Project, Role
 from webapp.accounts.projects import project_page
-from webapp.datasets.models import Dataset, Item
+from webapp.datasets.actions import learns
+from webapp.datasets.models import Dataset, Item, Label
 from webapp.experiments import parameters
 from webapp.experiments.models import UNFINISHED, RunState, Sweep
 from webapp.experiments.views import ROWS_ON_A_PAGE
@@ -42,7 +43,9 @@ def _form(paper: Reproduction, user: Any) -> dict[str, Any]:
         places = access.readable(Dataset, user).select_related("project")
         others = Item.objects.filter(dataset=OuterRef("pk"), kind__in=operation.reads)
         places = places.filter(Exists(others)).alias(usual=Exists(usable))
-    newest = places.order_by(*["-usual"] * bool(operation.reads), "-created")[:OFFERED_PLACES]
+        places = places.alias(labelled=Exists(Label.objects.filter(dataset=OuterRef("pk"))))
+    likeliest = ["-usual"] * bool(operation.reads) + ["-labelled"] * learns(operation)
+    newest = places.order_by(*likeliest, "-created")[:OFFERED_PLACES]
     return {
         "operation": operation,
         "place": "dataset" if operation.reads else "project",

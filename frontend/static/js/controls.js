@@ -11,6 +11,7 @@ import { LANGUAGE, spelled, t } from "./words.js";
  * @property {string} [unit]
  * @property {string} [help]
  * @property {any[]} [choices]
+ * @property {Record<string, string>} [names] what is shown for a choice, if not the choice itself
  * @property {number} [scale] what is shown for a value of 1, such as 1000 for metres in mm
  * @property {boolean} [optional] left empty, it is null
  */
@@ -29,7 +30,7 @@ export function control(setting, target, changed) {
   /** @type {() => any} */
   let read = () => input.value;
   if (input instanceof HTMLSelectElement) {
-    input.append(...choices.map((choice) => new Option(choice, choice, false, choice === target[name])));
+    input.append(...choices.map((choice) => new Option(setting.names?.[choice] ?? choice, choice, false, choice === target[name])));
     read = () => choices[input.selectedIndex];
   } else if (kind === "boolean") {
     Object.assign(input, { type: "checkbox", checked: target[name] });

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.core.items import Item
 from ml.core.jsontext import parse_json
 from ml.core.operation import Parameter, suggestion
@@ -77,9 +78,9 @@ def _step(entry: Any) -> Step:
     try:
         return STEPS[name].model_validate(values)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = f"({first['loc'][0]}={first['input']})" if first["loc"] else ""
-        message = f"{name}{where}: {first['msg'].removeprefix('Value error, ')}."
+        fault = first_fault(error)
+        where = f"({fault.path[0]}={fault.given})" if fault.path else ""
+        message = f"{name}{where}: {fault.cause}."
         raise InputError(message, "steps") from error
 
 

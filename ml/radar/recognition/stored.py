@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from ml.core import limits
 from ml.core.context import Context
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.core.items import Item
 from ml.core.modelfile import Model, read_model, write_model
 from ml.radar.files.line import Line
@@ -125,7 +126,4 @@ def _blamed(name: str) -> Iterator[None]:
 def _cause(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error).partition("\n")[0][:200].rstrip(".")
-    first = error.errors()[0]
-    if not first["loc"]:
-        return first["msg"].removeprefix("Value error, ")
-    return f"its setting {'.'.join(map(str, first['loc']))[:100]} is not valid"
+    return first_fault(error).in_settings
