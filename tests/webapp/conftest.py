@@ -79,7 +79,9 @@ def ada(sign_in):
 
 @pytest.fixture
 def worker(db):
-    return WorkerRecord.objects.create(host="test", pid=1, heartbeat=timezone.now())
+    return WorkerRecord.objects.create(
+        host="test", pid=1, heartbeat=timezone.now(), disk_free=2**40
+    )
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from webapp.datasets.models import Item, Rejection, Upload
 from webapp.experiments.models import Run
 from webapp.jobs.patience import patiently
 from webapp.sharing import disk
-from webapp.storage import copies, leases
+from webapp.storage import copies, eviction, leases
 from webapp.storage.configuration import storage_settings
 from webapp.storage.faults import Damaged, StorageFault
 from webapp.storage.models import Lease
@@ -144,7 +144,7 @@ def test_an_outage_is_a_503_and_loses_nothing(bucket, transactional_db, ada, wor
 
 
 def test_copies_are_checked_bounded_and_kept_for_a_job(bucket, db, settings, monkeypatch):
-    monkeypatch.setattr(copies, "GRACE_S", -1)
+    monkeypatch.setattr(eviction, "GRACE_S", -1)
     settings.COPIES_BYTES = 250
     a, b, c, d = (keep(bytes([n]) * 100) for n in range(4))
     for age, sha256 in enumerate((a, b)):

@@ -74,7 +74,7 @@ def test_a_run_that_no_worker_can_take_says_why(ada, dataset, worker):
 
     assert "takes lab.count" in said(operations=["lab.guess"])
     assert queue.claim(worker.id, ["lab.guess"]) is None
-    assert "full disk" in said(operations=["lab.count"])
+    assert "full disk" in said(operations=["lab.count"], disk_free=0)
     assert said(disk_free=2**40) == ""
     assert "No worker is running" in said(heartbeat=timezone.now() - timedelta(minutes=1))
 

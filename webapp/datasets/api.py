@@ -18,10 +18,12 @@ from ml.core.errors import InputError
 from webapp import downloads, pictures, store
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedField, GuardedViewSet, IdFilters
 from webapp.accounts.models import Project
-from webapp.datasets import columns, uploads
+from webapp.datasets import columns, uploads, waiting
 from webapp.datasets.api_labels import LabelActions
 from webapp.datasets.models import DESCRIBING, Dataset, Item, Rejection, Upload
 from webapp.datasets.serializers_labels import ClockField
+from webapp.language.fields import Said
+from webapp.language.speech import said
 from webapp.rest import BYTES, JPEG, WaitQuery, save_changes, timeout_of, validated, wait_until
 from webapp.sharing import audit
 
@@ -49,15 +51,20 @@ class DatasetDetailSerializer(DatasetSerializer):
     ready = serializers.BooleanField(source="is_ready", help_text="All that arrived is read.")
     item_count = serializers.IntegerField()
     rejection_count = serializers.IntegerField(source="rejections.count")
-    label_notes = serializers.ListField(child=serializers.CharField())
+    label_notes = serializers.ListField(child=Said())
+    label_error = Said(help_text="Why the label tables cannot be used.")
     columns = serializers.SerializerMethodField(help_text="Items by value, for each label column.")
+    stalled = serializers.SerializerMethodField(help_text="Why no worker can read a file of it.")
 
     class Meta(DatasetSerializer.Meta):
         fields = [
             *DatasetSerializer.Meta.fields,
             *("ready", "item_count", "rejection_count", "columns"),
-            *("default_label", "label_notes", "label_error", "date_question"),
+            *("default_label", "label_notes", "label_error", "date_question", "stalled"),
         ]
+
+    def get_stalled(self, dataset: Dataset) -> str:
+        return said(waiting.stalled(dataset.uploads.all()))
 
     def get_columns(self, dataset: Dataset) -> dict[str, dict[str, int]]:
         names = columns.column_names(dataset)
@@ -74,6 +81,8 @@ class FilesSerializer(serializers.Serializer):
 
 
 class RejectionSerializer(serializers.ModelSerializer):
+    reason = Said()
+
     class Meta:
         model = Rejection
         fields = ["name", "reason"]

@@ -22,6 +22,7 @@ from ml.formats import kinds
 from ml.formats.labels import assign_columns, is_file_heading, is_label_table
 from ml.formats.tables import read_table
 from webapp import store
+from webapp.datasets import waiting
 from webapp.datasets.models import LABEL_TABLE, Dataset, Item, Rejection
 from webapp.storage import room
 
@@ -55,13 +56,15 @@ def _add_members(
     for member in itertools.takewhile(lambda _: go_on(), inside):
         name = folder + member.name
         try:
+            room.require(waiting.with_stored(member.size), scratch)
             with member.open() as packed, path.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked, limits.MB)
             _add(dataset, items.Item.from_path(path, name), on_its_own=False)
         except InputError as error:
             room.raise_fault_behind(error)
             dataset.reject(name, str(error))
-    path.unlink(missing_ok=True)
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def _folder_for(dataset: Dataset, archive: str, members: Sequence[Any]) -> str:

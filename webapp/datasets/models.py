@@ -238,6 +238,7 @@ class Upload(InDataset, Claimable):
     received = models.PositiveBigIntegerField(default=0, help_text="Where the next part starts.")
     parts = models.JSONField(default=list)
     state = models.CharField(max_length=10, choices=UploadState, default=UploadState.RECEIVING)
+    room_bytes = models.PositiveBigIntegerField(default=0)  # what a try at reading found it to take
 
     class Meta:
         indexes = [

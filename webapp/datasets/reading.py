@@ -10,21 +10,19 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from uuid import UUID
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from ml.core import limits
 from ml.core.catalogue import file_kinds
-from ml.core.room import free_bytes
 from webapp import store
-from webapp.datasets import intake, labelling, uploads
+from webapp.datasets import intake, labelling, uploads, waiting
 from webapp.datasets.models import Dataset, Upload, UploadState
 from webapp.jobs import presence, processes
 from webapp.jobs.patience import is_passing, patiently
 from webapp.jobs.supervision import Children
 from webapp.storage import copies, room
-from webapp.storage.faults import NoRoom
+from webapp.storage.faults import NoRoom, fault_behind
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +126,11 @@ def read_next(
         with copies.pinning():
             uploads.assemble(upload, path)
             intake.add_file(upload.dataset, upload.name, path, scratch, go_on)
-    except Exception:
+    except Exception as error:
+        if isinstance(fault := fault_behind(error), NoRoom) and fault.size:
+            _held(upload).update(
+                room_bytes=upload.size + fault.size
+            )  # or it would hold up the rest
         if _held(upload).exists():  # else it was deleted meanwhile, perhaps with its dataset
             raise
     finally:
@@ -141,11 +143,7 @@ def read_next(
 def _readable() -> QuerySet[Upload]:
     """One reader for a dataset at a time: names and side files depend on the order of arrival."""
     in_hand = Upload.objects.filter(state=UploadState.READING).values("dataset")
-    # A file that this disk has no room for must not hold up the others.
-    spare = free_bytes(settings.DATA) - settings.DISK_RESERVE_BYTES
-    spare //= 1 if settings.S3_BUCKET else 2  # for the stored file too
-    fitting = Upload.objects.filter(state=UploadState.QUEUED, size__lte=spare)
-    return fitting.exclude(dataset__in=in_hand)
+    return waiting.fitting(Upload.objects.exclude(dataset__in=in_hand))
 
 
 @transaction.atomic

@@ -12,7 +12,7 @@ from ml.formats.labels import column_key
 from webapp.accounts import access
 from webapp.accounts.models import Project
 from webapp.accounts.projects import project_page
-from webapp.datasets import columns, suggesting
+from webapp.datasets import columns, suggesting, waiting
 from webapp.datasets.actions import actions_for, learns
 from webapp.datasets.api import ItemFilters, with_item_count
 from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejection
@@ -50,6 +50,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     rejections = Paginator(
         Rejection.objects.filter(dataset=dataset).order_by("name"), REJECTIONS_ON_A_PAGE
     )
+    stalled = not ready and waiting.stalled(dataset.uploads.all())
     kinds = set(pictures.order_by().values_list("kind", flat=True).distinct())
     return project_page(
         request,
@@ -74,6 +75,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
             dataset, kinds, labelled=bool(names or columns.table_column_names(dataset))
         ),
         first_image=pictures.filter(kind="image").first(),
+        **({"disk_warning": stalled} if stalled else {}),
     )
 
 

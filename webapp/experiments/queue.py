@@ -18,7 +18,7 @@ from ml.formats.text import listed
 from webapp import store
 from webapp.accounts.models import Project
 from webapp.crops.models import Drawing
-from webapp.datasets import labelling
+from webapp.datasets import labelling, waiting
 from webapp.datasets.models import Dataset, Item
 from webapp.experiments import parameters, turns
 from webapp.experiments.models import UNFINISHED, Event, Experiment, Run, RunState, Sweep
@@ -141,7 +141,10 @@ def _submit(
 
 def _inputs(operation: Operation, dataset: Dataset, ids: Sequence[UUID]) -> list[dict[str, Any]]:
     if not dataset.is_ready():
-        raise Conflict(f"Files of {dataset.name} are still being read. Wait until it is ready.")
+        raise Conflict(
+            waiting.stalled(dataset.uploads.all())
+            or f"Files of {dataset.name} are still being read. Wait until it is ready."
+        )
     dataset.refresh_from_db()
     if dataset.label_error:
         raise InputError(dataset.label_error, "dataset")

@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from ml.core import limits
+from webapp.datasets import waiting
 from webapp.datasets.models import Upload, UploadState
 from webapp.experiments.models import UNFINISHED, Run, RunState
 from webapp.health import readiness
@@ -86,6 +87,8 @@ def status() -> Status:
     checks, workers, queue, disk = readiness.faults(), _workers(), _queue(), _disk()
     warnings = [f"The check of {name} fails: {fault}" for name, fault in checks.items() if fault]
     warnings += _neglected(workers, queue)
+    if any(worker.answering for worker in workers):
+        warnings += {waiting.stalled(table.objects.all()) for table in (Upload, Import)} - {""}
     free = {f"{disk.folder} on {disk.host}": disk.free_bytes}
     free |= {f"The worker {w.name}": w.disk_free_bytes for w in workers}
     warnings += [

@@ -7,6 +7,7 @@ before it relies on it. Removing and sparing are transactions, so one of them co
 
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -19,20 +20,24 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from webapp import store
+from webapp.datasets import waiting
+from webapp.datasets.models import Upload
 from webapp.sharing import named
+from webapp.sharing.models import Import
 from webapp.sharing.named import HASH
-from webapp.storage import copies, leases, marks, room
+from webapp.storage import copies, eviction, leases, room
 from webapp.storage.models import Doomed, Freeing
 
 log = logging.getLogger(__name__)
 
 RETRY_S = 10
 SWEEP_S = 3600
+WEIGH_CACHE_S = 600  # that means looking at every file in it
 PATIENCE_S = 2  # for other work to end, before the rest is left to a worker
 BATCH = 200  # other writers wait while a batch is removed
 
 _BY_HASH = ("blobs/", "thumbnails/")
-_sweep_at = 0.0
+_sweep_at = _weigh_at = 0.0
 
 
 def free() -> int:
@@ -83,9 +88,22 @@ def start_tidying() -> None:
 
 
 def tidy_machine() -> None:
+    global _weigh_at
     room.keep_reserve()
     copies.trim()
+    if time.monotonic() >= _weigh_at or not room.has_room(2 * settings.DISK_RESERVE_BYTES):
+        eviction.trim(eviction.cached(), settings.CACHE_BYTES)
+        _weigh_at = time.monotonic() + WEIGH_CACHE_S
     _forget()
+
+
+def make_room_for_waiting() -> None:
+    """A worker's duty: give up copies, tiles and features, if that lets it read a waiting file."""
+    for table in (Upload, Import):
+        if needed := waiting.least_needed(table.objects.all()):
+            paths = [*copies.every(), *eviction.cached()]
+            if room.has_room(needed - sum(e.size for e in eviction.entries(paths) if e.may_go)):
+                eviction.trim(paths, math.inf, needed)
 
 
 def _is_needed(keys: Iterable[str]) -> Callable[[str], bool]:
@@ -148,7 +166,7 @@ def _forget() -> int:
     seen = settings.FEATURE_CACHE / "freed"
     if last is None or (seen.exists() and seen.read_text() == str(last)):
         return 0
-    cached = [*copies.every(), *settings.FEATURE_CACHE.glob("*/*/*")]
+    cached = [*copies.every(), *eviction.cached()]
     needed = named.hashes() if cached else set()
     # Features that are kept by a hash of several things cannot be traced to a file. They go too,
     # and are computed again when wanted. A file that is being written has no hash in its name yet.
@@ -159,8 +177,6 @@ def _forget() -> int:
 
 
 def _remove(path: Path) -> int:
-    size = 0
-    with contextlib.suppress(FileNotFoundError):
-        size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
-    marks.remove(path)
+    size = sum(entry.size for entry in eviction.entries([path]))
+    eviction.remove(path)
     return 0 if path.is_relative_to(copies.folder()) else size  # the original is counted

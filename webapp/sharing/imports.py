@@ -15,7 +15,7 @@ from ml.core.errors import InputError
 from ml.formats.kinds import clean_name
 from webapp import store
 from webapp.accounts.models import Project
-from webapp.datasets import uploads
+from webapp.datasets import uploads, waiting
 from webapp.jobs.patience import is_passing, patiently
 from webapp.sharing import unpacking
 from webapp.sharing.models import Import, ImportState
@@ -43,7 +43,7 @@ def queued() -> QuerySet[Import]:
 
 @transaction.atomic
 def claim(worker_id: UUID) -> Import | None:
-    if row := queued().order_by("created").first():
+    if row := waiting.fitting(queued()).order_by("created").first():
         row.attempt += 1
         Import.objects.filter(pk=row.pk).update(
             state=ImportState.READING, worker=worker_id, attempt=row.attempt

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import io
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,7 @@ from webapp.sharing.archive import FILES, FORMAT, MANIFEST, ROWS
 from webapp.sharing.checking import Checker, Unknown
 from webapp.sharing.named import HASH
 from webapp.sharing.tables import insert
+from webapp.storage import room
 
 _WRONG = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
@@ -46,7 +46,7 @@ def unpack(
         raise InputError(f"{archive.name} is not a Mercek project. Give what Export wrote.")
     with _refusing(archive.name):
         rows_sha256 = _read_manifest(archive.name, packed[MANIFEST])["rows_sha256"]
-        if sum(member.size for member in packed.values()) > shutil.disk_usage(folder).free:
+        if not room.has_room(sum(member.size for member in packed.values()), folder):
             raise InputError(f"The server's disk has no room for {archive.name}.")
         _unpack_one(packed[ROWS], folder / ROWS, rows_sha256)
         sizes = {}

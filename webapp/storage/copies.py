@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -11,11 +10,8 @@ from typing import IO
 from django.conf import settings
 
 from ml.core import limits
-from webapp.storage import marks, room
+from webapp.storage import eviction, marks, room
 from webapp.storage.faults import Damaged
-
-# A caller that pins nothing has this long to open the path that it was given.
-GRACE_S = 30
 
 _pins: list[Path] = []  # for the whole process, since a job reads from several threads
 _untrimmed_bytes = 0
@@ -91,17 +87,4 @@ def every() -> Iterator[Path]:
 def trim(coming_bytes: int = 0) -> None:
     """Remove the least recently used until the rest fit the setting, and the disk."""
     marks.sweep(_in_use())
-    found = []
-    for path in every():
-        with contextlib.suppress(FileNotFoundError):
-            facts = path.stat()
-            found.append((facts.st_mtime, facts.st_size, path))
-    excess = sum(size for _, size, _ in found) + coming_bytes - settings.COPIES_BYTES
-    for _, size, path in sorted(found):
-        if excess <= 0 and room.has_room(coming_bytes + 2 * settings.DISK_RESERVE_BYTES):
-            return
-        with contextlib.suppress(FileNotFoundError):
-            facts = path.stat()
-            if facts.st_nlink == 1 and facts.st_mtime <= time.time() - GRACE_S:
-                path.unlink()
-                excess -= size
+    eviction.trim(every(), settings.COPIES_BYTES - coming_bytes, coming_bytes)

@@ -28,8 +28,9 @@ class NoRoom(StorageFault):
     status = 507
     mend = "Nothing that it has accepted is lost. Empty the bin or have room made, then try again."
 
-    def __init__(self, cause: str = "the server's disk is full") -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str = "the server's disk is full", size: int = 0) -> None:
+        super().__init__(cause, size)
+        self.size = size  # the bytes that did not fit, if that is known
 
 
 class Damaged(StorageFault):

@@ -35,7 +35,7 @@ def require(size: int = 0, folder: Path | None = None) -> None:
     make_way()
     if not _may_spend.get():
         cause = f"the server's disk is too full for {size / limits.MB:,.0f} MB more"
-        raise NoRoom(cause) if size >= limits.MB and has_room(0, folder) else NoRoom()
+        raise NoRoom(cause, size) if size >= limits.MB and has_room(0, folder) else NoRoom()
 
 
 @contextlib.contextmanager
