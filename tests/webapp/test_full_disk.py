@@ -3,7 +3,9 @@
 import asyncio
 import errno
 import io
+import os
 import shutil
+import zipfile
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +16,15 @@ from twisted.web import http
 from mercek.cli import main
 from ml.core import limits, runner
 from tests.servers import PASSWORD, picture
+from webapp.database.outage import Busy
+from webapp.datasets import reading
 from webapp.datasets.models import Item, Rejection
 from webapp.experiments.models import Run
-from webapp.storage import room
+from webapp.health.status import status
+from webapp.jobs.models import WorkerRecord
+from webapp.sharing import disk, imports
+from webapp.sharing.models import Import
+from webapp.storage import eviction, room
 from webapp.storage.faults import NoRoom
 
 FULL = "disk is full"
@@ -74,6 +82,65 @@ def test_a_file_that_cannot_fit_is_refused_before_it_is_sent(ada, leave):
     assert "too full for 300 MB more" in ada.call("post", "uploads/", 507, **big)["detail"]
 
 
+def test_what_does_not_fit_says_so_and_holds_up_nothing(ada, worker, work, leave, tmp_path):
+    def have(megabytes):
+        leave(megabytes * limits.MB)
+        WorkerRecord.objects.update(disk_free=megabytes * limits.MB)
+
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("padded.png", picture(1) + bytes(10 * limits.MB))
+    zipped, small = ada.new_dataset("Zipped"), ada.new_dataset("Small")
+    ada.upload(zipped, {"one.zip": packed.getvalue()})
+    ada.upload(small, {"a.png": picture()})
+    sizes = (10 * limits.MB, 1)
+    large, tiny = (Import.objects.create(user=ada.user, size=n, state="queued") for n in sizes)
+
+    have(40)
+    with pytest.raises(NoRoom):
+        work()
+    assert not list(tmp_path.iterdir())
+    reading.hand_back(worker.id)
+    work()
+    assert ada.call("get", f"datasets/{small['id']}/")["ready"]
+    assert imports.claim(worker.id) == tiny and imports.claim(worker.id) is None
+    for said in (
+        ada.call("get", f"datasets/{zipped['id']}/")["stalled"],
+        ada.call("get", f"imports/{large.pk}/")["stalled"],
+        ada.get(f"/datasets/{zipped['id']}/").text,
+        ada.submit(zipped, status=409)["detail"],
+        "".join(status().warnings),
+    ):
+        assert "disk lacks 13 MB" in said
+
+    have(53)
+    work()
+    assert Item.objects.count() == 2 and imports.claim(worker.id) == large
+    assert not ada.call("get", f"datasets/{zipped['id']}/")["stalled"]
+
+
+def test_the_cache_is_bounded_and_gives_way_to_a_waiting_file(ada, settings, tmp_path, monkeypatch):
+    def kept():
+        return sorted(path.name for path in eviction.cached())
+
+    def usage(_):
+        return SimpleNamespace(free=settings.DISK_RESERVE_BYTES + 1000 - 100 * len(kept()))
+
+    settings.DATA = settings.FEATURE_CACHE = tmp_path
+    settings.CACHE_BYTES, settings.DISK_RESERVE_BYTES = 350, 1
+    for age, name in enumerate(("a/tile.png", "b", "c", "d/tile.png")):
+        (path := tmp_path / "recipe/00" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes(100))
+        os.utime(path, (age, age))
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    monkeypatch.setattr(disk, "_weigh_at", 0)
+    disk.tidy_machine()
+    assert kept() == ["b", "c", "d"]
+    for size, left in ((600, ["b", "c", "d"]), (425, ["d"])):  # nothing would let the first fit
+        Import.objects.create(user=ada.user, size=size, state="queued")
+        disk.make_room_for_waiting()
+        assert kept() == left
+
+
 def test_a_database_that_cannot_grow_is_a_507(transactional_db, ada):
     def with_no_page_to_spare(execute, *query):
         if connection.vendor != "sqlite":
@@ -89,6 +156,16 @@ def test_a_database_that_cannot_grow_is_a_507(transactional_db, ada):
     finally:
         connection.close()
     assert page.status_code == 507 and FULL in page.content.decode()
+
+
+def test_a_long_wait_to_write_is_blamed_on_neither_the_disk_nor_the_network(ada, leave):
+    def wait_in_vain(*_):
+        raise Busy
+
+    ada.raise_request_exception = False
+    leave(0)
+    with connection.execute_wrapper(wait_in_vain):
+        assert "is busy" in ada.call("post", "projects/", 503, name="More")["detail"]
 
 
 def test_the_reserve_is_given_up_and_made_again(settings, leave, tmp_path):
@@ -121,7 +198,7 @@ def test_a_body_that_cannot_be_spooled_is_a_507(monkeypatch):
     async def send(message):
         sent.append(message)
 
-    asyncio.run(server._with_body(no_space, {"type": "http"}, None, send))
+    asyncio.run(server._with_body(no_space, {"type": "http", "headers": []}, None, send))
     assert sent[0]["status"] == 507 and FULL.encode() in sent[1]["body"]
 
 

@@ -3,15 +3,26 @@
 from django.db import Error, InterfaceError, OperationalError
 
 RETRY_AFTER_S = 5
-MESSAGE = "The database cannot be reached just now. Try again in a few seconds."
 
 # PostgreSQL's codes for: a lost connection, a shutdown or start, no free connection, a lock that
 # was not had in time, and a transaction that was ended for standing still.
-_PASSING = ("08", "57P0", "53300", "55P03", "25P03")
+_LOCKED = "55P03"
+_PASSING = ("08", "57P0", "53300", _LOCKED, "25P03")
 
 
 class Busy(OperationalError):
     """The wait for a turn or a connection ran out."""
+
+
+def message(error: BaseException) -> str:
+    if _is_busy(error):
+        return "The database is busy with a long change, such as an import. Try again soon."
+    return "The database cannot be reached just now. Try again in a few seconds."
+
+
+def _is_busy(error: BaseException) -> bool:
+    code = getattr(error.__cause__, "sqlstate", getattr(error.__cause__, "sqlite_errorname", ""))
+    return isinstance(error, Busy) or code in (_LOCKED, "SQLITE_BUSY")
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -19,7 +30,7 @@ def is_outage(error: BaseException | None) -> bool:
         return False
     cause = error.__cause__
     if not hasattr(cause, "sqlstate"):
-        return isinstance(error, Busy) or getattr(cause, "sqlite_errorname", "") == "SQLITE_BUSY"
+        return _is_busy(error)
     code = getattr(cause, "sqlstate")  # noqa: B009  # none, if the server never answered
     return (
         code.startswith(_PASSING) if code else isinstance(error, (OperationalError, InterfaceError))
