@@ -1,4 +1,4 @@
-"""`mercek setup-link` and `mercek status`."""
+"""`mercek setup-link`, `status` and `adopt`."""
 
 import json
 from dataclasses import asdict
@@ -9,6 +9,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from webapp.accounts.setup import setup_path
 from webapp.backup import schema
+from webapp.backup.migrating import migrate
 from webapp.health.status import status
 
 
@@ -16,6 +17,13 @@ def _refuse_unless_current() -> None:
     schema.refuse_unusable()
     if schema.pending_migrations():
         raise InputError(f"Start `mercek serve` first: {schema.place()} lacks migrations.")
+
+
+def adopt() -> None:
+    schema.refuse_absent()  # a new database would take the store from the one that needs it
+    migrate(adopting=True)
+    print(f"This secret key and these files now go with {schema.place()}.")
+    print("`mercek verify` checks that no file is missing.")
 
 
 def print_setup_link() -> None:

@@ -8,6 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from ml.core.errors import InputError
+
+KEY_CHARS = 32
+
 
 def data_folder() -> Path:
     named = os.environ.get("MERCEK_DATA")
@@ -24,6 +28,17 @@ def prepare(folder: Path) -> None:
         (folder / "mercek.sqlite3").touch(mode=0o600, exist_ok=False)
     if not (folder / "secret-key").exists():
         write_key(folder, secrets.token_urlsafe(50), replace=False)
+
+
+def secret_key(folder: Path) -> str:
+    """A short one could be guessed, and with it the link that makes the first administrator."""
+    key = os.environ.get("MERCEK_SECRET_KEY")
+    if key and len(key) < KEY_CHARS:
+        raise InputError(
+            f"MERCEK_SECRET_KEY needs {KEY_CHARS} characters or more. "
+            "`openssl rand -hex 32` makes one."
+        )
+    return key or (folder / "secret-key").read_text()
 
 
 def write_key(folder: Path, key: str, replace: bool = True) -> None:

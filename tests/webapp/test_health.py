@@ -143,6 +143,13 @@ def test_only_an_administrator_learns_why_it_is_not_ready(root, ada):
     assert [ada.get(path).status_code for path in ("/system/", "/api/v1/system/")] == [403, 403]
 
 
+def test_a_bad_redis_url_is_not_quoted(settings):
+    settings.REDIS_URL = "redis://:hunter2/x@127.0.0.1"
+    with pytest.raises(InputError, match="must look like") as refusal:
+        readiness.ping_redis()
+    assert "hunter2" not in str(refusal.value)
+
+
 def scrape(caller, scope):
     token = caller.call("post", "tokens/", name="Prometheus", scope=scope)["token"]
     return Client().get("/metrics", headers={"Authorization": f"Bearer {token}"})

@@ -12,8 +12,10 @@ import pytest
 from django.core.files.storage import default_storage
 from websockets.sync.client import connect
 
+from mercek.cli import main
 from ml.core.errors import InputError
 from tests.servers import Server, eventually
+from webapp import datafolder
 from webapp.database import configuration, installation
 from webapp.database.models import Installation
 
@@ -22,8 +24,10 @@ import django, sys
 django.setup()
 from django.db import connection, transaction
 from webapp.database.postgresql import pulse
+from webapp.accounts.models import Project
 pulse.FROZEN_AFTER_S = 0.5
 with transaction.atomic():
+    Project.objects.update(name="Too late")
     print(flush=True)
     sys.stdin.read()
 """
@@ -90,6 +94,9 @@ def test_a_slow_writer_keeps_the_lock_and_a_frozen_one_loses_it(served):
             assert served.get("runs/")["count"] == before
             holder.send_signal(signal.SIGSTOP)
             eventually(lambda: served.get("runs/")["count"] > before)
+            holder.send_signal(signal.SIGCONT)
+            holder.stdin.close()
+            assert holder.wait(60) and served.get(f"projects/{served.project}/")["name"] == "Field"
         finally:
             holder.kill()
 
@@ -113,11 +120,13 @@ def test_a_url_needs_the_driver_and_a_key(monkeypatch, tmp_path):
     named = configuration.database_settings(url, tmp_path)
     assert [named[part] for part in ("PASSWORD", "HOST", "PORT")] == ["p@ss", "::1", 5433]
     assert named["OPTIONS"] == {"sslmode": "require"}
+    with pytest.raises(InputError, match="32 characters"):
+        datafolder.secret_key(tmp_path)
     monkeypatch.delenv("MERCEK_SECRET_KEY")
     with pytest.raises(InputError, match="same MERCEK_SECRET_KEY"):
         configuration.database_settings(url, tmp_path)
     monkeypatch.setattr(configuration, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"mercek\[postgres\]"):
+    with pytest.raises(InputError, match=r"\[postgres\]"):
         configuration.database_settings(url, tmp_path)
 
 
@@ -128,7 +137,7 @@ def test_another_key_or_store_is_refused_until_it_is_adopted(db, settings):
     settings.SECRET_KEY = "another"
     with pytest.raises(InputError, match="MERCEK_SECRET_KEY is not the key"):
         installation.check()
-    installation.adopt()
+    assert main(["adopt"]) == 0
     installation.check()
     default_storage.delete(installation.MARK)
     with pytest.raises(InputError, match="files are not in"):

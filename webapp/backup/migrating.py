@@ -1,22 +1,24 @@
 """Migrating: one process at a time, and only once the embedded database has been copied."""
 
 import contextlib
-import os
 import sqlite3
 import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from ml.core.errors import InputError
 from webapp.backup import schema
 from webapp.database import installation
 from webapp.health.logs import greet
+from webapp.storage.folder import put_in_place
 
 KEPT_COPIES = 3
 _LOCK_NUMBER = zlib.crc32(b"mercek migrates")
@@ -24,9 +26,26 @@ _LOCK_NUMBER = zlib.crc32(b"mercek migrates")
 
 def migrate(adopting: bool = False) -> None:
     """Bring the database up to this release, or refuse it."""
-    if schema.pending_migrations():
+    if schema.pending_migrations() and not _create_tables():
         call_command("migrate", verbosity=0, skip_checks=True)
     (installation.adopt if adopting else installation.check)()
+
+
+def _create_tables() -> bool:
+    """Give an empty embedded database today's tables at once. Step by step takes far longer."""
+    if not schema.is_embedded():
+        return False
+    with alone():
+        if connection.introspection.table_names():
+            return False
+        record: Any = MigrationRecorder.Migration
+        steps = schema.every_step()
+        with connection.schema_editor() as editor:  # one transaction
+            for table in (record, *schema.tables_at(steps).values()):
+                if not table._meta.auto_created:  # those come with their owners
+                    editor.create_model(table)
+            record.objects.bulk_create(record(app=app, name=name) for app, name in steps)
+    return True
 
 
 @contextlib.contextmanager
@@ -80,16 +99,3 @@ def _copy_database(path: Path) -> None:
         put_in_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def put_in_place(partial: Path, path: Path) -> None:
-    """After a power cut, `path` is what it was or else the whole of `partial`."""
-    with partial.open("r+b") as file:
-        os.fsync(file.fileno())
-    partial.replace(path)
-    with contextlib.suppress(OSError):  # Windows and some network disks cannot sync a folder
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -4,7 +4,6 @@ import contextlib
 import shutil
 import uuid
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
@@ -18,7 +17,6 @@ from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
-from django.utils import timezone
 
 from ml.core.errors import InputError
 from ml.formats.text import listed
@@ -32,6 +30,7 @@ from webapp.database.models import Installation
 from webapp.datasets import reading
 from webapp.exclusion import admit_web_process
 from webapp.experiments import queue
+from webapp.jobs import presence
 from webapp.jobs.models import WorkerRecord
 from webapp.sharing import imports
 from webapp.storage.faults import StorageFault
@@ -39,7 +38,6 @@ from webapp.storage.faults import StorageFault
 # What a server writes by being started, before anyone has an account.
 _UNUSED = ("auth_permission", "django_", "axes_", "database_", "jobs_", "storage_")
 _CLAIM = "restoring"  # a stored file, which ties a half-filled store to its half-made database
-_ALIVE = timedelta(seconds=45)
 _ELSEWHERE = "Restore into a new data folder, or a new database and bucket."
 
 
@@ -71,8 +69,8 @@ def _refuse_used() -> None:
     resumed = schema.is_half_restored()
     if not resumed:
         _refuse_used_database()
-    if not (resumed and _read(_CLAIM) == _claim()):
-        mark, ours = _read(installation.MARK), _installation_id()
+    if not (resumed and installation.read_mark(_CLAIM) == _claim()):
+        mark, ours = installation.read_mark(), _installation_id()
         if mark not in (None, ours) or next(_stored(), None):
             where = f"The bucket {settings.S3_BUCKET}" if settings.S3_BUCKET else settings.DATA
             raise InputError(f"{where} is not empty: it holds another's files. {_ELSEWHERE}")
@@ -91,8 +89,7 @@ def _refuse_used_database() -> None:
             f"Nothing is restored, since {schema.place()} is not empty: it has "
             f"{listed(sorted(used), 3)}. {_ELSEWHERE}"
         )
-    alive = WorkerRecord.objects.filter(heartbeat__gt=timezone.now() - _ALIVE)
-    if WorkerRecord._meta.db_table in there and alive.exists():
+    if WorkerRecord._meta.db_table in there and presence.alive().exists():
         raise InputError(f"Mercek is running on {schema.place()}. Stop it first.")
 
 
@@ -105,13 +102,6 @@ def _refuse_small_disk(size_bytes: int, path: Path) -> None:
 
 def _stored() -> Iterator[str]:
     return chain.from_iterable(map(store.keys, needs.PREFIXES))
-
-
-def _read(key: str) -> str | None:
-    if not default_storage.exists(key):
-        return None
-    with default_storage.open(key) as file:
-        return file.read().decode(errors="replace")
 
 
 def _installation_id() -> str | None:

@@ -49,6 +49,10 @@ def _release() -> MigrationLoader:
     return MigrationLoader(None)
 
 
+def every_step() -> list[Step]:
+    return list(_release().disk_migrations)
+
+
 def tables_at(steps: Iterable[Step]) -> dict[str, Table]:
     """Every table by label, Django's own too, as those migrations left it."""
     loader = _release()
@@ -100,6 +104,15 @@ def refuse_unusable() -> None:
         raise InputError(
             f"A restore into {place()} has not finished. "
             "Wait for it, or if it was stopped, run `mercek restore` again."
+        )
+
+
+def refuse_absent() -> None:
+    refuse_unusable()
+    if not applied():
+        raise InputError(
+            f"There is no Mercek in {place()}. Give this command the server's own "
+            "--data or MERCEK_* variables."
         )
 
 

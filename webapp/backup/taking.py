@@ -15,8 +15,8 @@ from django.utils import timezone
 from ml.core.errors import InputError
 from webapp import store
 from webapp.backup import container, needs, rows, schema
-from webapp.backup.migrating import put_in_place
 from webapp.backup.needs import Fault, Needs
+from webapp.storage.folder import put_in_place
 
 Progress = Callable[[int], Any]  # is told the size of each file that is done
 
@@ -31,7 +31,7 @@ class Tally:
 
 def verify(progress: Progress = int) -> Tally:
     """Whether every file that a row names exists, and has the hash that it is named by."""
-    _refuse_source()
+    schema.refuse_absent()
     with store.holding(), tempfile.TemporaryFile(dir=settings.SCRATCH) as dumped:
         tally = Tally(rows.dump(dumped).rows)
         _each_file(dumped, lambda *file: container.Member(*file).sha256(), tally, progress)
@@ -40,7 +40,7 @@ def verify(progress: Progress = int) -> Tally:
 
 def back_up(path: Path, progress: Progress = int) -> tuple[Path, Tally]:
     """If files are missing or damaged, it gets another name: `path` may hold their last copies."""
-    _refuse_source()
+    schema.refuse_absent()
     _refuse_target(path)
     try:
         with contextlib.ExitStack() as stack:
@@ -111,15 +111,6 @@ def _each_file(
             tally.size_bytes += size
             progress(size)
         tally.faults += needed.missing()
-
-
-def _refuse_source() -> None:
-    schema.refuse_unusable()
-    if not schema.applied():
-        raise InputError(
-            f"There is no Mercek in {schema.place()}. Give this command the server's own "
-            "--data or MERCEK_* variables."
-        )
 
 
 def _refuse_target(path: Path) -> None:

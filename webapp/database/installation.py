@@ -40,7 +40,7 @@ def check() -> None:
     row = Installation.objects.first()
     if row is None or not row.key_proof:
         row = _found()
-    if _mark() != str(row.id):
+    if read_mark() != str(row.id):
         raise InputError(
             f"This database's files are not in {_store()}. Give every process the same "
             f"MERCEK_S3_BUCKET, or on one machine the same MERCEK_DATA. If you moved them, {_ADOPT}"
@@ -65,7 +65,7 @@ def _found() -> Installation:
     with transaction.atomic():
         row.refresh_from_db()
         if not row.key_proof:
-            if _mark() not in (None, str(row.id)):
+            if read_mark() not in (None, str(row.id)):
                 raise InputError(
                     f"The files in {_store()} belong to another database, and this one would free "
                     "them as unused. Name that database or an empty store, or move the "
@@ -81,10 +81,10 @@ def _stamp(row: Installation) -> None:
     row.save()
 
 
-def _mark() -> str | None:
-    if not default_storage.exists(MARK):
+def read_mark(key: str = MARK) -> str | None:
+    if not default_storage.exists(key):
         return None
-    with default_storage.open(MARK) as file:
+    with default_storage.open(key) as file:
         return file.read().decode(errors="replace")
 
 

@@ -12,6 +12,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+from webapp import one_redis
 from webapp.database.installation import MARK
 from webapp.health.logs import without_secrets
 
@@ -46,10 +47,7 @@ def _files() -> None:
 
 
 def ping_redis() -> None:
-    from redis import Redis
-
-    waits = {"socket_connect_timeout": WAIT_S, "socket_timeout": WAIT_S}
-    with Redis.from_url(settings.REDIS_URL.strip(), protocol=2, retry=None, **waits) as redis:
+    with one_redis.client() as redis:
         redis.ping()
 
 

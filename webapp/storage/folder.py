@@ -73,6 +73,15 @@ class FolderStorage(FileSystemStorage):
         marks.sweep(Path(self.path("drafts")))
 
 
+def put_in_place(partial: Path, path: Path) -> None:
+    """After a power cut, `path` is what it was or else the whole of `partial`."""
+    with partial.open("r+b") as file:
+        os.fsync(file.fileno())
+    partial.replace(path)
+    with contextlib.suppress(OSError):  # some network disks cannot sync a folder
+        _sync(path.parent)
+
+
 def _sync(folder: Path) -> None:
     """A new name outlasts a power cut only once its folder is written out (fsync(2))."""
     if sys.platform != "win32":  # which cannot open a folder
