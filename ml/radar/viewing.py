@@ -166,7 +166,7 @@ def pick(files: Files, params: LineParams, fit: bool, **apex: Any) -> dict[str, 
     if fit or apex["velocity_m_per_ns"]:
         found = fit_hyperbola(line, **apex)
         position, time_ns = found.position_m, found.time_ns
-        facts |= {"depth_m": found.depth_m, "velocity_m_per_ns": found.velocity_m_per_ns}
+        facts |= {name: round(getattr(found, name), 5) for name in ("depth_m", "velocity_m_per_ns")}
     index = _nearest(line, position)
     if abs(line.positions[index] - position) > (line.step_m or 1):
         raise InputError(f"The position {position:g} is not on {files[0].name}.", "position")

@@ -11,6 +11,7 @@ from ml.radar.files.reading import read_scan
 from ml.radar.scan import BScan
 from ml.radar.simulation.output import write_merged
 from tests.browser import steps
+from tests.browser.looking import is_sound
 from tests.browser.steps import downloaded, follow, press, wait_for_state
 
 
@@ -56,6 +57,9 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, shared_d
     edited = shown(page, page.reload)
     order = ["Time zero", "Dewow", "Background removal", "Band-pass filter", "Gain"]
     expect(page.locator(".step-head label")).to_have_text(order)
+    expect(page.get_by_label("Components")).to_be_hidden()
+    shown(page, lambda: page.get_by_label("Kind").first.select_option("svd"))
+    expect(page.get_by_label("Components")).to_be_visible()
 
     before = page.locator("#trace-name").inner_text()
     page.mouse.click(*point(page, 0.25, 0.4))
@@ -65,7 +69,7 @@ def test_a_line_is_uploaded_processed_picked_and_exported(page, server, shared_d
     page.get_by_label("Note").fill("<b>pipe</b>")
     press(page, "Save pick")
     expect(page.locator("#picks")).to_contain_text("<b>pipe</b>")
-    (pick,) = csv.DictReader(downloaded(page, "Export picks").read_text().splitlines())
+    (pick,) = csv.DictReader(downloaded(page, "Export picks").read_text("utf-8-sig").splitlines())
     assert float(pick["position"]) == pytest.approx(
         np.quantile(edited["positions"], 0.25), rel=0.05
     )
@@ -108,6 +112,7 @@ def test_the_examples_wire_is_measured_dragged_saved_and_simulated(page, server)
     expect(page.locator("#fit")).to_contain_text("velocity 0.13")
     press(page, "Save pick")
     expect(page.locator("#picks")).to_contain_text("0.13")
+    is_sound(page)
 
     follow(page, "A simulated wire")
     first = shown(page, lambda: follow(page, "wire.in"), "simulate")
@@ -124,6 +129,7 @@ def test_the_examples_wire_is_measured_dragged_saved_and_simulated(page, server)
     expect(page.locator("#status")).to_contain_text("cells")
     page.get_by_label("Frequency (MHz)").fill("1200")
     press(page, "Add a triangle")
+    is_sound(page)
     with page.expect_download() as download:
         press(page, "Save and download")
     text = download.value.path().read_text()

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from ml.radar.example import FIRST_SCENE
+from webapp import store
+from webapp.experiments.models import Run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -51,7 +53,7 @@ def test_side_files_pair_in_any_order_and_give_picks_their_coordinates(ada, data
     assert unread(ada, dataset) == ""
     assert ada.call("get", f"datasets/{dataset['id']}/")["item_count"] == 1
     ada.call("post", "picks/", item=line, position=1.0, time_ns=9, note="=pipe")
-    exported = ada.download(f"radargrams/{line}/picks/")[1].decode()
+    exported = ada.download(f"radargrams/{line}/picks/")[1].decode("utf-8-sig")
     (row,) = csv.DictReader(io.StringIO(exported))
     assert float(row["latitude"]) == pytest.approx(39.0002) and row["note"] == "'=pipe"
 
@@ -192,6 +194,9 @@ def test_a_scene_that_is_wrong_or_too_large_to_follow_is_explained(ada):
     scene = FIRST_SCENE.model_dump()
     outside = scene | {"receivers": [{"x_m": 0.001, "y_m": 0.3}]}
     assert "absorbing layer" in ada.call("post", "scenes/simulate/", 400, scene=outside)["detail"]
+    airy = scene | {"materials": [{"name": "ıslak", "permittivity": 0.5}]}
+    detail = ada.call("post", "scenes/simulate/", 400, scene=airy)["detail"]
+    assert detail.startswith("ıslak.permittivity: ")
     huge = scene | {"width_m": 10, "time_window_s": 3e-8}
     assert "too large" in ada.call("post", "scenes/simulate/", 400, scene=huge)["detail"]
 
@@ -206,6 +211,15 @@ def test_generated_scans_need_only_a_project_and_become_a_labelled_dataset(ada, 
     work()
     kept = ada.call("get", f"datasets/{kept['id']}/")
     assert kept["synthetic"] and sum(kept["columns"]["target"].values()) == kept["item_count"] == 6
+
+
+def test_a_scan_that_a_model_did_not_examine_gets_no_suggestion(ada, dataset, add, wire):
+    add({"a.out": wire["wire.out"], "b.out": wire["wire.out"]})
+    run = ada.submit(dataset, "radar.process")
+    answers = store.keep_text("file,label,confidence\na.out,tel,0.9\nb.out,out of range,\n")
+    Run.objects.update(outputs={"predictions.csv": {"sha256": answers}})
+    taken = ada.call("post", f"datasets/{dataset['id']}/suggest/", run=run["id"], column="target")
+    assert taken["count"] == 1
 
 
 def test_detections_need_one_of_the_projects_wires_models(trained, ada, work, wire):

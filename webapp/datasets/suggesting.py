@@ -33,6 +33,8 @@ def take_suggestions(dataset: Dataset, run: Run, column: str) -> int:
     path = store.local_path(run.outputs[PREDICTIONS]["sha256"])
     with path.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
+            if row.get("confidence") == "":  # a verdict such as "out of range", and no class
+                continue
             if (pk := ids.get(without_guard(row.get("file", "")))) and row.get("label"):
                 sure = float(row["confidence"]) if row.get("confidence") else None
                 answers[pk] = (without_guard(row["label"]), sure)

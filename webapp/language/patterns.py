@@ -126,7 +126,7 @@ class Phrasebook:
     def _fill(self, pattern: Pattern, values: dict[str, str], depth: int) -> str:
         def value(filling: re.Match[str]) -> str:
             text, kind = values[filling[1]], pattern.kinds[filling[1]]
-            if kind == "n":
+            if kind == "n" or (filling[2] and re.fullmatch(_NUMBER, text)):
                 return self._localise(text)
             if filling[2]:
                 return self._weighed(text, depth + 1)[1]

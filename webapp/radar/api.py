@@ -29,6 +29,7 @@ from webapp.datasets.intake import save_text
 from webapp.datasets.models import Item
 from webapp.experiments import parameters, trained
 from webapp.jobs.preview import preview
+from webapp.language.results import said_result
 from webapp.radar import serializers
 from webapp.radar.models import Pick
 from webapp.rest import validated
@@ -99,7 +100,8 @@ class Radargrams(viewsets.ViewSet):
         del sent["model"]
         axes = ask("view", request.user, item, sent, columns=1)["file_axes"]
         found = trained.apply_to(DETECT, files["model"], _stored_series(item), **sent)
-        return Response(serializers.DetectionsSerializer(found | {"file_axes": axes}).data)
+        answer = said_result(found) | {"file_axes": axes}
+        return Response(serializers.DetectionsSerializer(answer).data)
 
     @extend_schema(request=serializers.RecipeSerializer, responses={201: ItemSerializer})
     @action(["post"], detail=True)
@@ -121,7 +123,8 @@ class Radargrams(viewsets.ViewSet):
         write_rows(Table("picks", "Picks", ("file", *serializers.PICK_COLUMNS), rows), text)
         name = f"{item.name.rpartition('/')[2].rpartition('.')[0]}-picks.csv"
         headers = {"Content-Disposition": content_disposition_header(True, name)}
-        return HttpResponse(text.getvalue(), "text/csv; charset=utf-8", headers=headers)
+        content = text.getvalue().encode("utf-8-sig")  # or Excel garbles the notes
+        return HttpResponse(content, "text/csv; charset=utf-8", headers=headers)
 
 
 def _saved(dataset_id: Any, name: str, suffix: str, text: str, replaces: Any = None) -> Response:

@@ -1,5 +1,6 @@
 """What the viewer and the editor send and get."""
 
+import contextlib
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -8,6 +9,7 @@ from rest_framework import serializers
 
 from ml.core import limits
 from ml.core.errors import InputError
+from ml.core.faults import first_fault
 from ml.radar.simulation.scene import Scene
 from webapp.accounts.guarded_api import GuardedField
 from webapp.datasets.models import Dataset, Item
@@ -140,10 +142,11 @@ class SceneField(serializers.Field):
         try:
             return Scene.model_validate(data)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            message = f"{where}{': ' if where else ''}{first['msg'].removesuffix('.')}."
-            raise InputError(message, "scene") from error
+            fault = first_fault(error)
+            with contextlib.suppress(LookupError, TypeError):  # a material has a name to go by
+                name = data[fault.path[0]][fault.path[1]]["name"][:60]
+                fault = fault._replace(path=(name, *fault.path[2:]))
+            raise InputError(f"{fault}.", "scene") from error
 
     def to_representation(self, value: Scene) -> dict[str, Any]:
         return value.model_dump(mode="json")

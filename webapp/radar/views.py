@@ -11,7 +11,7 @@ from ml.core.catalogue import find_operation, operations
 from ml.core.operation import Parameter
 from ml.radar.example import FIRST_SCENE
 from ml.radar.processing.recipe import parse_steps
-from ml.radar.processing.step_params import STEPS
+from ml.radar.processing.step_params import STEPS, Step
 from ml.radar.simulation.scene import WaveformKind
 from ml.radar.simulation.scenefile import read_scene
 from webapp import store
@@ -32,20 +32,22 @@ def _setting(parameter: Parameter) -> dict[str, Any]:
     return vars(parameter) | words | {"optional": parameter.default is None}
 
 
-def _catalogue() -> dict[str, Any]:
-    schemas = {name: step.model_json_schema() for name, step in STEPS.items()}
+def _described(step: type[Step]) -> dict[str, Any]:
+    schema = step.model_json_schema()
+    settings = {
+        key: _setting(Parameter.from_schema(key, declared))
+        for key, declared in schema["properties"].items()
+        if key not in ("step", "enabled")
+    }
+    for name, kind in step.kinds.items():
+        settings["kind"].setdefault("names", {})[name] = said(kind.title)
+        for key in kind.uses:
+            settings[key].setdefault("kinds", []).append(name)
     return {
-        name: {
-            "title": said(schema["title"]),
-            "help": said(STEPS[name].help),
-            "defaults": STEPS[name]().model_dump(),
-            "settings": [
-                _setting(Parameter.from_schema(key, declared))
-                for key, declared in schema["properties"].items()
-                if key not in ("step", "enabled")
-            ],
-        }
-        for name, schema in schemas.items()
+        "title": said(schema["title"]),
+        "help": said(step.help),
+        "defaults": step().model_dump(),
+        "settings": list(settings.values()),
     }
 
 
@@ -74,7 +76,7 @@ def viewer(request: HttpRequest, pk: UUID) -> HttpResponse:
         "item": item.pk,
         "series": [row.pk for row in with_series(item)],
         "dataset": item.dataset_id,
-        "catalogue": _catalogue(),
+        "catalogue": {name: _described(step) for name, step in STEPS.items()},
         "recipes": recipes,
         "reading": [_setting(p) for p in operation.parameters if p.name in READING],
         "line": _line(request.GET.get("line", "")),

@@ -135,8 +135,8 @@ def _processed(steps: str, lines: int, name: str, size: str) -> str:
     if lines > 1:
         return f"Converted {lines:,} lines, with no processing."
     if steps:
-        return f"Applied {steps} to {name} ({size})."
-    return f"Converted {name} ({size}), with no processing."
+        return f"Applied {steps} to {name}, which has {size}."
+    return f"Converted {name}, which has {size}, with no processing."
 
 
 def hyperbola(inputs: Sequence[Item], params: HyperbolaParams, context: Context) -> Result:

@@ -1,6 +1,6 @@
 """The processing steps and their settings. The web process loads this."""
 
-from typing import ClassVar, Literal, Self, get_args
+from typing import ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import model_validator
 
@@ -8,8 +8,16 @@ from ml.core import limits
 from ml.core.operation import Params, param
 
 
+class Kind(NamedTuple):
+    """A way of doing a step, and the settings that only some of the ways use."""
+
+    title: str
+    uses: tuple[str, ...] = ()
+
+
 class AnyStep(Params):
     help: ClassVar[str]
+    kinds: ClassVar[dict[str, Kind]] = {}
     enabled: bool = param(True, help="A step that is switched off is kept, but not applied.")
 
     def _rising(self, low: str, high: str) -> Self:
@@ -70,6 +78,11 @@ class Bandpass(AnyStep, title="Band-pass filter"):
 
 class Gain(AnyStep, title="Gain"):
     help = "Strengthen late arrivals, which spreading and the soil have weakened."
+    kinds = {
+        "power": Kind("Power of time", ("power",)),
+        "sec": Kind("SEC", ("power", "db_per_ns")),
+        "agc": Kind("AGC", ("window_ns",)),
+    }
     step: Literal["gain"] = "gain"
     kind: Literal["power", "sec", "agc"] = param(
         "power",
@@ -102,6 +115,11 @@ class Gain(AnyStep, title="Gain"):
 
 class Background(AnyStep, title="Background removal"):
     help = "Remove what every trace shares: the direct wave, ringing and flat layers."
+    kinds = {
+        "mean": Kind("Mean trace", ("traces",)),
+        "svd": Kind("SVD", ("components",)),
+        "empty": Kind("Empty scan"),
+    }
     step: Literal["background"] = "background"
     kind: Literal["mean", "svd", "empty"] = param(
         "mean",

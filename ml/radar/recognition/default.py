@@ -82,6 +82,7 @@ def _features(
             context.log(str(error))
             missing = missing or error
         else:
-            note = f"{BACKBONES[name].title} ran in place of {BACKBONES['dinov2'].title}. {missing}"
-            return learner, [note] if missing else []
-    return None, [f"{last_resort} ran in place of backbone features. {missing}"]
+            note = f"{BACKBONES[name].title} ran in place of {BACKBONES['dinov2'].title}."
+            return learner, [f"{note} {missing}"] if missing else []
+    note = f"{last_resort} ran in place of backbone features."
+    return None, [f"{note} {missing}"]

@@ -151,7 +151,7 @@ def prepare(kind: Kind, examples: Examples, params: TrainParams, context: Contex
         try:
             backbone(BACKBONE)
         except NoWeights as error:
-            note = f"The method paper ran in place of {kind}. {error}"
+            note = " ".join([f"The method paper ran in place of {kind}.", str(error)])
             context.log(note)
             return replace(prepare("paper", examples, params, context), notes=[note])
     empty = _empty_scan(examples, params)

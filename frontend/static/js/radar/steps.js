@@ -6,7 +6,8 @@ import { t } from "../words.js";
 
 /**
  * @typedef {{step: string, enabled: boolean} & Record<string, any>} Step
- * @typedef {Record<string, {title: string, help: string, settings: import("../controls.js").Setting[], defaults: Step}>} Catalogue
+ * @typedef {import("../controls.js").Setting & {kinds?: string[]}} Setting which only those kinds of its step use
+ * @typedef {Record<string, {title: string, help: string, settings: Setting[], defaults: Step}>} Catalogue
  */
 
 /**
@@ -40,7 +41,11 @@ export function showSteps(list, steps, catalogue, changed) {
         smallButton("×", t("Remove {title}", { title }), () => move(place)),
       );
       const body = make("div", "controls");
-      body.append(...settings.map((setting) => control(setting, step, changed)));
+      const controls = settings.map((setting) => control(setting, step, changed));
+      const hideUnused = () => settings.forEach(({ kinds }, at) => (controls[at].hidden = kinds?.includes(step.kind) === false));
+      body.append(...controls);
+      body.oninput = hideUnused;
+      hideUnused();
       const row = make("li", "");
       row.append(head, body);
       return row;
