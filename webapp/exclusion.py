@@ -15,6 +15,7 @@ from django.db import connection
 from filelock import FileLock, Timeout
 
 from ml.core.errors import InputError
+from webapp.one_redis import Comparison
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,11 @@ _KEEPALIVES = {"keepalives_idle": 4, "keepalives_interval": 2, "keepalives_count
 _ALONE = (
     "Another web process is using this database. To run several, give every one of them the same "
     "MERCEK_REDIS_URL. Otherwise stop the other first."
+)
+_APART = (
+    "Another web process of this database uses a different Redis, so the two could not hear each "
+    "other's rigs. Give MERCEK_REDIS_URL the same server and database number everywhere. To move "
+    "to another Redis, stop every web process first."
 )
 
 _here: dict[str, threading.Lock] = {}
@@ -44,12 +50,16 @@ def one_at_a_time(name: str) -> Iterator[None]:
 
 
 def admit_web_process() -> None:
-    """Without Redis, a Stop pressed on one web process would not reach a rig on another."""
+    """Without one Redis for all, a web process cannot see or steer a rig that is on another."""
     if settings.DATABASE_URL:
+        redis = Comparison() if settings.REDIS_URL else None
         with connection.wrap_database_errors:
             if not (session := _claim()):
                 raise InputError(_ALONE)
-        threading.Thread(target=_keep_claim, args=[session], daemon=True).start()
+            if redis and _is_apart(redis, session):
+                session.close()
+                raise InputError(_APART)
+        threading.Thread(target=_keep_claim, args=[session, redis], daemon=True).start()
         return
     lock = FileLock(settings.DATA / "serving.lock", mode=0o600, thread_local=False)
     try:
@@ -85,15 +95,26 @@ def _claim() -> Any:
     return session
 
 
-def _keep_claim(session: Any) -> None:
-    """PostgreSQL forgets its locks when it restarts."""
+def _is_apart(redis: Comparison, session: Any) -> bool:
+    """A process that is frozen never answers, and must not keep others from starting."""
+    deadline_s = time.monotonic() + 3 * WATCH_S
+    while (differs := redis.differs(session)) is None and time.monotonic() < deadline_s:
+        time.sleep(0.1)
+    return bool(differs)
+
+
+def _keep_claim(session: Any, redis: Comparison | None) -> None:
+    """PostgreSQL forgets its locks when it restarts, and Redis may have been away at the start."""
     database: Any = connection
-    while session:
+    is_apart: bool | None = False
+    while session and not is_apart:
         time.sleep(WATCH_S)
         with contextlib.suppress(database.Database.Error):
             if session.closed:
                 session = _claim()
+            elif redis:
+                is_apart = redis.differs(session)
             else:
                 session.execute("SELECT")
-    log.error("%s This one is stopping.", _ALONE)
+    log.error("%s This one is stopping.", _APART if is_apart else _ALONE)
     os.kill(os.getpid(), signal.SIGTERM)

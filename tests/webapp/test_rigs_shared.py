@@ -3,6 +3,7 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 from redis import Redis as Client
 
@@ -12,6 +13,7 @@ from tests import services
 from tests.cluster import Cluster
 from tests.rigs import Hardware, Viewer, doors, turn_slowly
 from tests.servers import eventually, picture
+from webapp.one_redis import Comparison
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +118,31 @@ def test_a_photo_that_reaches_both_processes_is_kept_once(near, far):
         assert sorted(pool.map(post, (near, far))) == [False, True]
 
 
-def test_a_further_web_process_without_redis_is_refused(cluster):
+def test_a_further_web_process_without_redis_or_with_another_is_refused(cluster):
     web = cluster.webs[0]
-    env = web.env | {"MERCEK_REDIS_URL": ""}
-    ended = subprocess.run([*web.command[:-1], "0"], env=env, capture_output=True, timeout=120)
-    assert ended.returncode == 2 and b"the same MERCEK_REDIS_URL" in ended.stderr
+
+    def refusal(url):
+        env = web.env | {"MERCEK_REDIS_URL": url}
+        ended = subprocess.run([*web.command[:-1], "0"], env=env, capture_output=True, timeout=120)
+        assert ended.returncode == 2
+        return ended.stderr
+
+    with services.Redis() as other, ThreadPoolExecutor() as pool:
+        alone, apart = pool.map(refusal, ("", *other.variables().values()))
+    assert b"the same MERCEK_REDIS_URL" in alone and b"uses a different Redis" in apart
+    assert [web.process.poll() for web in cluster.webs] == [None, None]
+
+
+def test_a_redis_is_known_by_what_it_holds_and_not_by_its_address(cluster, redis, settings):
+    def differs(url):
+        settings.REDIS_URL = url
+        with psycopg.connect(
+            cluster.webs[0].env["MERCEK_DATABASE_URL"], autocommit=True
+        ) as session:
+            comparison = Comparison()
+            return eventually(
+                lambda: (found := comparison.differs(session)) is not None and [found]
+            )[0]
+
+    assert not differs(f"redis://localhost:{redis.port}")
+    assert differs(f"redis://127.0.0.1:{redis.port}/1")  # which would not have the frames

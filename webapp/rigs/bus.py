@@ -9,17 +9,13 @@ from functools import partial
 from typing import Any
 
 from channels.db import database_sync_to_async
-from django.conf import settings
 from django.db import connection
 from django.utils.crypto import salted_hmac
 from pydantic import ValidationError
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 from hardware.rig import protocol
-from ml.core.errors import InputError
+from webapp.one_redis import ANSWER_S, client
 from webapp.rigs import hub, simulated
 from webapp.rigs.latch import read_saved
 from webapp.rigs.letters import PROCESS, Letter, Presence
@@ -29,7 +25,6 @@ from webapp.rigs.sockets import outlasting_outages
 
 log = logging.getLogger(__name__)
 
-ANSWER_S = 2
 RECALL_S = 0.4
 FRAME_KEPT_MS = 2000
 FAILURES = (RedisError, OSError)
@@ -47,16 +42,7 @@ def installation_name() -> str:
 class Bus:
     def __init__(self) -> None:
         self.name, self.is_up = installation_name(), False
-        waits: dict[str, Any] = {"socket_timeout": ANSWER_S, "socket_connect_timeout": ANSWER_S}
-        try:
-            # The library's own retries could deliver a command twice, and hide a lost subscription.
-            self._redis = Redis.from_url(
-                settings.REDIS_URL.strip(), retry=Retry(NoBackoff(), 0), protocol=2, **waits
-            )
-        except ValueError:
-            raise InputError(
-                "MERCEK_REDIS_URL must look like redis://:PASSWORD@HOST:6379, or rediss:// for TLS."
-            ) from None
+        self._redis = client(in_event_loop=True)
         hub.elsewhere_of = partial(Relay, self)
 
     async def run(self) -> None:
