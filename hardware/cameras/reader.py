@@ -64,8 +64,9 @@ class LiveCamera:
                         self._publish(image)
             except (ConnectionError, cv2.error) as error:
                 # OpenCV's own words may quote the address.
-                cause = error if isinstance(error, ConnectionError) else "could not be decoded."
-                if self._fault != (fault := f"{self.name} {cause}"):
+                is_ours = isinstance(error, ConnectionError)
+                fault = str(error) if is_ours else f"{self.name} could not be decoded."
+                if self._fault != fault:
                     log.warning(fault)
                 with self._arrived:
                     self._newest, self._fault = None, fault
@@ -84,7 +85,7 @@ class LiveCamera:
         capture = _open(self._config)
         try:
             if not capture.isOpened():
-                raise ConnectionError(f"cannot be opened. {_MENDS[self._config.kind]}")
+                raise ConnectionError(f"{self.name} cannot be opened. {_MENDS[self._config.kind]}")
             yield from (self._played if self._config.kind == "file" else self._live)(capture)
         finally:
             capture.release()
@@ -95,7 +96,7 @@ class LiveCamera:
         due_s = time.monotonic()
         read, image = capture.read()
         if not read:
-            raise ConnectionError(f"has no frames. {_MENDS['file']}")
+            raise ConnectionError(f"{self.name} has no frames. {_MENDS['file']}")
         while read:
             due_s = max(due_s + period_s, time.monotonic())  # no burst after a stall
             if self._closing.wait(due_s - time.monotonic()):
@@ -109,12 +110,12 @@ class LiveCamera:
         while not self._closing.is_set():
             read, image = capture.read()
             if not read:
-                raise ConnectionError("has stopped sending pictures. Check its cable.")
+                raise ConnectionError(f"{self.name} has stopped sending pictures. Check its cable.")
             sample = image[::4, ::4]
             if not np.array_equal(sample, previous):
                 previous, changed_s = sample.copy(), time.monotonic()
             elif time.monotonic() - changed_s > REPEATED_S:
-                raise ConnectionError("is frozen: it repeats one picture.")
+                raise ConnectionError(f"{self.name} is frozen: it repeats one picture.")
             yield image
 
 

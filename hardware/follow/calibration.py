@@ -17,7 +17,6 @@ LONGEST_DELAY_S = 1.5
 
 _NOD_VIEWS, _NOD_DEG = 0.15, 5.0  # a nod is the smaller of these
 _DELAYS_S = np.arange(0, LONGEST_DELAY_S, 0.002)
-_MOTORS = ("first", "second")
 
 
 class Calibrated(NamedTuple):
@@ -29,9 +28,11 @@ class Calibrated(NamedTuple):
     flip_tilt: bool
 
     def in_words(self) -> str:
-        faults = zip(self[3:], ("axes swapped", "pan reversed", "tilt reversed"), strict=True)
-        found = [f"a view of {self.view_deg:.1f}°", f"{self.video_delay_s * 1000:.0f} ms of delay"]
-        return f"Calibrated: {', '.join(found + [words for so, words in faults if so])}."
+        return (
+            f"Calibrated: a view of {self.view_deg:.1f}°, {self.video_delay_s * 1000:.0f} ms of "
+            f"delay{', axes swapped' * self.swap_axes}{', pan reversed' * self.flip_pan}"
+            f"{', tilt reversed' * self.flip_tilt}."
+        )
 
 
 class Calibration:
@@ -83,9 +84,12 @@ class Calibration:
 
 def _delay_and_slopes(motors: np.ndarray, slides: np.ndarray) -> tuple[float, np.ndarray]:
     """The slopes are (motor, right and down): frame widths that the picture slides per degree."""
-    for name, travel_deg in zip(_MOTORS, np.ptp(motors[:, 1:], axis=0), strict=True):
+    for motor, travel_deg in enumerate(np.ptp(motors[:, 1:], axis=0)):
         if travel_deg < 0.1:
-            raise InputError(f"The {name} motor had no room to move. Widen the soft limits.")
+            raise InputError(
+                f"The {'second' if motor else 'first'} motor had no room to move. "
+                "Widen the soft limits."
+            )
     times_s = slides[:, :2] - _DELAYS_S[:, None, None]
     angles = np.stack([np.interp(times_s, motors[:, 0], motors[:, i]) for i in (1, 2)], axis=-1)
     # Sums, since the steps of a motor make single frames' slides ragged.
@@ -98,10 +102,10 @@ def _delay_and_slopes(motors: np.ndarray, slides: np.ndarray) -> tuple[float, np
     slopes = np.linalg.solve(across @ turned + 1e-9 * np.eye(2), across @ slid)
     misfits = ((turned @ slopes - slid) ** 2).sum(axis=(1, 2))
     best = int(misfits.argmin())
-    for name, slope in zip(_MOTORS, np.hypot(*slopes[best].T), strict=True):
+    for motor, slope in enumerate(np.hypot(*slopes[best].T)):
         if slope < 0.002:
             raise InputError(
-                f"The picture did not move with the {name} motor. "
+                f"The picture did not move with the {'second' if motor else 'first'} motor. "
                 "Check its power and wiring, and that the camera is on the mount."
             )
     if misfits[best] > 0.05 * (slid**2).sum() or best == len(_DELAYS_S) - 1:

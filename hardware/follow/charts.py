@@ -16,18 +16,18 @@ _MOST_POINTS = 2000
 def telemetry(samples: "Sequence[Sample]") -> list[Figure]:
     shown = samples[:: -(-len(samples) // _MOST_POINTS)]
 
-    def figure(title: str, unit: str, **columns: str) -> Figure:
+    def figure(title: str, axis: str, pan: str, tilt: str) -> Figure:
         x = [round(sample.time_s, 2) for sample in shown]
         lines = [
             {"mode": "lines", "name": name, "x": x, "y": _plain([getattr(s, of) for s in shown])}
-            for name, of in columns.items()
+            for name, of in (("Pan", pan), ("Tilt", tilt))
         ]
-        return Figure(title, lines, _axes("Time (s)", f"{title} ({unit})"))
+        return Figure(title, lines, _axes("Time (s)", axis))
 
     return [
-        figure("Error", "°", Pan="pan_error_deg", Tilt="tilt_error_deg"),
-        figure("Position", "°", Pan="pan_deg", Tilt="tilt_deg"),
-        figure("Speed", "°/s", Pan="pan_dps", Tilt="tilt_dps"),
+        figure("Error", "Error (°)", "pan_error_deg", "tilt_error_deg"),
+        figure("Position", "Position (°)", "pan_deg", "tilt_deg"),
+        figure("Speed", "Speed (°/s)", "pan_dps", "tilt_dps"),
     ]
 
 

@@ -15,7 +15,6 @@ from ml.tracking.view import Lens, Pose
 _STRIDE, _LEAST, _UNANSWERED = 0.03, 0.005, 0.15
 _ANSWER = 0.25  # the share of a turn that the picture must show
 _FEWEST_MISSES = 3  # so that a frame that came twice is forgiven
-_AXES = ("pan", "tilt")
 
 
 class Witness:
@@ -51,9 +50,10 @@ class Witness:
                 continue
             misses.append(abs(turns[0, axis]))
             if len(misses) >= _FEWEST_MISSES and sum(misses) >= _UNANSWERED * lens.view_deg:
-                how = "went the wrong way" if share < -_ANSWER else "did not move"
                 return (
-                    f"Following stopped: the picture {how} when the mount turned in {_AXES[axis]}. "
+                    "Following stopped: the picture "
+                    f"{'went the wrong way' if share < -_ANSWER else 'did not move'} "
+                    f"when the mount turned in {'tilt' if axis else 'pan'}. "
                     "Check that the camera is on the mount and the motors have power, then "
                     "calibrate."
                 )

@@ -33,7 +33,7 @@ class StepperMount(ABC):
 
     @property
     def name(self) -> str:
-        return f"{self.firmware} on {self._config.port}"
+        return f"{self.firmware} on port {self._config.port}"
 
     def __enter__(self) -> Self:
         self._link.start()

@@ -119,9 +119,10 @@ class Pilot:
             case protocol.Take() as take:
                 before = guard.holder
                 guard.take(order.sender, take, now_s)
-                if before != order.sender:
-                    how = f"took over from {before.name}" if before else "took control"
-                    self._say(now_s, "control", f"{name} {how}.")
+                if not before:
+                    self._say(now_s, "control", f"{name} took control.")
+                elif before != order.sender:
+                    self._say(now_s, "control", f"{name} took over from {before.name}.")
             case Plain(type="give_up"):
                 guard.give_up()
                 self._say(now_s, "control", f"{name} gave up control.")

@@ -114,13 +114,12 @@ def run_trial(params: TrialParams, context: Context) -> Result:
     metrics = {
         "on_target_share": Metric(share, "Time on target", "share", "higher"),
         "lock_time_s": Metric(first_s, "First lock begins", "s", "lower"),
-        "lock_held_s": Metric(held_s, f"First lock has held {LOCK_S} s", "s", "lower"),
+        "lock_held_s": Metric(held_s, f"First lock has held {LOCK_S:g} s", "s", "lower"),
         "losses": Metric(trial.losses, "Losses", better="lower"),
     }
     notes = [
         "Time on target, the first lock and losses come from true positions, from the first frame "
-        "on. The other figures are the "
-        "follower's own, from the pictures.",
+        "on. The other figures are the follower's own, from the pictures.",
         *seen.notes,
     ]
     if locks_s:
@@ -136,9 +135,11 @@ def run_trial(params: TrialParams, context: Context) -> Result:
         )
     summary = (
         f"In simulation, a subject at {params.speed_kmh:g} km/h and {params.distance_m:g} m was on "
-        f"target {share:.1%} of the time, and "
-        + {0: "was never lost.", 1: "was lost once."}.get(
-            trial.losses, f"was lost {trial.losses} times."
+        f"target {share:.1%} of the time, and was "
+        + (
+            f"lost {trial.losses:d} times."
+            if trial.losses > 1
+            else ("lost once." if trial.losses else "never lost.")
         )
     )
     metrics |= {name: metric for name, metric in seen.metrics.items() if name not in metrics}

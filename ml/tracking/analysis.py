@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,13 +65,15 @@ def analyze(inputs: Sequence[Item], params: AnalyzeParams, context: Context) -> 
         tracks += _track_rows(item.name, found)
         notes += [f"{item.name}: {note}" for note in found.notes]
         if done < _SHOWN_VIDEOS:
-            shown += _figures(f"{item.name}: " if len(inputs) > 1 else "", found)
+            prefix = f"{item.name}: " if len(inputs) > 1 else ""
+            shown += [replace(one, title=prefix + one.title) for one in _figures(found)]
     if len(inputs) > _SHOWN_VIDEOS:
         notes.append(f"Only the first {_SHOWN_VIDEOS} videos are drawn.")
     seconds, most = sum(row[3] for row in videos), max(row[5] for row in videos)
-    summary = f"{counted(len(tracks), 'track')} in {seconds:,.1f} s of video"
-    summary += f", with at most {most} in view at once" if tracks else ""
-    summary += f". Detector: {detector.name}."
+    summary = f"{counted(len(tracks), 'track')} in {seconds:,.1f} s of video" + (
+        f", with at most {most} in view at once." if tracks else "."
+    )
+    summary += f" Detector: {detector.name}."
     metrics = {
         "tracks": Metric(len(tracks), "Tracks"),
         "most_at_once": Metric(most, "Most at once"),
@@ -158,23 +160,28 @@ def _track_rows(name: str, found: _Analysis) -> list[list[Cell]]:
     return rows
 
 
-def _figures(prefix: str, found: _Analysis) -> list[Figure]:
+def _figures(found: _Analysis) -> list[Figure]:
     frame, image = found.busiest
     boxes, time_s = found.rows[found.rows[:, 0] == frame], found.times_s[frame - 1]
     return [
-        figures.boxes_figure(f"{prefix}Frame {frame:,}, at {time_s:,.1f} s", boxes, image),
-        figures.paths_figure(f"{prefix}Paths", found.rows, image),
-        figures.count_figure(f"{prefix}Subjects over time", found.counts, found.times_s),
+        figures.boxes_figure(f"Frame {frame:,}, at {time_s:,.1f} s", boxes, image),
+        figures.paths_figure(found.rows, image),
+        figures.count_figure(found.counts, found.times_s),
     ]
 
 
 def _scores(truth: np.ndarray, found: _Analysis, notes: list[str]) -> dict[str, Metric]:
     within = (truth[:, 0] >= 1) & (truth[:, 0] <= len(found.times_s))
-    span = f"the video's frames, 1 to {len(found.times_s):,}"
+    last = len(found.times_s)
     if not within.any():
-        raise InputError(f"The truth file has no box within {span}.", "truth")
+        raise InputError(
+            f"The truth file has no box within the video's frames, 1 to {last:,}.", "truth"
+        )
     if not within.all():
-        notes.append(f"{(~within).sum():,} true boxes lie outside {span}, and were not scored.")
+        notes.append(
+            f"{(~within).sum():,} true boxes lie outside the video's frames, 1 to {last:,}, "
+            "and were not scored."
+        )
     score = mot.score(truth[within], found.rows)
     return {
         "mota": Metric(score.mota, "MOTA", "share", "higher"),

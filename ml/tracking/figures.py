@@ -12,7 +12,7 @@ from ml.tracking.video import jpeg
 _PATHS, _PATH_POINTS, _COUNT_POINTS, _PICTURE_PX = 40, 200, 2000, 960
 
 
-def paths_figure(title: str, rows: np.ndarray, image: np.ndarray) -> Figure:
+def paths_figure(rows: np.ndarray, image: np.ndarray) -> Figure:
     """Where the longest tracks' feet went, with the number where each ended."""
     paths = grouped(rows, 1)
     longest = sorted(paths, key=lambda number: -len(paths[number]))[:_PATHS]
@@ -21,7 +21,7 @@ def paths_figure(title: str, rows: np.ndarray, image: np.ndarray) -> Figure:
         path = paths[number]
         path = path[np.linspace(0, len(path) - 1, min(len(path), _PATH_POINTS)).astype(int)]
         traces.append(_line(number, path[:, 2] + path[:, 4] / 2, path[:, 3] + path[:, 5], -1))
-    title += f", the longest {_PATHS}" if len(paths) > _PATHS else ""
+    title = f"Paths, the longest {_PATHS}" if len(paths) > _PATHS else "Paths"
     return Figure(title, traces, _over(image, opacity=0.45))
 
 
@@ -39,7 +39,7 @@ def boxes_figure(title: str, rows: np.ndarray, image: np.ndarray) -> Figure:
     return Figure(title, traces, _over(image, opacity=1))
 
 
-def count_figure(title: str, counts: np.ndarray, times_s: np.ndarray) -> Figure:
+def count_figure(counts: np.ndarray, times_s: np.ndarray) -> Figure:
     """A long video shows the most in each stretch of time."""
     starts = np.arange(0, len(counts), -(-len(counts) // _COUNT_POINTS))
     trace = {
@@ -58,7 +58,7 @@ def count_figure(title: str, counts: np.ndarray, times_s: np.ndarray) -> Figure:
             "dtick": int(counts.max()) // 8 + 1,
         },
     }
-    return Figure(title, [trace], layout)
+    return Figure("Subjects over time", [trace], layout)
 
 
 def _line(number: int, x: np.ndarray, y: np.ndarray, labelled: int) -> dict[str, Any]:

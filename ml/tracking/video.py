@@ -116,8 +116,10 @@ def inspect_video(item: Item) -> tuple[dict[str, Any], bytes]:
     """From the header and the first frame. Decoding it all would hold up the other uploads."""
     with naming(item.name), Video(item.path) as video:
         fps, frames = video.stated_fps, video.stated_frames
-        summary = f"{video.width} × {video.height}"
-        summary += f", {fps:.4g} fps" if fps else ", no frame rate"
-        summary += f", {frames / fps:,.1f} s" if fps and frames else ""
+        summary = f"{video.width:d} × {video.height:d}, " + (
+            f"{fps:.4g} fps" + (f", {frames / fps:,.1f} s" if frames else "")
+            if fps
+            else "no frame rate"
+        )
         facts = {"width": video.width, "height": video.height, "fps": fps, "frames": frames}
         return facts | {"summary": summary}, jpeg(video.first, THUMBNAIL_PX)

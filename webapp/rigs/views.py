@@ -1,6 +1,5 @@
 """Pages: a project's rigs, and one rig's console."""
 
-from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -55,11 +54,5 @@ def _setting_fields(rig: Rig) -> list[dict[str, Any]]:
     """The socket keeps their values current."""
     values = rig.config().settings.model_dump()
     values["classes"] = ", ".join(values["classes"])
-    fields = []
-    for field in form_fields(SESSION, rig.project_id, None, values):
-        parameter = field["parameter"]
-        if parameter.name in FollowSettings.model_fields:
-            # The label has the unit, so "Dead zone deg (°)" would say it twice.
-            title = parameter.title.rpartition(" ")[0] if parameter.unit else parameter.title
-            fields.append(field | {"parameter": replace(parameter, title=title)})
-    return fields
+    fields = form_fields(SESSION, rig.project_id, None, values)
+    return [field for field in fields if field["parameter"].name in FollowSettings.model_fields]
