@@ -29,8 +29,9 @@ def dial(server, path, token, **headers):
 class Viewer:
     """Reads on a thread of its own, and acknowledges every frame."""
 
-    def __init__(self, server, rig, token=None, query=""):
-        self.socket = dial(server, f"/ws/rigs/{rig['id']}/{query}", token or server.token)
+    def __init__(self, server, rig, token=None, query="", **headers):
+        path = f"/ws/rigs/{rig['id']}/{query}"
+        self.socket = dial(server, path, token or server.token, **headers)
         self.messages, self.newest = [], {}
         self.seen_s, self.jpeg, self.close_code = None, b"", None
         self._ids = itertools.count(1)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from ml.tracking.detection import Detections
 from tests.browser import console
 from tests.browser.console import insist, open_console, switch_on, wait
+from tests.browser.looking import is_sound
 from tests.browser.steps import carry_session, follow, press, sign_in, wait_for_state
 from tests.proxy import SlowLink
 from tests.rigs import Hardware, Viewer
@@ -181,8 +182,11 @@ def test_on_a_slow_link_a_click_picks_what_was_seen_and_a_jog_ends(page, server,
 def test_on_a_phone_a_jog_ends_however_the_thumb_leaves(page, server, rig, hardware):
     page.set_viewport_size({"width": 375, "height": 667})
     sent, touch = console.commands_of(page), page.context.new_cdp_session(page)
+    page.add_init_script("""window.awake = 0;
+        navigator.wakeLock.request = async () => (awake++, {release: () => awake--})""")
     open_console(page, server, rig)
     switch_on(page)
+    assert page.evaluate("awake") == 1
     for width, height in ((740, 360), (667, 375), (375, 667)):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, width]
@@ -208,6 +212,8 @@ def test_on_a_phone_a_jog_ends_however_the_thumb_leaves(page, server, rig, hardw
         if not leaving.startswith("touch"):
             finger("touchEnd")
     assert hardware.mount.state().pose.pan_deg >= 0
+    press(page, "Stop")
+    wait(page, lambda: page.evaluate("awake") == 0)
 
 
 def test_tracks_boxes_presets_and_settings(page, server, rig, hardware):
@@ -285,8 +291,10 @@ def test_a_real_rig_comes_online_by_the_command_that_is_shown_once(page, server,
     press(page, "Add real rig")
     expect(page.get_by_label("Command")).to_contain_text("mercek rig")
     words = shlex.split(page.get_by_label("Command").text_content())
+    is_sound(page)
     follow(page, "Yard")
     expect(page.locator("#veil")).to_contain_text("The rig is offline")
+    is_sound(page)
     assert words[-1] not in page.content()
     env = user_environment(MERCEK_DATA=str(tmp_path))
     with subprocess.Popen([*MERCEK, *words[1:]], env=env) as process:

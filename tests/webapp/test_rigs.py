@@ -2,17 +2,21 @@
 
 import io
 import uuid
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 from hardware.follow.settings import FollowSettings
 from hardware.follow.statistics import Sample
 from hardware.rig import protocol
+from hardware.rig.protocol import Reply
 from hardware.rig.recorder import Row
 from hardware.rig.spool import write_record
 from ml.tracking.pose import Pose
 from tests.servers import picture
 from webapp.datasets.models import Item
+from webapp.rigs import wording
 from webapp.rigs.models import Rig, token_hash
 from webapp.rigs.sessions import Intake
 
@@ -139,3 +143,17 @@ def test_sessions_are_listed_and_compared_but_never_submitted(transactional_db, 
     ada.call("post", "runs/", 400, project=rig["project"], operation="tracker.session")
     ada.call("delete", f"rigs/{rig['id']}/")
     assert ada.call("get", "runs/")["count"] == 2
+
+
+def test_a_rig_cannot_keep_the_server_busy_with_translating(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0, thread_time=count(step=0.02).__next__)
+    monkeypatch.setattr(wording, "time", clock)
+    monkeypatch.setattr(wording, "_ration", wording._Ration())
+
+    def heard(text="Take control first."):
+        return wording.worded(Reply(detail=text), "tr").detail
+
+    assert heard("Take control first. " * 20) == "Take control first. " * 20
+    assert [heard() for _ in range(4)] == ["Önce kontrolü alın."] * 3 + ["Take control first."]
+    clock.monotonic = lambda: 1
+    assert heard() == "Önce kontrolü alın."

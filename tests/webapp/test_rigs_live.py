@@ -145,6 +145,20 @@ def test_two_operators_at_once(server, rig, hardware, ada, bob):
     ada.wait("state", holder=None, stopped_by="ada")
 
 
+def test_each_viewer_hears_the_rig_in_their_own_language(server, rig, hardware, ada):
+    with Viewer(server, rig, query="?video=0", Cookie="mercek_language=tr") as turkish:
+        assert turkish.wait("state", online=True)["camera"] == "Benzetimli kamera"
+        refusal = turkish.ask("motion", on=False)
+        assert (refusal["error"], refusal["detail"]) == ("control", "Kontrol ada adlı kullanıcıda.")
+        turkish.do("stop")
+        turkish.wait("event", text="ada Durdur’a bastı.")
+        ada.wait("event", text="ada pressed Stop.")
+        turkish.wait("state", stopped_by="ada", mode="resting")
+    asked = server.api.get(f"rigs/{rig['id']}/state/", headers={"Accept-Language": "tr"})
+    assert asked.json()["state"]["mount"] == "Benzetimli taşıyıcı"
+    assert ada.newest["state"]["mount"] == "Simulated mount"
+
+
 def test_a_holder_whose_link_goes_silent_loses_control(hardware, ada):
     ada.send = lambda **message: None
     ada.wait("state", holder=None, motion=False)

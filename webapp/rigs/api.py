@@ -8,6 +8,7 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.http import Http404, HttpResponse
+from django.utils.translation import get_language
 from drf_spectacular.utils import extend_schema
 from pydantic import ValidationError
 from rest_framework import mixins
@@ -22,10 +23,12 @@ from webapp.accounts import access
 from webapp.accounts.guarded_api import ByProject, Deletes, GuardedViewSet
 from webapp.accounts.models import Role
 from webapp.experiments.examples import examples_project
+from webapp.language.speech import said
 from webapp.rest import JPEG, Conflict, WaitQuery, validated, wait_until
 from webapp.rigs import hub, serializers, simulated
 from webapp.rigs.models import Rig
 from webapp.rigs.serializers import declared
+from webapp.rigs.wording import worded
 
 HOLD_S = 60
 REPLY = {200: declared("Reply")}
@@ -95,7 +98,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         """The simulated rig in the caller's own project for examples, made on first use."""
         project = examples_project(request.user)
         rig = Rig.objects.filter(project=project, simulated=True).order_by("created").first()
-        rig = rig or Rig.objects.create(project=project, name="Simulated rig")
+        rig = rig or Rig.objects.create(project=project, name=said("Simulated rig"))
         return Response(self.get_serializer(rig).data)
 
     @extend_schema(request=None, responses=serializers.TokenSerializer)
@@ -193,7 +196,7 @@ class Rigs(mixins.CreateModelMixin, mixins.UpdateModelMixin, Deletes, GuardedVie
         reply = async_to_sync(hub.room(rig).ask)(sender, command)
         if reply.error:
             raise Conflict(reply.detail)
-        return Response(reply.model_dump(mode="json"))
+        return Response(_shown(reply))
 
 
 def _announce(rig: Rig) -> None:
@@ -203,7 +206,11 @@ def _announce(rig: Rig) -> None:
 def _newest(rig: Rig) -> Response:
     room = hub.room(rig)
     newest = {"state": room.state, "telemetry": room.telemetry, "frame": room.seen}
-    return Response({key: m and m.model_dump(mode="json") for key, m in newest.items()})
+    return Response({key: message and _shown(message) for key, message in newest.items()})
+
+
+def _shown(message: protocol.Message) -> dict[str, Any]:
+    return worded(message, get_language()).model_dump(mode="json")
 
 
 def _preset(rig: Rig, name: str, **angles: float) -> protocol.Preset:

@@ -9,6 +9,7 @@ import math
 import secrets
 from collections.abc import Callable
 from itertools import count
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from hardware.rig import protocol
@@ -19,6 +20,7 @@ from webapp.rigs.journal import CommandLog
 from webapp.rigs.latch import Latch, Saved, Stop
 from webapp.rigs.models import Rig, Setup
 from webapp.rigs.receipts import OFFLINE, SILENT, Receipts
+from webapp.rigs.wording import worded
 
 REPLY_S = 5
 
@@ -30,6 +32,16 @@ def room(rig: Rig) -> "Room":
     return rooms.get(rig.pk) or rooms.setdefault(rig.pk, Room(rig.setup(), rig.stopped_by))
 
 
+class Seat(NamedTuple):
+    """A viewer's socket."""
+
+    outbox: Outbox
+    language: str
+
+    def tell(self, message: protocol.Message, slot: str = "") -> None:
+        self.outbox.put(worded(message, self.language), slot)
+
+
 class Room:
     def __init__(self, setup: Setup, stopped_by: str) -> None:
         self.setup = setup
@@ -39,7 +51,7 @@ class Room:
         self.frame: tuple[protocol.FrameInfo, bytes] | None = None
         self.link: Link | None = None
         self.dial = 0  # the number of the rig's call that the link belongs to
-        self.viewers_here: dict[str, Outbox] = {}
+        self.viewers_here: dict[str, Seat] = {}
         self.watching: set[Outbox] = set()
         self.called_s = -math.inf  # over REST
         self.latch = Latch(setup.config.rig, stopped_by)
@@ -58,17 +70,17 @@ class Room:
     def has_socket(self) -> bool:
         return isinstance(self.link, Outbox)
 
-    def join(self, client: str, outbox: Outbox, video: bool) -> None:
-        self.viewers_here[client] = outbox
-        outbox.put(self.setup.config, "config")
-        outbox.put(self.state, "state")
+    def join(self, client: str, seat: Seat, video: bool) -> None:
+        self.viewers_here[client] = seat
+        seat.tell(self.setup.config, "config")
+        seat.tell(self.state, "state")
         if video:
-            self.watching.add(outbox)
+            self.watching.add(seat.outbox)
             self.beat()
         self.elsewhere.changed()
 
     def leave(self, client: str) -> None:
-        self.watching.discard(self.viewers_here.pop(client))
+        self.watching.discard(self.viewers_here.pop(client).outbox)
         self.elsewhere.changed()
 
     def dismiss(self, client: str) -> None:
@@ -211,13 +223,15 @@ class Room:
             if not waiting.done():
                 waiting.set_result(reply)
         elif reply.client in self.viewers_here and (reply.error or reply.id is not None):
-            self.viewers_here[reply.client].put(reply)
+            self.viewers_here[reply.client].tell(reply)
 
     def tell_rig(self, message: protocol.Message, slot: str = "") -> None:
         if self.link:
             self.link.put(message, slot)
 
     def _tell_viewers(self, message: protocol.Message, slot: str = "") -> None:
-        text = message.model_dump_json()
-        for outbox in self.viewers_here.values():
-            outbox.put(text, slot)
+        texts: dict[str, str] = {}
+        for outbox, language in self.viewers_here.values():
+            if language not in texts:
+                texts[language] = worded(message, language).model_dump_json()
+            outbox.put(texts[language], slot)

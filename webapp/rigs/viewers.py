@@ -15,7 +15,7 @@ from ml.core import limits
 from webapp.accounts import access
 from webapp.accounts.models import Role
 from webapp.accounts.sockets import caller, refuse
-from webapp.rigs import hub, simulated
+from webapp.rigs import hub, simulated, wording
 from webapp.rigs.models import Rig
 from webapp.rigs.sockets import RECHECK_S, Allowance, Close, Socket, in_thread, outlasting_outages
 
@@ -34,17 +34,19 @@ async def viewer_socket(scope: dict[str, Any], receive: Any, send: Any) -> None:
     rig = await _fetch(scope["user"], scope["url_route"]["kwargs"]["pk"])
     if rig is None:
         await refuse(scope, receive, send)
-    else:
-        await _Viewer(scope, Socket(receive, send), rig).serve()
+        return
+    language = await asyncio.to_thread(wording.learn, scope)
+    await _Viewer(scope, Socket(receive, send), rig, language).serve()
 
 
 class _Viewer:
-    def __init__(self, scope: dict[str, Any], socket: Socket, rig: Rig) -> None:
+    def __init__(self, scope: dict[str, Any], socket: Socket, rig: Rig, language: str) -> None:
         self.scope, self.socket, self.rig = scope, socket, rig
         user = scope["user"]
         self.sender = protocol.Sender(client=uuid.uuid4().hex, user=user.pk, name=user.username)
         self.room = hub.room(rig)
         self.outbox = Outbox()
+        self.seat = hub.Seat(self.outbox, language)
         self.may_command: bool | None = None
         self.commands = Allowance(limits.RIG_COMMANDS_PER_SECOND)
         self.silent_s = 0.0
@@ -58,7 +60,7 @@ class _Viewer:
         video = parse_qs(self.scope["query_string"].decode()).get("video") not in (["0"], ["false"])
         self.set_role(self.rig)
         simulated.want(self.rig)
-        self.room.join(self.sender.client, self.outbox, video)
+        self.room.join(self.sender.client, self.seat, video)
         try:
             sending = self.outbox.drain(self.socket.send)
             await self.socket.serve(self.listen(), sending, self.recheck(), self.mind_silence())
@@ -111,7 +113,7 @@ class _Viewer:
         except ValidationError as error:
             kind, number = wire.salvaged(data)
             detail = wire.first_fault(error)
-            self.outbox.put(protocol.Reply(id=number, command=kind, error="invalid", detail=detail))
+            self.seat.tell(protocol.Reply(id=number, command=kind, error="invalid", detail=detail))
             return
         if isinstance(message, protocol.Alive):
             return
@@ -128,6 +130,6 @@ class _Viewer:
             self.refuse(message, "too_many", rate)
 
     def refuse(self, command: protocol.AnyCommand, error: protocol.Refusal, detail: str) -> None:
-        self.outbox.put(
+        self.seat.tell(
             protocol.Reply(id=command.id, command=command.type, error=error, detail=detail)
         )

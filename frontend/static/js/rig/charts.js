@@ -2,6 +2,7 @@
 
 import { make } from "../dom.js";
 import { draw } from "../plots.js";
+import { t } from "../words.js";
 
 /**
  * @import { Link, Telemetry } from "./link.js"
@@ -16,16 +17,16 @@ const MOST_SAMPLES = 20 * SPAN_S;
 const TURN_MS = 250; // one chart at a time, so that a frame never waits for all four
 const HEIGHT = 150;
 const LONGEST_DELAY_MS = 10_000;
-const AXES = ["pan", "tilt"];
+const AXES = [t("pan"), t("tilt")];
 
 /** @type {Chart[]} `floor` is the least range, which keeps noise from filling the chart */
 const CHARTS = [
-  { title: "Position (°)", series: AXES, read: (sample) => sample.pose_deg, floor: [-5, 5] },
-  { title: "Speed (°/s)", series: AXES, read: (sample) => sample.speed_dps, floor: [-5, 5] },
-  { title: "Error (°)", series: AXES, read: (sample) => sample.error_deg ?? [], floor: [-2, 2] },
+  { title: t("Position (°)"), series: AXES, read: (sample) => sample.pose_deg, floor: [-5, 5] },
+  { title: t("Speed (°/s)"), series: AXES, read: (sample) => sample.speed_dps, floor: [-5, 5] },
+  { title: t("Error (°)"), series: AXES, read: (sample) => sample.error_deg ?? [], floor: [-2, 2] },
   {
-    title: "Delay (ms)",
-    series: ["rig", "total"],
+    title: t("Delay (ms)"),
+    series: [t("on the rig"), t("in all")],
     read: (sample) => [sample.delay_ms, sample.screen_ms],
     floor: [0, 50],
   },

@@ -3,9 +3,10 @@
 import { call } from "../api.js";
 import { smallButton } from "../controls.js";
 import { find, make, part, write } from "../dom.js";
+import { t } from "../words.js";
 import { isShortcut } from "./jog.js";
 import { isInView, trackName } from "./marks.js";
-import { toast } from "./status.js";
+import { poseInWords, toast } from "./status.js";
 
 /**
  * @import { Config, Link } from "./link.js"
@@ -54,7 +55,7 @@ export function offerTracks(video, mayAim, changed) {
     const numbers = [...buttons.keys()];
     const track = numbers[(numbers.indexOf(link.state?.followed ?? -1) + 1) % numbers.length];
     if (numbers.length) link.command("follow", { track });
-    else toast("Nothing is tracked.");
+    else toast(t("Nothing is tracked."));
   });
 }
 
@@ -72,10 +73,10 @@ export function offerPresets(link, rest, changed) {
     const hadFocus = list.contains(document.activeElement);
     const chips = presets.map(({ name, pan_deg, tilt_deg }) => {
       const [chip, button] = [make("span", ""), make("button", "", name)];
-      button.title = `pan ${pan_deg.toFixed(1)}°, tilt ${tilt_deg.toFixed(1)}°`;
+      button.title = poseInWords([pan_deg, tilt_deg]);
       button.dataset.needs = "zero";
       button.onclick = () => link.command("preset", { name });
-      const remove = smallButton("×", `Remove ${name}`, () => {
+      const remove = smallButton("×", t("Remove {name}", { name }), () => {
         call("DELETE", `${rest}presets/?${new URLSearchParams({ name })}`).catch(complain);
       });
       remove.dataset.needs = "control";

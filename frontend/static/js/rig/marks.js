@@ -1,9 +1,13 @@
 /** What is drawn over the video. The marks differ in shape and in words, not by colour alone. */
 
+import { t } from "../words.js";
+
 /** @import { Frame, Track } from "./link.js" */
 
 const [PLAIN, FOLLOWED, LOCKED, INK] = ["#ffffff", "#ffc233", "#3ee6b0", "#0c1013"];
 const NARROW_PX = 500; // on a narrower picture, the names of classes would hide the subjects
+// The classes that need no choosing. Others keep the names that the setting Classes takes.
+const CLASSES = new Map([["moving", t("moving")], ["drawn", t("drawn")], ["person", t("person")]]);
 
 /**
  * @param {CanvasRenderingContext2D} context in the frame's pixels
@@ -54,7 +58,7 @@ export function drawMarks(context, frame, settings, sketch, px) {
     const locked = followed && frame.locked;
     const colour = locked ? LOCKED : followed ? FOLLOWED : PLAIN;
     stroke(outline(track.box), colour, followed ? 2.5 : 1.25, !track.seen);
-    if (followed) tag(track, `${trackName(track)} · ${locked ? "locked" : "following"}`, colour);
+    if (followed) tag(track, `${trackName(track)} · ${locked ? t("locked") : t("following")}`, colour);
     else if (track.seen) tag(track, frame.width / px < NARROW_PX ? `${track.track}` : trackName(track), colour);
   }
   if (sketch) stroke(outline(sketch), FOLLOWED, 2, true);
@@ -62,7 +66,7 @@ export function drawMarks(context, frame, settings, sketch, px) {
 
 /** @param {Track} track */
 export function trackName({ track, label }) {
-  return `${track} ${label.slice(0, 24)}`.trim();
+  return `${track} ${CLASSES.get(label) ?? label.slice(0, 24)}`.trim();
 }
 
 /**

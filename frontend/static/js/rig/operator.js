@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { find, findAll, part, write } from "../dom.js";
+import { t } from "../words.js";
 import { offerPresets, offerTracks } from "./choices.js";
 import { acceptJogs } from "./jog.js";
 import { acceptPointing } from "./pointing.js";
@@ -15,7 +16,9 @@ import { toast } from "./status.js";
  */
 
 const STOP_REPLY_MS = 500;
-const READY = "Click or tap a subject to follow it, or drag a box around it. Hold the pad or the arrow keys to jog.";
+const READY = matchMedia("(hover: none)").matches
+  ? t("Tap a subject to follow it, or drag a box around it. Hold the pad to jog.")
+  : t("Click a subject to follow it, or drag a box around it. Hold the pad or the arrow keys to jog.");
 
 /**
  * @param {Link} link
@@ -23,19 +26,19 @@ const READY = "Click or tap a subject to follow it, or drag a box around it. Hol
  * @returns {string} the next step towards it, or nothing once it is met
  */
 function obstacle({ state, holdsControl }, need) {
-  if (!state?.online) return "The controls wait for the rig.";
-  if (state.stopped_by && !holdsControl) return "Reset once it is safe. Motion stays off.";
-  if (!holdsControl) return state.holder ? "Taking over switches motion off." : "Take control to move the camera.";
+  if (!state?.online) return t("The controls wait for the rig.");
+  if (state.stopped_by && !holdsControl) return t("Reset once it is safe. Motion stays off.");
+  if (!holdsControl) return state.holder ? t("Taking over switches motion off.") : t("Take control to move the camera.");
   if (need === "control") return "";
   if (state.mount_fault && !state.stopped_by) return state.mount_fault;
   if (need === "mount") return "";
-  if (state.stopped_by) return "Reset once it is safe. Motion stays off.";
-  if (!state.motion) return "Switch motion on once the mount is clear.";
+  if (state.stopped_by) return t("Reset once it is safe. Motion stays off.");
+  if (!state.motion) return t("Switch motion on once the mount is clear.");
   if (need === "motion") return "";
-  if (!state.zeroed) return "Jog to straight ahead and set zero here, or home the mount.";
+  if (!state.zeroed) return t("Jog to straight ahead and set zero here, or home the mount.");
   if (need === "zero") return "";
   if (need === "sight" || state.camera_fault || state.may_follow) return state.camera_fault;
-  return "Aim at a still scene and press Calibrate, before this rig follows anyone.";
+  return t("Aim at a still scene and press Calibrate, before this rig follows anyone.");
 }
 
 /**
@@ -49,7 +52,7 @@ function acceptStop(link, rest, endJog) {
 
   async function fallBack() {
     await call("POST", `${rest}stop/`, undefined, AbortSignal.timeout(6000)).catch((error) => {
-      toast(`Stop is not confirmed. ${error.message} Use the rig’s own emergency stop.`);
+      toast(t("Stop is not confirmed. {cause} Use the rig’s own emergency stop.", { cause: error.message }));
     });
   }
 
@@ -70,6 +73,26 @@ function acceptStop(link, rest, endJog) {
 }
 
 /**
+ * A phone that is not touched goes dark, which hides Stop and soon ends control.
+ * @param {Link} link
+ */
+function keepScreenOn(link) {
+  /** @type {Promise<WakeLockSentinel | null> | null} */
+  let lock = null;
+
+  function update() {
+    const isWanted = Boolean(link.holdsControl && link.state?.motion && !document.hidden);
+    if (isWanted === Boolean(lock)) return;
+    lock?.then((held) => held?.release());
+    lock = isWanted ? navigator.wakeLock.request().catch(() => null) : null;
+  }
+
+  if (!navigator.wakeLock) return; // browsers offer it over HTTPS and on localhost only
+  link.on("state", update);
+  document.addEventListener("visibilitychange", update);
+}
+
+/**
  * @param {HTMLElement} root
  * @param {Link} link
  * @param {Video} video
@@ -81,10 +104,10 @@ export function operate(root, link, video) {
   function showControls() {
     const { state, holdsControl } = link;
     const [focused, stopped] = [document.activeElement, Boolean(state?.stopped_by)];
-    write(take, holdsControl ? "Give up control" : state?.holder ? "Take over" : "Take control");
+    write(take, holdsControl ? t("Give up control") : state?.holder ? t("Take over") : t("Take control"));
     take.disabled = reset.disabled = !state?.online;
     take.classList.toggle("primary", !take.disabled && !state?.holder && !stopped);
-    write(motion, state?.motion ? "Switch motion off" : "Switch motion on");
+    write(motion, state?.motion ? t("Switch motion off") : t("Switch motion on"));
     motion.disabled = !holdsControl;
     motion.classList.toggle("primary", holdsControl && !state?.motion);
     // A mount's own emergency stop is released by Reset too.
@@ -101,7 +124,7 @@ export function operate(root, link, video) {
   }
 
   function mayAim() {
-    const reason = obstacle(link, "axes") || (video.staleS ? "The video is stale." : "");
+    const reason = obstacle(link, "axes") || (video.staleS ? t("The video is stale.") : "");
     toast(reason);
     return !reason;
   }
@@ -111,6 +134,7 @@ export function operate(root, link, video) {
   offerTracks(video, mayAim, showControls);
   offerPresets(link, rest, showControls);
   keepSettings(link, rest);
+  keepScreenOn(link);
   take.onclick = () => {
     if (link.holdsControl) link.command("give_up");
     else link.command("take", { force: Boolean(link.state?.holder) });

@@ -2,12 +2,15 @@
 
 import { call } from "../api.js";
 import { find } from "../dom.js";
-import { reportTo } from "../forms.js";
+import { bodyOf, reportTo } from "../forms.js";
+import { spelled, t } from "../words.js";
 
 /**
  * @import { Config, Link } from "./link.js"
  * @typedef {HTMLInputElement | HTMLSelectElement} Field
  */
+
+const EVERY_DIGIT = { useGrouping: false, maximumFractionDigits: 20 };
 
 /**
  * @param {HTMLFormElement} form
@@ -40,7 +43,7 @@ function saveEdits(form, save) {
     reportTo(form, async () => {
       await save([...edited]);
       edited.clear();
-      output.value = "Saved.";
+      output.value = t("Saved.");
     });
   });
   return edited;
@@ -56,7 +59,7 @@ export function keepSettings(link, rest) {
 
   /** @param {Field} field */
   function setting(field) {
-    const { value } = field;
+    const value = bodyOf(settings).params[nameOf(field)] ?? "";
     return [nameOf(field), nameOf(field) === "classes" ? (value.match(/[^,\s]([^,]*[^,\s])?/g) ?? []) : value];
   }
 
@@ -64,7 +67,9 @@ export function keepSettings(link, rest) {
   function show(config) {
     if (!config) return;
     for (const field of fieldsOf(settings)) {
-      if (!edited.has(field)) field.value = [config.settings[nameOf(field)]].flat().join(", ");
+      const value = config.settings[nameOf(field)];
+      if (edited.has(field)) continue;
+      field.value = "decimal" in field.dataset ? spelled(value, EVERY_DIGIT) : [value].flat().join(", ");
     }
     for (const box of storing.querySelectorAll("input")) box.checked = Reflect.get(config, box.name);
   }

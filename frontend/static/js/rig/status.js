@@ -1,6 +1,7 @@
 /** What everyone is told of the rig: faults over the picture, its mode, and its events. */
 
 import { make, part, write } from "../dom.js";
+import { fixed, LANGUAGE, t } from "../words.js";
 
 /**
  * @import { Link, State } from "./link.js"
@@ -9,7 +10,13 @@ import { make, part, write } from "../dom.js";
 
 const KEPT_EVENTS = 100;
 const TOAST_MS = 5000;
-const NO_ZERO = "It was reset or just switched on. Only slow jogging works until it is homed or zero is set.";
+const NO_ZERO = t("It was reset or just switched on. Only slow jogging works until it is homed or zero is set.");
+/** @type {Record<string, string>} by the modes of hardware/follow/status.py */
+const MODES = {
+  resting: t("resting"), jogging: t("jogging"), moving: t("turning"), homing: t("homing"),
+  calibrating: t("calibrating"), searching: t("searching"), coasting: t("coasting"),
+  waiting: t("waiting for it"), returning: t("returning"),
+};
 
 let toastTimer = 0;
 
@@ -20,6 +27,11 @@ export function toast(text) {
   toastTimer = setTimeout(() => write(part("toast"), ""), TOAST_MS);
 }
 
+/** @param {number[]} pose in degrees */
+export function poseInWords([pan, tilt]) {
+  return t("pan {pan}° · tilt {tilt}°", { pan: fixed(pan, 1), tilt: fixed(tilt, 1) });
+}
+
 /**
  * Why the picture is not live.
  * @param {Link} link
@@ -27,14 +39,15 @@ export function toast(text) {
  * @returns {string[] | null} a heading and the cause
  */
 function blindness({ state, failures }, video) {
-  if (!state && !failures) return ["Connecting", ""];
-  if (!state) return ["No link to the server", "Trying again. A rig halts when its operator’s link drops."];
-  const advice = `${state.notice} Check that “mercek rig” runs beside it.`;
-  if (!state.online && !state.simulated) return ["The rig is offline", advice];
-  if (!state.online) return [video.frame ? "The rig is offline" : "No video yet", state.notice];
-  if (state.camera_fault) return ["No camera", state.camera_fault];
-  if (!video.frame) return ["No video yet", "Waiting for the first frame."];
-  return video.staleS ? ["The video is stale", `This picture is ${Math.round(video.staleS)} s old.`] : null;
+  if (!state && !failures) return [t("Connecting"), ""];
+  if (!state) return [t("No link to the server"), t("Trying again. A rig halts when its operator’s link drops.")];
+  const advice = `${state.notice} ${t("Check that “mercek rig” runs beside it.")}`;
+  if (!state.online && !state.simulated) return [t("The rig is offline"), advice];
+  if (!state.online) return [video.frame ? t("The rig is offline") : t("No video yet"), state.notice];
+  if (state.camera_fault) return [t("No camera"), state.camera_fault];
+  if (!video.frame) return [t("No video yet"), t("Waiting for the first frame.")];
+  if (!video.staleS) return null;
+  return [t("The video is stale"), t("This picture is {seconds} s old.", { seconds: Math.round(video.staleS) })];
 }
 
 /**
@@ -43,10 +56,10 @@ function blindness({ state, failures }, video) {
  */
 function alarms(state) {
   const found = [];
-  if (state?.stopped_by) found.push(["", `Stopped by ${state.stopped_by}.`, "Nothing moves until Reset."]);
-  if (state?.mount_fault) found.push(["", "Mount fault.", state.mount_fault]);
-  else if (state?.online && !state.zeroed) found.push(["warn", "The mount has no zero.", NO_ZERO]);
-  if (state?.warning) found.push(["warn", "Check the follow settings.", state.warning]);
+  if (state?.stopped_by) found.push(["", t("Stopped by {name}.", { name: state.stopped_by }), t("Nothing moves until Reset.")]);
+  if (state?.mount_fault) found.push(["", t("Mount fault."), state.mount_fault]);
+  else if (state?.online && !state.zeroed) found.push(["warn", t("The mount has no zero."), NO_ZERO]);
+  if (state?.warning) found.push(["warn", t("Check the follow settings."), state.warning]);
   return found;
 }
 
@@ -55,18 +68,19 @@ function alarms(state) {
  * @returns {string[]} a badge's class and text
  */
 function mode(state) {
-  if (state?.stopped_by) return ["failed", "stopped"];
-  if (!state?.online) return ["", state ? "offline" : "no link"];
-  if (!state.motion) return ["", "motion off"];
-  return ["running", state.mode === "following" ? `following ${state.followed}` : state.mode];
+  if (state?.stopped_by) return ["failed", t("stopped")];
+  if (!state?.online) return ["", state ? t("offline") : t("no link")];
+  if (!state.motion) return ["", t("motion off")];
+  if (state.mode === "following") return ["running", t("following {track}", { track: state.followed ?? "" })];
+  return ["running", MODES[state.mode] ?? state.mode];
 }
 
 /** @param {Link} link */
 function holder({ state, holdsControl }) {
-  if (holdsControl) return "You have control.";
-  if (!state?.holder) return "Nobody has control.";
-  const isMine = state.holder.user === part("holder").dataset.user;
-  return isMine ? "You have control in another window or program." : `${state.holder.name} has control.`;
+  if (holdsControl) return t("You have control.");
+  if (!state?.holder) return t("Nobody has control.");
+  if (state.holder.user === part("holder").dataset.user) return t("You have control in another window or program.");
+  return t("{name} has control.", { name: state.holder.name });
 }
 
 /** @param {Link} link */
@@ -74,7 +88,7 @@ function showState(link) {
   const { state, config } = link;
   const [look, words] = mode(state);
   Object.assign(part("mode"), { className: `badge ${look}`, textContent: words });
-  write(part("holder"), state ? holder(link) : "Not connected.");
+  write(part("holder"), state ? holder(link) : t("Not connected."));
   const lines = alarms(state).map(([kind, heading, cause]) => {
     const line = make("p", kind, ` ${cause}`);
     line.prepend(make("strong", "", heading));
@@ -83,19 +97,19 @@ function showState(link) {
   // An alert that is written again is read out again.
   const changed = part("alarms").textContent !== lines.map((line) => line.textContent).join("");
   if (changed) part("alarms").replaceChildren(...lines);
-  const stored = config?.store_video ? "video" : config?.store_snapshots ? "snapshots" : "";
-  Object.assign(part("recording"), { hidden: !(stored && state?.motion), textContent: `● storing ${stored}` });
+  const stored = config?.store_video ? t("storing video") : config?.store_snapshots ? t("storing snapshots") : "";
+  Object.assign(part("recording"), { hidden: !(stored && state?.motion), textContent: `● ${stored}` });
   if (!state?.online) return;
   if (state.simulated) part("simulated").hidden = false;
   write(part("detector"), state.detector);
   write(part("why"), state.notes.join(" "));
-  write(part("devices"), `Camera: ${state.camera} · Mount: ${state.mount}`);
+  write(part("devices"), t("Camera: {camera} · Mount: {mount}", { camera: state.camera, mount: state.mount }));
 }
 
 /** @param {{text: string, kind: string}} event */
 function showEvent({ text, kind }) {
-  const line = make("li", "", text);
-  line.prepend(make("span", "muted", new Date().toLocaleTimeString()));
+  const line = make("li", "", ` ${text}`);
+  line.prepend(make("span", "muted", new Date().toLocaleTimeString(LANGUAGE, { hourCycle: "h23" })));
   part("events").prepend(line);
   part("events").children[KEPT_EVENTS]?.remove();
   if (["calibrated", "calibration_failed", "stopped"].includes(kind)) toast(text);
@@ -123,14 +137,15 @@ export function showStatus(link, video) {
   link.on("state", () => showState(link));
   link.on("state", showPicture);
   link.on("event", showEvent);
-  link.on("telemetry", ({ pose_deg: [pan, tilt] }) => (pose = `pan ${pan.toFixed(1)}° · tilt ${tilt.toFixed(1)}°`));
+  link.on("telemetry", (telemetry) => (pose = poseInWords(telemetry.pose_deg)));
   video.whenDrawn.push(() => {
     frames += 1;
     if (!veil.hidden) showPicture();
   });
   setInterval(() => {
     const spanMs = performance.now() - countedMs;
-    if (spanMs >= 2000) [fps, frames, countedMs] = [`${Math.round((1000 * frames) / spanMs)} fps`, 0, countedMs + spanMs];
+    const rate = Math.round((1000 * frames) / spanMs);
+    if (spanMs >= 2000) [fps, frames, countedMs] = [t("{rate} fps", { rate }), 0, countedMs + spanMs];
     showPicture();
   }, 250);
 }
