@@ -20,16 +20,21 @@ def _axe():
     return script.read_text("utf-8")
 
 
+def findings(page):
+    """axe-core's serious ones, at the page's present size and colours."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_axe())
+    return page.evaluate(_AUDIT)
+
+
 def is_sound(page):
     """Wide and light, then narrow and dark. Pictures go into the folder that SCREENSHOTS names."""
     wide = page.viewport_size
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(_axe())
     for size, scheme in ((wide, "light"), (PHONE, "dark")):
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)
         page.wait_for_function(_FITS, timeout=10_000)
-        assert page.evaluate(_AUDIT) == [], f"{page.url}, {scheme}"
+        assert findings(page) == [], f"{page.url}, {scheme}"
         if folder := os.environ.get("SCREENSHOTS"):
             page.wait_for_timeout(500)  # for plots to be drawn again
             name = "".join(letter if letter.isalnum() else "-" for letter in page.title())

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from ml.core.limits import PART_BYTES
 from tests.browser import steps
+from tests.browser.looking import findings
 from tests.browser.steps import follow, press, wait_for_state
 from tests.servers import PASSWORD, picture
 
@@ -20,6 +21,7 @@ def test_a_newcomer_has_a_result_in_one_click_and_every_page_fits_a_phone(page, 
     while waiting:
         page.goto(waiting.pop())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+        assert findings(page) == [], page.url
         for url in page.evaluate("[...document.links].map((link) => link.href)"):
             kind = re.sub(r"[0-9a-f-]{36}|[?#].*", "", url)
             if kind not in seen and "/api/" not in url:

@@ -1,5 +1,7 @@
 /** A large picture in Leaflet. Zoom 0 is one pixel to a pixel, and a position is [y, x] with y down. */
 
+import { t } from "./words.js";
+
 /** @typedef {{width: number, height: number, levels: number, tile: number, notes: string[]}} Pyramid */
 
 /** @type {any} Leaflet, which the page loads as a classic script */
@@ -14,7 +16,8 @@ const ZOOMS = { minZoom: -10, maxZoom: 4 };
  */
 export function pixelMap(element, manner) {
   const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
-  return L.map(element, { crs, center: [0, 0], zoom: 0, attributionControl: false, ...ZOOMS, ...manner });
+  const map = L.map(element, { crs, center: [0, 0], zoom: 0, attributionControl: false, zoomControl: false, ...ZOOMS, ...manner });
+  return map.addControl(L.control.zoom({ zoomInTitle: t("Zoom in"), zoomOutTitle: t("Zoom out") }));
 }
 
 /**
