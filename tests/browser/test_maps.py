@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ml.maps.example import CRS, SMALL_SCALE, SOUTH_WEST_M, generated_sheet
+from tests.browser.looking import is_sound
 from tests.browser.steps import (
     choose_files,
     downloaded,
@@ -192,8 +193,11 @@ def test_three_typed_crosses_give_a_geotiff_and_parcels_in_the_right_place(page,
         assert len(shared & {tuple(corner) for corner in corners}) == 2
     press(page, "Printable report")
     expect(page.get_by_role("heading", name=f"Parcel {MARKUP}")).to_be_visible()
-    follow(page, "Back to the editor")
+    is_sound(page)
+    page.go_back()
+    follow(page, "Points")
     expect(page.locator("#points tr")).to_have_count(70)
+    is_sound(page)
 
     other = page.context.new_page()
     other.goto(page.url)

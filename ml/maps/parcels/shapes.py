@@ -64,9 +64,11 @@ def check_parcel(parcel: Parcel) -> shapely.Polygon:
         raise InputError(f"{what} has no area: its corners lie on one line. Move one.")
     if not polygon.is_valid:
         fault, *place = re.split(r"[\[\]]", shapely.is_valid_reason(polygon))
-        near = ", ".join(f"{float(value):.6g}" for value in "".join(place).split())
+        x, y = map(float, "".join(place).split())
         cause = _FAULTS.get(fault, fault.lower())
-        raise InputError(f"{what} is not valid: {cause}, near {near} on the sheet. Move a corner.")
+        raise InputError(
+            f"{what} is not valid: {cause}, near {x:.6g}, {y:.6g} on the sheet. Move a corner."
+        )
     return shapely.remove_repeated_points(polygon)
 
 
