@@ -26,8 +26,6 @@ def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
         mendable += bool(each.steps) and each.kind != NONE
         found[item.name] = replace(each, steps=[])  # which may hold a whole picture
     damaged = {name: each for name, each in found.items() if each.kind != NONE}
-    counts = Counter(each.title for each in found.values()).most_common()
-    bars = {"type": "bar", "x": [title for title, _ in counts], "y": [n for _, n in counts]}
     shown = [(name, each.sentence) for name, each in damaged.items()][:GALLERY_PICTURES]
     return Result(
         _summary(found, len(damaged), mendable),
@@ -35,10 +33,17 @@ def diagnose_all(inputs: Sequence[Item], context: Context) -> Result:
             "damaged": Metric(len(damaged), "Pictures with damage", better="lower"),
             "mendable": Metric(mendable, "Of those, restorable"),
         },
-        figures=[Figure("Main damage", [bars], {"yaxis": {"title": {"text": "Pictures"}}})],
+        figures=[tally("Main damage", [each.title for each in found.values()])],
         galleries=[Gallery("Damaged pictures", shown)] if shown else [],
         tables=[Table("diagnosis", "Diagnosis", COLUMNS, rows)],
     )
+
+
+def tally(title: str, kinds: Sequence[str]) -> Figure:
+    """How many pictures are of each kind, on an axis of whole numbers."""
+    names, numbers = zip(*Counter(kinds).most_common(), strict=True)
+    axis = {"title": {"text": "Pictures"}, "dtick": 1 if numbers[0] < 6 else None}
+    return Figure(title, [{"type": "bar", "x": names, "y": numbers}], {"yaxis": axis})
 
 
 def _row(name: str, found: Diagnosis) -> list[Cell]:

@@ -58,6 +58,7 @@ class _Finding:
     harm: float  # roughly its RMS error, to rank it among the others
     step: Step | None
     detail: str = ""
+    caution: str = ""
 
 
 def diagnose(pixels: np.ndarray, denoiser: Denoiser) -> Diagnosis:
@@ -116,10 +117,9 @@ def _summary(found: list[_Finding], if_clean: str) -> Diagnosis:
     if not found:
         return Diagnosis(NONE, if_clean)
     ranked, steps = sorted(found, key=lambda finding: -finding.harm), _steps(found)
-    words = ranked[-1].words
-    for finding in ranked[-2::-1]:
-        words = f"{finding.words}, and {words}"
-    sentence = f"It has {words}."
+    further = [f"It also has {finding.words}." for finding in ranked[1:]]
+    cautions = [finding.caution for finding in ranked if finding.caution]
+    sentence = " ".join([f"It has {ranked[0].words}.", *further, *cautions])
     if not steps:
         sentence += " Undoing that would do more harm than good."
     return Diagnosis(ranked[0].kind, sentence, ranked[0].strength, ranked[0].detail, steps=steps)
@@ -173,5 +173,5 @@ def _noise_and_blur(noise: _Finding | None, blur: Blur | None) -> list[_Finding]
         return [found]
     # A camera's softness is its lens, and undoing it would raise the blotches of its noise.
     if blur.step is None or (noise.detail == "camera noise" and kind != "motion"):
-        return [noise, replace(found, words=f"{found.words}, which is not safe to undo", step=None)]
+        return [noise, replace(found, caution="The blur is not safe to undo.", step=None)]
     return [replace(noise, step=None), found]

@@ -26,7 +26,7 @@ _STONES = np.array([(196, 120, 84), (222, 196, 150), (96, 128, 150), (110, 140, 
 def generate(folder: Path, seed: int = 0) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
-    for kind in ("clean", *DAMAGE):
+    for kind in ("undamaged", *DAMAGE):  # by that name it is shown last, and not first
         image = pebbles(rng)
         if kind in DAMAGE:
             image, kernel = degraded(image, kind, DAMAGE[kind], rng)

@@ -1,7 +1,7 @@
 """restoration.restore: pictures in, better pictures out, and a table of what was done."""
 
 import posixpath
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, count
@@ -10,13 +10,14 @@ from typing import NamedTuple
 from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
-from ml.core.result import Figure, Metric, Result, Table
+from ml.core.result import Metric, Result, Table
 from ml.core.runner import write_csv
 from ml.core.threads import thread_limit
 from ml.formats.images import Picture, read_first_page
 from ml.formats.text import counted, fold, listed
 from ml.restoration.damage import KINDS
 from ml.restoration.denoiser.tuned import denoiser_of
+from ml.restoration.diagnosing import tally
 from ml.restoration.diagnosis import NONE, Diagnosis
 from ml.restoration.frames import Average
 from ml.restoration.keeping import label_table, labelled_pairs
@@ -80,7 +81,7 @@ def restore(inputs: Sequence[Item], params: RestoreParams, context: Context) -> 
             "left_alone": Metric(len(rows) - changed, "Pictures left alone"),
         },
         notes=notes,
-        figures=[_figure(rows)],
+        figures=[tally("What was mended", list(map(_mended, rows)))],
         tables=[Table("restoration", "What was found and done", Row._fields, rows)],
     )
 
@@ -217,10 +218,5 @@ def _summary(rows: Sequence[Row]) -> str:
     return f"{done} Left {alone} alone: the table says why."
 
 
-def _figure(rows: Sequence[Row]) -> Figure:
-    counts = Counter(
-        "left alone" if row.done == LEFT_ALONE else _TITLES.get(row.kind, row.kind) for row in rows
-    )
-    names, numbers = zip(*counts.most_common(), strict=True)
-    bars = {"type": "bar", "x": names, "y": numbers}
-    return Figure("What was mended", [bars], {"yaxis": {"title": {"text": "Pictures"}}})
+def _mended(row: Row) -> str:
+    return "left alone" if row.done == LEFT_ALONE else _TITLES.get(row.kind, row.kind)

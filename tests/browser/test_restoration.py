@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
+from tests.browser.looking import is_sound
 from tests.browser.steps import downloaded, press, sign_in, wait_for_state
 from tests.webapp.test_restoration_viewer import decoded, png, scene
 
@@ -50,6 +51,7 @@ def test_a_dropped_photo_is_tried_out_restored_and_downloaded(page, server):
     expect(page.locator(".kernel")).to_be_hidden()
     page.reload()
     expect(page.get_by_label("Noise σ (of 255)")).to_have_value("24")
+    is_sound(page)
 
     press(page, "Restore all 2")
     wait_for_state(page, "succeeded")
@@ -83,3 +85,4 @@ def test_a_dropped_photo_is_tried_out_restored_and_downloaded(page, server):
     expect(page.locator(".reading")).to_contain_text("After minus before")
     settled(page)
     assert abs(on_screen(page).mean() - 128) < 3
+    is_sound(page)
