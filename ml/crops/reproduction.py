@@ -16,7 +16,7 @@ _PUBLISHED = {
     "Laws": ("100%",) * 6,
 }
 _CELLS = [
-    (f"{features}, {name}", published, {"features": features.lower(), **settings})
+    (f"{features} features and {name}", published, {"features": features.lower(), **settings})
     for features, figures in _PUBLISHED.items()
     for (name, settings), published in zip(_CLASSIFIERS.items(), figures, strict=True)
 ]

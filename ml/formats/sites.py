@@ -66,7 +66,7 @@ def sites_of(
 
 
 def divided(sites: Sequence[str], parts: Sequence[str], times: Sequence[date | None]) -> list[str]:
-    """Each site, as "site, part" where several of its parts, such as plots, share a period.
+    """Each site, as "site/part" where several of its parts, such as plots, share a period.
 
     Parts that follow each other, as a replaced camera does, stay one site.
     """
@@ -77,7 +77,7 @@ def divided(sites: Sequence[str], parts: Sequence[str], times: Sequence[date | N
     spans = {site: sorted((min(d), max(d)) for d in own.values()) for site, own in seen.items()}
     shared = {site for site, own in spans.items() if any(b[0] <= a[1] for a, b in pairwise(own))}
     return [
-        ", ".join(filter(None, (site, part))) if fold(site) in shared else site
+        "/".join(filter(None, (site, part))) if fold(site) in shared else site
         for site, part in zip(sites, parts, strict=True)
     ]
 
@@ -102,6 +102,9 @@ def _from_folders(names: Sequence[str], times: Sequence[datetime | None]) -> lis
     plots = [_words(stem) if undated[folder] != folder else "" for folder, stem in paths]
     by_plot = _come_again(plots, times) and _side_by_side(plots, times)
     if _side_by_side(folders, times):
+        # An upload keeps the outer folder's name and the command line does not.
+        if len(set(own := list(map(posixpath.basename, folders)))) == len(set(folders)):
+            folders = own
         return divided(folders, plots, times) if by_plot else folders
     return plots if by_plot else None
 

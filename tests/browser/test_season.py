@@ -94,7 +94,8 @@ def test_a_season_is_labelled_by_date_ranges_trained_on_and_dated(page, server):
     assert (arrival["name"], arrival["label"]) == ("east_2025_06_20_120000.jpg", "green")
 
     start(page, f"{dataset}run/crops.season/", model="Tray, run 1")
-    expect(page.locator("figure", has_text="Stages").locator(".legend")).to_contain_text("ripe")
+    timeline = page.locator("figure", has_text="Stage timeline")
+    expect(timeline.locator(".legend")).to_contain_text("ripe")
     for direction, planted in (("rising", RISING), ("falling", FALLING)):
         row = page.locator("tr", has_text=re.compile(rf"{direction}\s*50")).first
         found = date.fromisoformat(re.search(r"\d{4}-\d\d-\d\d", row.text_content())[0])

@@ -9,12 +9,12 @@ from ml.core.result import Figure
 from ml.crops.season.moves import Move
 from ml.crops.season.series import Series, iso
 from ml.crops.season.timeline import spans
+from ml.crops.sequence.timeline import DAY_MS, Spell, timeline_figure
 
 DRAWN_SITES = 8
 _OVERLAID = 60
 _GREY = "#888888"
 _GCC_AXIS = {"title": {"text": "GCC, 90th percentile"}}
-_DAY_MS = 86_400_000
 
 Trace = dict[str, Any]
 
@@ -78,8 +78,8 @@ def _dates(series: Series, direction: str, symbol: str, colour: int) -> Trace:
         marker={"size": 9, "symbol": symbol},
         meta={"colour": colour},
         error_x={
-            "array": [(t.latest - t.day) * _DAY_MS for t in found],
-            "arrayminus": [(t.day - t.earliest) * _DAY_MS for t in found],
+            "array": [(t.latest - t.day) * DAY_MS for t in found],
+            "arrayminus": [(t.day - t.earliest) * DAY_MS for t in found],
             "thickness": 1,
         },
     )
@@ -122,20 +122,10 @@ def cover(all_series: Sequence[Series]) -> list[Figure]:
 
 def timeline(all_series: Sequence[Series], longest_gap_days: int) -> list[Figure]:
     """A bar runs from the first to the last day on which its stage was seen."""
-    bars: dict[str, Trace] = {}
-    for series in all_series[:_OVERLAID]:
-        for span in spans(series, longest_gap_days):
-            empty = {"type": "bar", "orientation": "h", "x": [], "y": [], "base": []}
-            trace = bars.setdefault(span.stage, {"name": span.stage, **empty})
-            trace["base"].append(iso(span.first))
-            trace["x"].append((span.last - span.first + 1) * _DAY_MS)
-            trace["y"].append(series.site or "Stage")
-    rows = len({site for trace in bars.values() for site in trace["y"]})
-    layout = {
-        "barmode": "overlay",
-        "showlegend": True,
-        "height": 180 + 28 * rows,
-        "xaxis": {"type": "date"},
-        "yaxis": {"type": "category", "automargin": True, "autorange": "reversed"},
-    }
-    return [Figure("Stages", list(bars.values()), layout)] if bars else []
+    found = [
+        Spell(series.site, stage, iso(first), iso(last), last - first + 1)
+        for series in all_series
+        for stage, first, last, _ in spans(series, longest_gap_days)
+    ]
+    stages = list(dict.fromkeys(spell.label for spell in found))
+    return [timeline_figure(found, stages)] if found else []

@@ -12,7 +12,7 @@ from ml.crops.sequence.chain import day_numbers, each_series
 SHOWN_SITES = 40
 # A stage is drawn across a gap of this many days, or of three usual gaps if that is more.
 BRIDGED_DAYS = 21
-_DAY_MS = 86_400_000
+DAY_MS = 86_400_000
 
 
 class Spell(NamedTuple):
@@ -62,7 +62,7 @@ def timeline_figure(found: Sequence[Spell], classes: Sequence[str]) -> Figure:
             "name": label,
             "y": [spell.site or " " for spell in by_label[label]],
             "base": [spell.first for spell in by_label[label]],
-            "x": [spell.days * _DAY_MS for spell in by_label[label]],
+            "x": [spell.days * DAY_MS for spell in by_label[label]],
             "hovertext": [f"{label}: {s.first} … {s.last}" for s in by_label[label]],
             "hoverinfo": "text",
             "marker": {"line": {"width": 0}},

@@ -143,7 +143,7 @@ def test_plots_that_share_a_site_are_kept_apart_with_their_labels(tmp_path, seco
         f"A,2,2024-03-{second_visit},0.3\n",
         labels="site,plot,date,stage\na,1,2024-03-03,green\n",
     )
-    assert record.sites.tolist() == ["a, 1", "a, 1", "a, 2", "b"] and "'plot'" in record.notes[0]
+    assert record.sites.tolist() == ["a/1", "a/1", "a/2", "b"] and "'plot'" in record.notes[0]
     assert record.colours[:, 0].tolist() == [0.4, 0.5, 0.3, 0.35]
     assert record.values("stage") == {1: {"green"}}
 

@@ -153,7 +153,7 @@ def test_one_name_with_a_site_does_not_merge_the_folders_of_the_others():
 @pytest.mark.parametrize(
     "form",
     [
-        *("{site}/2024-03-{day}/IMG_00{day}.jpg", "{site}/2024/03/{day}/a.jpg"),
+        *("{site}/2024-03-{day}/IMG_00{day}.jpg", "all/{site}/2024/03/{day}/a.jpg"),
         *(
             "{site} {day}.03.2024/DSC_1.jpg",
             "{day} Mart 2024/{site}.jpg",
@@ -180,4 +180,4 @@ def test_a_folder_s_date_yields_to_exif_and_one_for_all_is_no_date(photo):
 
 def test_plots_divide_their_site_unless_the_column_is_named():
     items = [Item(f"{n}_2024-03-21.jpg", "", Path, columns={"site": "a", "plot": n}) for n in "12"]
-    assert (sites(items), sites(items, "site")) == (["a, 1", "a, 2"], ["a", "a"])
+    assert (sites(items), sites(items, "site")) == (["a/1", "a/2"], ["a", "a"])
