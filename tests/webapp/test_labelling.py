@@ -259,3 +259,9 @@ def test_one_dataset_s_failure_stops_the_labelling_of_no_other(ada, empty, monke
     assert "could not be worked out" in ada.submit(broken, status=400)["detail"]
     Bench(ada, broken, empty.work).add(NAMES[:2])
     assert not Dataset.objects.get(pk=broken["id"]).label_error
+
+
+def test_folders_of_visits_date_their_photos_and_are_not_the_column_to_label(ada, empty):
+    empty.add(["2024-05-01/a.png", "2024-05-09/b.png"])
+    assert empty.cells("time") == ["2024-05-01T00:00:00", "2024-05-09T00:00:00"]
+    assert ada.call("get", f"{empty.path}classes/")["column"] == "label"

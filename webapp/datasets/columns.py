@@ -8,7 +8,8 @@ from django.db.models import Count
 
 from ml.core import limits
 from ml.core.errors import InputError
-from ml.formats.labels import REMARKS, column_key, usual_spelling
+from ml.formats.dates import split_folder
+from ml.formats.labels import FOLDER, REMARKS, column_key, usual_spelling
 from ml.formats.tables import MISSING
 from ml.formats.text import tidy
 from webapp.datasets.models import Column, Dataset, Label, Suggestion
@@ -54,9 +55,15 @@ def working_column(dataset: Dataset) -> str:
         last_edited(dataset)
         or dataset.arranged.order_by("id").values_list("name", flat=True).last()
         or dataset.suggestions.values_list("column", flat=True).first()
-        or dataset.default_label
+        or ("" if _default_is_dates(dataset) else dataset.default_label)
         or FIRST_COLUMN
     )
+
+
+def _default_is_dates(dataset: Dataset) -> bool:
+    """A folder for each visit is a column too, but not one to put stages in."""
+    folders = class_counts(dataset, FOLDER) if dataset.default_label == FOLDER else {}
+    return bool(folders) and all(split_folder(folder)[1] for folder in folders)
 
 
 def class_counts(dataset: Dataset, column: str, of: Any = Label) -> dict[str, int]:

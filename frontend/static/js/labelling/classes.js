@@ -41,7 +41,8 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
   /** @type {(name: string, index: number) => HTMLElement} */
   const giver = (name, index) => {
     const give = Object.assign(make("button", "give"), { ariaLabel: t("Label as {name}", { name }), title: name, disabled: !editable });
-    give.append(make("kbd", "", KEYS[index]), make("span", "", name));
+    if (KEYS[index]) give.ariaKeyShortcuts = KEYS[index]; // which the stylesheet shows
+    give.append(make("span", "", name));
     give.style.setProperty("--colour", colourOf(name));
     give.onclick = () => actions.give(name);
     return give;
@@ -50,7 +51,7 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
     /** @param {string[]} all */
     const without = (all) => all.filter((one) => one !== name);
     const count = labelled[name] || !editable
-      ? Object.assign(smallButton(spelled(labelled[name]), t("Show {name}", { name }), () => actions.list(name)), { className: "link" })
+      ? Object.assign(smallButton(spelled(labelled[name]), `${t("Show {name}", { name })}: ${spelled(labelled[name])}`, () => actions.list(name)), { className: "link" })
       : Object.assign(smallButton("×", t("Remove {name}", { name }), () => actions.arrange(without)), { className: "link" });
     /**
      * @param {string} sign
@@ -83,7 +84,9 @@ export function showClasses({ classes, ordered, labelled }, actions, editable) {
  * @param {HTMLElement[]} children
  */
 export function replaceButtons(box, children) {
-  const focused = box.contains(document.activeElement) && document.activeElement?.ariaLabel;
+  /** @type {(button: Element | null) => string | null | undefined} less any count at its end */
+  const nameOf = (button) => (button?.ariaLabel ?? button?.firstChild?.textContent)?.replace(/: [\d.,]+$/, "");
+  const focused = box.contains(document.activeElement) && nameOf(document.activeElement);
   box.replaceChildren(...children);
-  [...box.querySelectorAll("button")].find((one) => one.ariaLabel === focused)?.focus();
+  [...box.querySelectorAll("button")].find((one) => nameOf(one) === focused)?.focus();
 }

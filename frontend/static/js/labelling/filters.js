@@ -30,7 +30,7 @@ export function showFilters(filter, counts, sites, narrow) {
   const views = Object.entries(VIEWS).filter(([name]) => counts[name] || name === show || name === "unlabelled");
   /** @type {HTMLElement[]} */
   const chips = views.map(([name, title]) => {
-    const chip = Object.assign(make("button", "chip", `${title} `), { ariaLabel: title, ariaCurrent: name === show && !having ? "true" : null });
+    const chip = Object.assign(make("button", "chip", `${title} `), { ariaCurrent: name === show && !having ? "true" : null });
     chip.append(make("b", "", name in counts ? spelled(counts[name]) : ""));
     chip.onclick = () => {
       narrow({ show: name, having: undefined, min_confidence: undefined });

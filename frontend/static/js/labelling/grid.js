@@ -37,7 +37,7 @@ function offerOf({ value, suggested, confidence }) {
 export function describe(cell) {
   const label = cell.value ? `${cell.value} (${ORIGINS[cell.origin ?? ""]})` : t("No label");
   const offer = offerOf(cell) && t("{model} suggests: {offer}", { model: cell.model || t("A model"), offer: offerOf(cell) });
-  return [label, offer, cell.site, cell.time?.replace("T", " "), cell.name].filter(Boolean).join(" · ");
+  return [label, offer, cell.site, cell.time?.replace("T00:00:00", "").replace("T", " "), cell.name].filter(Boolean).join(" · ");
 }
 
 export class Grid {

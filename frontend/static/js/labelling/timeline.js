@@ -45,6 +45,7 @@ export class Timeline {
   constructor(box, chosen) {
     this.box = box;
     this.chosen = chosen;
+    addEventListener("resize", () => box.querySelector(".axis")?.replaceWith(this.#axis()));
   }
 
   /**
