@@ -82,10 +82,11 @@ def test_a_socket_takes_the_cookie_before_the_browsers_wish():
 def test_the_switch_returns_to_a_one_time_link_and_logs_nothing_of_it(caplog):
     caplog.set_level(logging.DEBUG)
     visitor, link = Client(), setup_path()
-    assert f'name="next" value="{link}"' in visitor.get(link).text
+    token = link.split("/")[2]
+    assert token not in visitor.get(link).text
     page = visitor.post("/language/", {"language": "tr", "next": link}, follow=True)
     assert page.redirect_chain == [(link, 302)] and "Kullanıcı adı" in page.text
-    assert link.split("/")[2] not in caplog.text
+    assert token not in caplog.text
 
 
 def test_a_page_that_has_no_request_is_in_turkish_too(ada, monkeypatch):

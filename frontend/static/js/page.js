@@ -8,7 +8,7 @@ import { enliven, followChanges } from "./refresh.js";
 import { acceptUploads } from "./upload.js";
 
 document.addEventListener("submit", submitToApi);
-// Editors keep their state in the address, so it may have moved on since the page was made.
+// Otherwise Django goes back to the Referer, which lacks the fragment and may be withheld.
 document.querySelector(".language")?.addEventListener("formdata", (event) => {
   if (event instanceof FormDataEvent) event.formData.set("next", location.pathname + location.search + location.hash);
 });
