@@ -75,6 +75,7 @@ def test_no_translation_asks_for_a_value_that_its_sentence_lacks():
 
 def unmarked_words(template):
     for hidden in (
+        r"{% block width %}.*?{% endblock %}",  # its words are CSS classes
         r"{% block width %}\w*",
         r"{%\s*blocktranslate.*?endblocktranslate\s*%}|{#.*?#}|{%.*?%}|{{.*?}}",
         r"<(code|pre|kbd|script|style)\b.*?</\1>|<(\w+)[^>]* translate=\"no\".*?</\2>|&\w+;",

@@ -19,7 +19,7 @@ from webapp.experiments import queue
 from webapp.experiments.models import Run
 from webapp.experiments.slots import expected
 from webapp.jobs.preview import preview
-from webapp.language.speech import said
+from webapp.language.speech import in_any_language, said
 
 PROJECT_NAME = "Examples"
 
@@ -38,7 +38,7 @@ def run_example(user: Any, study: str, project: Project | None = None) -> Run:
 
 
 def examples_project(user: Any) -> Project:
-    named = access.readable(Project, user).filter(name__in={PROJECT_NAME, said(PROJECT_NAME)})
+    named = access.readable(Project, user).filter(name__in=in_any_language(PROJECT_NAME))
     own = next((one for one in named if access.may(one, Role.OWNER)), None)
     return own or create_project(user, said(PROJECT_NAME))
 
@@ -47,7 +47,7 @@ def _dataset(user: Any, study: str, project: Project | None) -> Dataset:
     example = examples()[study]
     project = project or examples_project(user)
     made = Dataset.objects.filter(project=project, synthetic=True)
-    dataset = made.filter(name__in={example.title, said(example.title)}).first()
+    dataset = made.filter(name__in=in_any_language(example.title)).first()
     if dataset is None:
         dataset = Dataset.objects.create(project=project, name=said(example.title), synthetic=True)
         try:

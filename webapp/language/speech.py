@@ -35,6 +35,12 @@ def said(text: Any) -> Any:
     return _phrasebook(language).say(text)
 
 
+def in_any_language(text: str) -> set[str]:
+    """For finding again what was given a name of ours, in whichever language that was."""
+    others = (code for code, _ in settings.LANGUAGES if code != settings.LANGUAGE_CODE)
+    return {text, *(_phrasebook(code).say(text) for code in others)}
+
+
 def term(key: str, group: str) -> str:
     """The name of a key that `terms.KEYS` has in that group. Any other stays as it is."""
     return key if is_english() or not key else pgettext(group, key)

@@ -20,9 +20,9 @@ async function bringIn(file) {
     (more) => progress.show((sent += more) / file.size, t("Sending")),
     signal,
   );
-  progress.show(1, t("Checking and unpacking"));
   while (!["done", "failed"].includes(upload.state)) {
-    upload = await call("GET", `${IMPORTS}${upload.id}/wait/?timeout=30`);
+    progress.show(1, upload.stalled || t("Checking and unpacking"));
+    upload = await call("GET", `${IMPORTS}${upload.id}/wait/?timeout=10`);
   }
   if (upload.error) throw new ApiError(upload.error, 400);
   location.assign(`/projects/${upload.project}/`);
