@@ -58,8 +58,8 @@ def _declared() -> Iterator[Found]:
         for operation in study.operations:
             file = operation.function.__module__.replace(".", "/") + ".py"
             titles = [parameter.title for parameter in operation.parameters]
-            for text in (operation.description, *titles) if (ROOT / file).exists() else ():
-                yield Found(text, None, file, [])
+            if file.startswith(("ml/", "hardware/")):  # and not an added study
+                yield from (Found(one, None, file, []) for one in (operation.description, *titles))
 
 
 def _marked(syntax: str, source: str, path: Path) -> Iterator[Found]:
