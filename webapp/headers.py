@@ -13,5 +13,7 @@ POLICY = (
 class SafetyHeaders(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.setdefault("Content-Security-Policy", POLICY)
-        response.setdefault("Cache-Control", "private, no-cache")
+        # Back would show a stored page unasked, and so an editor without the edits made since.
+        is_page = response.get("Content-Type", "").startswith("text/html")
+        response.setdefault("Cache-Control", f"private, {'no-store' if is_page else 'no-cache'}")
         return response

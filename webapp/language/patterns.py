@@ -90,7 +90,7 @@ class Phrasebook:
         pieces = [*_BREAK.split(text), ""]  # a sentence, the space after it, a sentence…
         best: dict[int, tuple[int, str]] = {len(pieces): (0, "")}
         for start in range(len(pieces) - 2, -1, -2):
-            ways = []
+            ways: list[tuple[int, str]] = []
             for end in range(start + 2, min(start + 2 * _MOST_SENTENCES, len(pieces)) + 1, 2):
                 weight, said = self._in_either_case("".join(pieces[start : end - 1]), depth)
                 if weight or not ways:

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 
 from ml.core import limits
 from ml.maps.choices import TRANSFORM_TITLES
@@ -32,7 +31,6 @@ def scan_of_run(run: Run) -> Item | None:
     return scans.filter(pk__in=run.chosen_items).first() or scans.order_by("name").first()
 
 
-@never_cache  # or Back would show the sheet as it was when the page was first opened
 def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
     item = scan_of(request.user, pk)
     scans = item.dataset.items.filter(kind__in=SCAN_KINDS.split()).order_by("name")

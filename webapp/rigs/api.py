@@ -210,7 +210,7 @@ def _newest(rig: Rig) -> Response:
 
 
 def _shown(message: protocol.Message) -> dict[str, Any]:
-    return worded(message, get_language()).model_dump(mode="json")
+    return worded(message, get_language() or "").model_dump(mode="json")
 
 
 def _preset(rig: Rig, name: str, **angles: float) -> protocol.Preset:
