@@ -17,6 +17,7 @@ class Case:
     counted_by: str = ""  # the parameter that is given the count
     trained_by: str = ""  # the operation whose small job makes its model
     holds_mb: float = 0  # for each unit, what the job has to keep in memory at once
+    slow: bool = False  # it trains a network for seconds, however small the input
 
 
 _STAGES = {"label": "stage", "group": "plot", "backbones": "none"}
@@ -33,10 +34,10 @@ CASES = {
     "radar.generate": Case(3, "scans", counted_by="count"),
     "radar.process": Case(2000, "traces", inputs.line, _STEPS, holds_mb=3 * _TRACE_MB),
     "radar.hyperbola": Case(2000, "traces", inputs.line, holds_mb=3 * _TRACE_MB),
-    "wires.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25),
+    "wires.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25, slow=True),
     "wires.predict": Case(12, "scans", inputs.scans, trained_by="wires.train"),
-    "wires.survey": Case(100, "traces", inputs.line, {"simulated": 20}, holds_mb=3 * _TRACE_MB),
-    "soil.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25),
+    "wires.survey": Case(100, "traces", inputs.line, {"simulated": 20}, slow=True),
+    "soil.train": Case(12, "scans", inputs.scans, _QUICK, holds_mb=0.25, slow=True),
     "soil.predict": Case(12, "scans", inputs.scans, trained_by="soil.train"),
     "tracker.analyze": Case(30, "frames", inputs.video, {"detector": "motion"}),
     "tracker.trial": Case(1, "s", counted_by="duration_s"),
@@ -44,11 +45,12 @@ CASES = {
     "maps.detect": Case(1, "megapixels", inputs.sheet, holds_mb=6),
     "maps.warp": Case(1, "megapixels", inputs.sheet, holds_mb=6),
     "maps.export": Case(200, "parcels", inputs.parcels),
-    "restoration.restore": Case(50, "kilopixels", inputs.noisy, holds_mb=4 * _PICTURE_MB),
-    "restoration.diagnose": Case(50, "kilopixels", inputs.noisy, holds_mb=2 * _PICTURE_MB),
-    "restoration.degrade": Case(50, "kilopixels", inputs.noisy, holds_mb=3 * _PICTURE_MB),
-    "restoration.measure": Case(50, "kilopixels", inputs.pair, holds_mb=3 * _PICTURE_MB),
+    # One whole tile. Below that, the network's working memory grows with the picture.
+    "restoration.restore": Case(400, "kilopixels", inputs.noisy, holds_mb=_PICTURE_MB),
+    "restoration.diagnose": Case(400, "kilopixels", inputs.noisy, holds_mb=_PICTURE_MB),
+    "restoration.degrade": Case(100, "kilopixels", inputs.noisy, holds_mb=3 * _PICTURE_MB),
+    "restoration.measure": Case(100, "kilopixels", inputs.pair, holds_mb=3 * _PICTURE_MB),
     "restoration.train": Case(10, "pictures", inputs.pictures, {"repeats": 1}),
-    "restoration.identify": Case(10, "pictures", inputs.pictures, trained_by="restoration.train"),
+    "restoration.identify": Case(10, "pictures", inputs.copies, trained_by="restoration.train"),
     "restoration.tune": Case(2, "pictures", inputs.pictures, {"steps": 2}, holds_mb=0.05),
 }

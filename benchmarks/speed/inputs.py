@@ -109,10 +109,19 @@ def pictures(folder: Path, count: int) -> None:
         _save(pebbles(rng, 128, 128), folder / f"{number}.png")
 
 
+def copies(folder: Path, count: int) -> None:
+    """Noisy ones of the first ten `pictures`, in turn."""
+    rng = np.random.default_rng(0)
+    originals = [pebbles(rng, 128, 128) for _ in range(10)]
+    for number, original in enumerate(islice(cycle(originals), count)):
+        _save(degraded(original, "gaussian_noise", 25, rng).image, folder / f"{number}.png")
+
+
 def noisy(folder: Path, count: int, with_clean: bool = False) -> None:
     """One picture of `count` thousand pixels."""
     rng, width = np.random.default_rng(0), round((1500 * count) ** 0.5)
-    clean = pebbles(rng, width, round(width / 1.5))
+    beach, height = pebbles(rng), round(width / 1.5)
+    clean = np.pad(beach, ((0, height), (0, width), (0, 0)), "symmetric")[:height, :width]
     _save(degraded(clean, "gaussian_noise", 25, rng).image, folder / "beach_noisy.png")
     if with_clean:
         _save(clean, folder / "beach_clean.png")

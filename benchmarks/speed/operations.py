@@ -18,6 +18,7 @@ ONLY_IN_FULL = {
     ("rest", 10, "warm"),
     ("page", 10, "warm"),
 }
+ONLY_IN_FULL_IF_SLOW = {("command", 1, "cold"), ("page", 1, "cold"), ("page", 10, "cold")}
 # Short timings are noisy, and the allocator keeps some of what is freed.
 LEEWAY, LEEWAY_S, LEEWAY_MB = 1.3, 0.1, 40
 
@@ -44,24 +45,25 @@ def report(stage: Stage) -> None:
 
 def _measured(stage: Stage, operation: str) -> dict[tuple[str, int, str], Used]:
     cells = {}
+    skipped = ONLY_IN_FULL | (ONLY_IN_FULL_IF_SLOW if CASES[operation].slow else set())
     for name in stage.options.through:
         with closing(INTERFACES[name](stage)) as interface:
             for times, state in product(TIMES, STATES):
-                if stage.options.full or (name, times, state) not in ONLY_IN_FULL:
+                if stage.options.full or (name, times, state) not in skipped:
                     job = stage.job(operation, times)
                     cells[name, times, state] = interface.measure(job, state == "cold")
     return cells
 
 
 def _growth(case: Case, count: int, cells: dict[tuple[str, int, str], Used]) -> str:
-    """By warm Python, in which no start-up hides it. No job here needs more than linear time."""
-    if ("python", 1, "warm") not in cells:
-        return ""
-    small, large = (cells["python", times, "warm"] for times in TIMES)
-    more_mb = large.peak_mb - small.peak_mb
-    time, memory = f"×{large.cpu_s / max(small.cpu_s, 0.01):.1f}", f"{more_mb:+.0f} MB"
-    if large.cpu_s > LEEWAY * 10 * small.cpu_s + LEEWAY_S:
-        time = f"**{time}: too steep**"
-    if more_mb > LEEWAY * 9 * count * case.holds_mb + LEEWAY_MB:
-        memory = f"**{memory}: too steep**"
-    return f"{time}, {memory}"
+    """No job here needs more than linear time."""
+    found = []
+    if ("python", 10, "warm") in cells:  # where no start-up hides it
+        small_s, large_s = (cells["python", times, "warm"].cpu_s for times in TIMES)
+        is_steep = large_s > LEEWAY * 10 * small_s + LEEWAY_S
+        found.append((f"×{large_s / max(small_s, 0.01):.1f}", is_steep))
+    if ("command", 10, "warm") in cells:  # where no earlier call has left memory behind
+        small_mb, large_mb = (cells["command", times, "warm"].peak_mb for times in TIMES)
+        is_steep = large_mb - small_mb > LEEWAY * 9 * count * case.holds_mb + LEEWAY_MB
+        found.append((f"{round(large_mb - small_mb):+} MB", is_steep))
+    return ", ".join(f"**{text}: too steep**" if is_steep else text for text, is_steep in found)

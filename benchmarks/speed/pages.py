@@ -1,15 +1,16 @@
 """Every page of a filled project, warm. It fails if the links do not lead to one of them."""
 
 import html
+import json
 import os
 import re
 import statistics
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from urllib.parse import urljoin, urlsplit
 
-import httpx
 from django.urls import URLPattern, get_resolver, resolve
 
 from benchmarks.speed.interfaces import form_address
@@ -31,8 +32,13 @@ NO_PAGES = {
 def report(stage: Stage) -> None:
     starts = _fill(stage)
     with stage.server.client() as client:
-        client.cookies["mercek_session"] = stage.server.session
-        found = _crawl(client, starts)
+
+        def fetch(address: str) -> str:
+            session = "" if address == "/login/" else stage.server.session
+            signed_in = {"Cookie": f"mercek_session={session}"}
+            return client.get(address, headers=signed_in).raise_for_status().text
+
+        found = _crawl(fetch, starts)
         routes = {one.name for one in get_resolver().url_patterns if isinstance(one, URLPattern)}
         if missing := routes - NO_PAGES - set(found):
             raise RuntimeError(
@@ -41,7 +47,7 @@ def report(stage: Stage) -> None:
         seconds, cpu = {}, {}
         for route, addresses in found.items():
             before_s = cpu_s(stage.server.process.pid)
-            timings = (laps(partial(client.get, address), REPEATS)[0] for address in addresses)
+            timings = (laps(partial(fetch, address), REPEATS)[0] for address in addresses)
             seconds[route] = [lap for timing in timings for lap in timing]
             cpu[route] = (cpu_s(stage.server.process.pid) - before_s) / len(seconds[route])
     every = [lap for timing in seconds.values() for lap in timing]
@@ -76,6 +82,7 @@ def _fill(stage: Stage) -> list[str]:
     varied = {"vary": {"transform": "affine,poly2,tps"}}
     sweep = server.post("sweeps/", **stage.submission(stage.job("maps.fit")), **varied)
     swept = [stage.finished(run)["id"] for run in server.get("runs/", sweep=sweep["id"])["results"]]
+    scan = _sheet(stage)
     invitation = server.post("invitations/", project=project, role="viewer")
     server.post("rigs/example/")
     with ThreadPoolExecutor(1) as apart:  # Django's ORM refuses the thread of Playwright's loop
@@ -85,8 +92,20 @@ def _fill(stage: Stage) -> list[str]:
         *("/", "/login/", "/language.js", "/search/?q=made-up", urlsplit(invitation["link"]).path),
         *(f"/datasets/{photos['dataset']}/", form_address(photos), f"/sweeps/{sweep['id']}/"),
         *(f"/projects/{project}/runs/{query}" for query in ("", "?sort=-m0")),
+        f"/sheets/{scan}/report/",
         f"/compare/?run={'&run='.join(swept[:3])}",
     ]
+
+
+def _sheet(stage: Stage) -> str:
+    """The id of a scan that has control points and parcels."""
+    dataset = stage.submission(stage.job("maps.detect"))["dataset"]
+    scan = stage.server.get("items/", dataset=dataset, kind="image")["results"][0]["id"]
+    folder = stage.job("maps.export").folder
+    assert folder
+    sent = {"revision": 0, "sheet": json.loads(next(folder.iterdir()).read_text())}
+    stage.server.api.put(f"sheets/{scan}/", json=sent).raise_for_status()
+    return scan
 
 
 def _add_runs(data: str, project: str) -> None:
@@ -97,7 +116,7 @@ def _add_runs(data: str, project: str) -> None:
     add_runs(project, range(10_000, 10_000 + RUNS))
 
 
-def _crawl(client: httpx.Client, waiting: list[str]) -> dict[str, list[str]]:
+def _crawl(fetch: Callable[[str], str], waiting: list[str]) -> dict[str, list[str]]:
     """Addresses by the name of their route. Fetching each once also warms it."""
     found: dict[str, list[str]] = defaultdict(list)
     for address in waiting:
@@ -105,9 +124,7 @@ def _crawl(client: httpx.Client, waiting: list[str]) -> dict[str, list[str]]:
         if route in NO_PAGES or address in found[route] or len(found[route]) == EACH_ROUTE:
             continue
         found[route].append(address)
-        links = re.findall(
-            r'<a [^>]*href="([/?][^"#]*)', client.get(address).raise_for_status().text
-        )
+        links = re.findall(r'<a [^>]*href="([/?][^"#]*)', fetch(address))
         waiting += [
             urljoin(address, html.unescape(link)) for link in links if "/api/v1/" not in link
         ]
