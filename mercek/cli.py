@@ -1,6 +1,8 @@
 """The `mercek` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -16,6 +18,7 @@ from webapp.storage.faults import StorageFault
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console that cannot show ı must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collections would take a fifth of a short run
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     # argparse cannot take inputs that follow an option, and people do type them there.
