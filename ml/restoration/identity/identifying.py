@@ -11,6 +11,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.core.result import Cell, Metric, Result, Table
+from ml.core.threads import thread_limit
 from ml.formats.matching import FileFinder
 from ml.formats.text import counted, listed
 from ml.learning.report import sampled
@@ -26,6 +27,7 @@ from ml.restoration.pairing import comparable, named_reference, pairs_by_column
 Rows = dict[Item, list[Cell]]  # the label comes first
 
 
+@thread_limit(1)  # the threads go to pictures, and BLAS's own would fight them
 def identify(inputs: Sequence[Item], params: IdentifyParams, context: Context) -> Result:
     settings, names, arrays = open_library(params.model)
     if settings.method == "paper":
