@@ -17,6 +17,8 @@ class Case:
     counted_by: str = ""  # the parameter that is given the count
     trained_by: str = ""  # the operation whose small job makes its model
     holds_mb: float = 0  # for each unit, what the job has to keep in memory at once
+    tile_mb: float = 0  # for each thread, once the input is large enough to give it work
+    power: int = 1  # of the size, with which its time has to grow
     slow: bool = False  # it trains a network for seconds, however small the input
 
 
@@ -41,12 +43,13 @@ CASES = {
     "soil.predict": Case(12, "scans", inputs.scans, trained_by="soil.train"),
     "tracker.analyze": Case(30, "frames", inputs.video, {"detector": "motion"}),
     "tracker.trial": Case(1, "s", counted_by="duration_s"),
-    "maps.fit": Case(20, "points", inputs.points),
-    "maps.detect": Case(1, "megapixels", inputs.sheet, holds_mb=6),
+    "maps.fit": Case(20, "points", inputs.points, power=2),  # splines fill n × n matrices
+    # The decoder's 4 bytes a pixel, the picture's 3 and its ink's 1.
+    "maps.detect": Case(1, "megapixels", inputs.sheet, holds_mb=8),
     "maps.warp": Case(1, "megapixels", inputs.sheet, holds_mb=6),
     "maps.export": Case(200, "parcels", inputs.parcels),
     # One whole tile. Below that, the network's working memory grows with the picture.
-    "restoration.restore": Case(400, "kilopixels", inputs.noisy, holds_mb=_PICTURE_MB),
+    "restoration.restore": Case(400, "kilopixels", inputs.noisy, holds_mb=_PICTURE_MB, tile_mb=150),
     "restoration.diagnose": Case(400, "kilopixels", inputs.noisy, holds_mb=_PICTURE_MB),
     "restoration.degrade": Case(100, "kilopixels", inputs.noisy, holds_mb=3 * _PICTURE_MB),
     "restoration.measure": Case(100, "kilopixels", inputs.pair, holds_mb=3 * _PICTURE_MB),

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from typing import Any
 from urllib.parse import urlencode
 
@@ -96,15 +97,22 @@ class Command(Interface):
 
 
 def command(words: list[Any], **variables: str) -> Used:
-    pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(words, env=user_environment(**variables), **pipes) as process:
+    """Its memory counts until it prints: as torch unloads, it maps 100 MB more of its files."""
+    environment = user_environment(PYTHONUNBUFFERED="1", **variables)
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=errors) as process,
+    ):
         assert process.stdout
         with metering(process.pid) as used:
-            said = process.stdout.read()
+            process.stdout.read(1)
+            peak_mb = used.peak_mb
+            process.stdout.read()
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its times stay readable
-    if process.returncode:
-        raise RuntimeError(said)
-    return used
+        if process.wait():
+            errors.seek(0)
+            raise RuntimeError(errors.read())
+    return Used(used.wall_s, used.cpu_s, peak_mb)
 
 
 class Rest(Interface):

@@ -8,6 +8,7 @@ from benchmarks.speed.interfaces import INTERFACES
 from benchmarks.speed.meter import Used, row, table
 from benchmarks.speed.stage import Stage
 from ml.core.catalogue import operations
+from ml.core.context import usable_cores
 
 TIMES = (1, 10)
 STATES = ("cold", "warm")
@@ -56,14 +57,14 @@ def _measured(stage: Stage, operation: str) -> dict[tuple[str, int, str], Used]:
 
 
 def _growth(case: Case, count: int, cells: dict[tuple[str, int, str], Used]) -> str:
-    """No job here needs more than linear time."""
     found = []
     if ("python", 10, "warm") in cells:  # where no start-up hides it
         small_s, large_s = (cells["python", times, "warm"].cpu_s for times in TIMES)
-        is_steep = large_s > LEEWAY * 10 * small_s + LEEWAY_S
+        is_steep = large_s > LEEWAY * 10**case.power * small_s + LEEWAY_S
         found.append((f"×{large_s / max(small_s, 0.01):.1f}", is_steep))
     if ("command", 10, "warm") in cells:  # where no earlier call has left memory behind
         small_mb, large_mb = (cells["command", times, "warm"].peak_mb for times in TIMES)
-        is_steep = large_mb - small_mb > LEEWAY * 9 * count * case.holds_mb + LEEWAY_MB
+        needed_mb = 9 * count * case.holds_mb + (usable_cores() - 1) * case.tile_mb
+        is_steep = large_mb - small_mb > LEEWAY * needed_mb + LEEWAY_MB
         found.append((f"{round(large_mb - small_mb):+} MB", is_steep))
     return ", ".join(f"**{text}: too steep**" if is_steep else text for text, is_steep in found)
