@@ -121,7 +121,7 @@ def test_a_pages_local_commands_succeed(page, shared_data, tmp_path, monkeypatch
 
 def test_every_other_command_parses_and_every_benchmark_exists():
     others = [w for page in PAGES for w in map(words_of, commands(page)) if w[0] not in LOCAL]
-    assert others and all(cli._parser().parse_args(words).command for words in others)
+    assert others and all(cli.command_line().parse_args(words).command for words in others)
     text = "".join(page.read_text("utf-8") for page in PAGES)
     modules = set(re.findall(r"python -m ([a-z_.]*[a-z])(?![.\w])", text))
     assert [name for name in modules if not find_spec(name)] == []
