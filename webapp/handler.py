@@ -25,5 +25,5 @@ class Handler(ASGIHandler):
         )
 
     async def get_response_async(self, request: HttpRequest) -> Any:
-        is_static = request.path_info.startswith(settings.STATIC_URL)
+        is_static = request.path_info.startswith(str(settings.STATIC_URL))
         return await (self._static if is_static else self._in_thread)(request)

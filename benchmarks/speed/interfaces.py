@@ -72,7 +72,7 @@ class Python(Interface):
             command = [sys.executable, "-c", _CALLER]
             self.process = subprocess.Popen(command, env=user_environment(), **pipes)
         assert self.process.stdin and self.process.stdout
-        call = [job.operation, job.folder or [], job.params | {"out": self.out}]
+        call: list[object] = [job.operation, job.folder or [], job.params | {"out": self.out}]
         with metering(self.process.pid) as used:
             print(json.dumps(call, default=str), file=self.process.stdin, flush=True)
             if not self.process.stdout.readline():
