@@ -109,3 +109,9 @@ def minutes(span: timedelta) -> int:
 @register.filter
 def base_name(name: str) -> str:
     return name.rpartition("/")[2]
+
+
+@register.filter
+def fixed(value: float | None, digits: int) -> str:
+    """As `floatformat`, which is too slow for a table of a thousand coordinates."""
+    return localised(f"{value:z.{digits}f}") if isinstance(value, int | float) else ""
