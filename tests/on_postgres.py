@@ -11,9 +11,10 @@ from tests import servers, services
 
 SERVER = "MERCEK_TEST_POSTGRES"  # xdist's workers share their parent's
 
-# These are about transport, child processes or SQLite's file, or name their own database.
+# These are about transport, wording, child processes or SQLite's file, or name their own database.
 NOT_REPEATED = (
     *("test_large_transfers.py", "test_rigs_live.py", "test_one_server.py", "test_rates.py"),
+    "test_language.py",
     *("test_restoration_viewer.py", "test_postgres.py", "test_rigs_shared.py"),
     *("that_use_torch", "loads_no_numerical", "port_in_use", "watches_a_rig"),
 )
