@@ -86,8 +86,11 @@ def smooth(days: np.ndarray, values: np.ndarray) -> Curve:
     spell = x // (2 * _WEATHER_DAYS)
     signs = np.random.default_rng(0).choice([-1, 1], (spell[-1] + 1, REPLICATES))
     shaken = whittaker(x, errors[best][:, None] * signs[spell], length, options[best])[x]
+    # A sparse value's error is mostly a step of the season itself, whose opposite cannot be.
+    spare = np.median(np.abs(errors[best]))
+    others = (fitted[:, None] + shaken).clip(lowest[:, None] - spare, highest[:, None] + spare)
     # Between two observed days a curve stays between their values, so no gap holds a season.
-    curves = np.column_stack([fitted, fitted[:, None] + shaken])
+    curves = np.column_stack([fitted, others])
     daily = PchipInterpolator(x, curves)(np.arange(length)).T
     error = float(np.median(shaken.std(axis=1)))
     return Curve(start, daily[0], daily[1:], x, days[spikes] - start, error)

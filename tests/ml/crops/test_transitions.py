@@ -106,3 +106,10 @@ def test_a_date_in_a_short_gap_has_the_gap_for_its_interval():
     days = YEAR[(YEAR <= 102) | (YEAR >= 138)]
     half = seasons_of(days, crop(days, 120, 270))[0].transitions[2]
     assert (half.earliest, half.latest, half.gap_days) == (102, 138, 36)
+
+
+def test_monthly_values_give_no_band_far_beyond_what_was_seen():
+    days = np.arange(15, 365, 30)
+    values = 0.34 + crop(days, 150, 260)
+    others = smooth(days, values).replicates
+    assert values.min() - 0.02 < others.min() and others.max() < values.max() + 0.02
