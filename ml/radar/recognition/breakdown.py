@@ -15,9 +15,9 @@ _DEPTH_BANDS = 5
 Subset = tuple[str, np.ndarray]  # a name, and (m,) booleans
 
 
-def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Result:
+def breakdowns(items: Sequence[Item], right: np.ndarray) -> Result:
     """For m held-out scans, given whether each was classed rightly."""
-    (depths, odd_depths), (places, odd_places) = metres(items, "depth_m"), metres(items, "x_m")
+    depths, notes = metres(items, "depth_m")
     soils = np.array([item.columns.get(usual_column([item], "soil"), "") for item in items])
     names = sorted(set(soils.tolist()) - {""})
     by_soil = [(name, soils == name) for name in names] if len(names) <= limits.CLASSES else []
@@ -32,7 +32,11 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
             ]
             tables.append(Table(f"by_{by}", title, (by, "scans", "accuracy"), rows))
             figures.append(_bars(title, axis, subsets, right))
-    metrics, notes = {}, [*odd_depths, *odd_places]
+    return Result("", {}, notes, figures, tables=tables)
+
+
+def placing_errors(items: Sequence[Item], answers: Answers) -> Result:
+    depths, (places, notes), metrics = metres(items, "depth_m")[0], metres(items, "x_m"), {}
     if origin_m := _other_origin_m(answers.x_m, places):
         places = places - origin_m
         notes.append(
@@ -45,7 +49,7 @@ def breakdowns(items: Sequence[Item], right: np.ndarray, answers: Answers) -> Re
     ):
         if (error := median_error(found, true)) is not None:
             metrics[name] = Metric(round(error, 4), title, "m", "lower")
-    return Result("", metrics, notes, figures, tables=tables)
+    return Result("", metrics, notes)
 
 
 def _other_origin_m(found: np.ndarray, true: np.ndarray) -> float:

@@ -11,7 +11,7 @@ from ml.core.result import Figure, Metric, Result, Table
 from ml.learning.report import sampled, scored_result
 from ml.learning.scores import roc
 from ml.learning.search import HeldOut
-from ml.radar.recognition.breakdown import breakdowns
+from ml.radar.recognition.breakdown import breakdowns, placing_errors
 from ml.radar.recognition.dataset import Dataset
 from ml.radar.recognition.method import Answers, Stitched
 from ml.radar.recognition.stored import Trained
@@ -60,7 +60,9 @@ def report(
         sought = data.classes.index(trained.target)
         odds = _log_odds(answers.logits / trained.temperature, sought)
         parts.append(_detection(odds, truth == sought, trained.target, params.false_alarm_rate))
-    parts.append(breakdowns(items, prediction == truth, answers))
+    parts.append(breakdowns(items, prediction == truth))
+    if isinstance(params, WiresParams):
+        parts.append(placing_errors(items, answers))
     if isinstance(trained.recogniser, Stitched) and trials.by_alpha is not None:
         parts.append(_alpha(trained.recogniser.alpha, (trials.by_alpha == truth).mean(axis=1)))
     parts.append(_model(dataset, trials, trained, chances))

@@ -164,6 +164,11 @@ def planted(monkeypatch):
     monkeypatch.setattr(methods, "prepare", lambda *arguments: Planted())
 
 
+def test_soil_is_not_scored_by_where_a_wire_lies(folder, planted, tmp_path):
+    metrics = mercek.run("soil.train", folder, out=tmp_path)["metrics"]
+    assert "accuracy" in metrics and not {"depth_error_m", "position_error_m"} & set(metrics)
+
+
 def test_the_scores_are_those_of_planted_answers(folder, planted, tmp_path):
     result = mercek.run("wires.train", folder, out=tmp_path, repeats=25, false_alarm_rate=0.1)
     wanted = {"accuracy": 23 / 24, "accuracy_mean": 23 / 24, "accuracy_sd": 0, "auc": 11 / 12}
