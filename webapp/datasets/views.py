@@ -15,7 +15,7 @@ from webapp.accounts.projects import project_page
 from webapp.datasets import columns, suggesting, waiting
 from webapp.datasets.actions import actions_for, learns
 from webapp.datasets.api import ItemFilters, with_item_count
-from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Rejection
+from webapp.datasets.models import DESCRIBING, LABEL_TABLE, Dataset, Item, Label, Rejection
 
 PICTURES_ON_A_PAGE = 48
 REJECTIONS_ON_A_PAGE = 50
@@ -44,9 +44,9 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     column = column or columns.last_edited(dataset) or columns.coarsest_column(dataset)
     value = request.GET.get("value", "")
     shown = ItemFilters({"column": column, "value": value}, pictures).qs if value else pictures
-    page = Paginator(shown.prefetch_related("labels"), PICTURES_ON_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    page = Paginator(shown, PICTURES_ON_A_PAGE).get_page(request.GET.get("page"))
+    labels = Label.objects.filter(item__in=[item.pk for item in page], column=column)
+    values = dict(labels.values_list("item", "value"))
     rejections = Paginator(
         Rejection.objects.filter(dataset=dataset).order_by("name"), REJECTIONS_ON_A_PAGE
     )
@@ -61,7 +61,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
         ready=ready,
         count=pictures.count(),
         page=page,
-        pictures=[(item, item.columns.get(column, ""), EDITORS.get(item.kind)) for item in page],
+        pictures=[(item, values.get(item.pk, ""), EDITORS.get(item.kind)) for item in page],
         columns=names,
         column=column,
         value=value,
