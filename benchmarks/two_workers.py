@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,12 @@ def fingerprint(server: Server, runs: list[dict[str, Any]]) -> str:
     return digest.hexdigest()
 
 
+def busy_s(runs: list[dict[str, Any]]) -> float:
+    """Tells waiting from slower jobs, as on cores that share a cache or a host."""
+    moment = datetime.fromisoformat
+    return sum((moment(run["finished"]) - moment(run["started"])).total_seconds() for run in runs)
+
+
 def idle_share(worker: Part) -> float:
     def used_s() -> float:
         main = psutil.Process(worker.process.pid)
@@ -108,6 +115,9 @@ def measure(workers: int, args: argparse.Namespace, shared: dict[str, str]) -> d
         for work, count in ((sweep, args.runs), (generate, args.scans)):
             seconds, runs = timed(partial(work, server, project, count))
             found[work.__name__] = seconds, fingerprint(server, runs)
+            if work is sweep:
+                share = busy_s(runs) / workers / seconds
+                print(f"{workers} at work: {seconds:.1f} s, {share:.1%} of it in jobs", flush=True)
         if workers == 1:
             waits = [first_progress_s(server, project) for _ in range(15)]
             print(
