@@ -23,6 +23,9 @@ settings.load_profile("quick")
 # A shell's background jobs ignore Ctrl-C, which servers would inherit. Tests stop them with it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Jobs give way at this niceness. Any test that ran above it would starve the others' jobs.
+os.nice(max(0, 10 - os.nice(0)))
+
 # Workers take files in this order, so that none begins a long one when the others are done.
 SLOWEST_FIRST = ("browser/", "webapp/test_access", "webapp/", "test_", "ml/radar/", "hardware/")
 # Files that share something slow to start: `installation`, and a preview process with torch.

@@ -2,13 +2,25 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import time
 
 import mercek
 
-study = mercek.Study("jobs", "Jobs", "Operations for the tests of workers.")
+
+def never_finish(item):
+    """As a decoder that is stuck, or that fills the memory. Any time limit comes sooner."""
+    if item.name == "slow.stuck" and signal.alarm(0):
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+    held = b"x" * (item.name == "large.stuck") * 450 * 2**20
+    time.sleep(600)
+    return {"summary": len(held)}, None
+
+
+stuck = mercek.FileKind("stuck", [".stuck"], never_finish)
+study = mercek.Study("jobs", "Jobs", "Operations for the tests of workers.", kinds=[stuck])
 
 POINTS = 5
 

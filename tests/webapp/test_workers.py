@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import timedelta
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -17,7 +18,7 @@ from webapp.datasets import reading
 from webapp.experiments import execution, queue, reporting, spreading
 from webapp.experiments.models import Event, Metric, Run
 from webapp.integrations.models import Delivery, Webhook
-from webapp.jobs import allowance, presence
+from webapp.jobs import allowance, presence, supervision
 from webapp.jobs.models import Batch, Spread, WorkerRecord
 from webapp.worker import chosen_operations
 
@@ -184,6 +185,13 @@ def test_the_lead_takes_what_helpers_hand_in_and_makes_what_they_drop(
     assert sorted(made) == list(range(9))
     assert [path.read_text() for path in sorted((tmp_path / "out").iterdir())] == list("012345678")
     assert fractions == sorted(fractions) and fractions[-1] == 1
+
+
+def test_a_job_gives_way_and_never_gains_priority():
+    for niceness, wanted in ((0, 10), (15, 15)):
+        job = Mock(**{"nice.return_value": niceness})
+        supervision._give_way(job)
+        job.nice.assert_called_with(wanted)
 
 
 def test_a_job_is_told_when_its_time_is_up(settings):

@@ -81,6 +81,20 @@ def test_sigterm_to_the_whole_group_hands_the_run_back(server):
     assert "was stopped" in events(server, run, "restart")[0]["message"]
 
 
+def test_files_that_never_finish_being_read_are_listed_and_hold_up_no_others(tmp_path):
+    with Server(tmp_path, MERCEK_JOB_MEMORY_GB="0.4", **STUDY) as server:
+        dataset = server.sign_up().new_dataset()["id"]
+        files = [("file", (name, picture())) for name in ("slow.stuck", "large.stuck", "a.png")]
+        server.api.post(f"datasets/{dataset}/files/", files=files, timeout=None)
+        assert server.get(f"datasets/{dataset}/wait/")["ready"]
+        listed = server.get(f"datasets/{dataset}/rejections/")["results"]
+        reasons = {row["name"]: row["reason"] for row in listed}
+        assert "took too long" in reasons["slow.stuck"] and "more memory" in reasons["large.stuck"]
+        assert [row["name"] for row in server.get("items/", dataset=dataset)["results"]] == [
+            "a.png"
+        ]
+
+
 def test_a_cluster_loses_and_repeats_nothing_under_faults(tmp_path, postgres, redis, s3):
     variables = postgres.new_database() | redis.variables() | s3.new_bucket() | faults.VARIABLES
     with Cluster(tmp_path, webs=1, **variables) as cluster:

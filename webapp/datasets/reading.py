@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from uuid import UUID
 
+import psutil
 from django.db import transaction
 from django.db.models import F, QuerySet
 
@@ -18,7 +19,8 @@ from ml.core.catalogue import file_kinds
 from webapp import store
 from webapp.datasets import intake, labelling, uploads, waiting
 from webapp.datasets.models import Dataset, Upload, UploadState
-from webapp.jobs import presence, processes
+from webapp.jobs import allowance, presence, processes
+from webapp.jobs.lookout import POLL_S
 from webapp.jobs.patience import is_passing, patiently
 from webapp.jobs.supervision import Children
 from webapp.storage import copies, room
@@ -43,6 +45,8 @@ class Reader:
     def __init__(self, me: presence.Presence, children: Children) -> None:
         self._me, self._children = me, children
         self._pipe: Connection | None = None
+        self._pid: int | None = None
+        self._excess = ""
         self._started = threading.Event()
 
     def serve(self) -> None:
@@ -52,19 +56,25 @@ class Reader:
             read_on_request, theirs, self._me.id, self._me.scratch
         ) as child:
             theirs.close()
-            self._pipe = pipe
+            self._pipe, self._pid, self._excess = pipe, child.pid, ""
             self._started.set()
             wait([child.sentinel])
             self._started.clear()
-        patiently(partial(release, self._me.id, processes.cause_of_death(child)))
+        patiently(partial(release, self._me.id, self._excess or processes.cause_of_death(child)))
         time.sleep(RESTART_S)
 
     def read(self) -> bool:
         self._started.wait()
-        pipe = self._pipe
-        with contextlib.suppress(EOFError, OSError):  # it died, which `serve` sees to
-            assert pipe
+        pipe, pid = self._pipe, self._pid
+        with contextlib.suppress(EOFError, OSError, psutil.Error):  # it died, which `serve` sees to
+            assert pipe and pid
+            process = psutil.Process(pid)
+            watch = allowance.Allowance(process)
             pipe.send(None)
+            while not pipe.poll(POLL_S):
+                if watch.resident_bytes() > allowance.job_bytes():
+                    self._excess = "needed more memory than MERCEK_JOB_MEMORY_GB allows"
+                    process.kill()
             return pipe.recv()
         return False
 
@@ -117,12 +127,16 @@ def read_next(
     if upload is None:
         return False
     path = scratch / "upload"
+    seconds = limits.READER_SECONDS + limits.READER_SECONDS_PER_GB * upload.size / limits.GB
 
     def go_on() -> bool:
+        allowance.end_after(0)
         meanwhile()
+        allowance.end_after(seconds)
         return _held(upload).exists()
 
     try:
+        allowance.end_after(seconds)
         with copies.pinning():
             uploads.assemble(upload, path)
             intake.add_file(upload.dataset, upload.name, path, scratch, go_on)
@@ -134,6 +148,7 @@ def read_next(
         if _held(upload).exists():  # else it was deleted meanwhile, perhaps with its dataset
             raise
     finally:
+        allowance.end_after(0)
         path.unlink(missing_ok=True)
     if _held(upload).update(state=UploadState.DONE, worker=None, parts=[]):
         store.drop_parts(upload.parts)

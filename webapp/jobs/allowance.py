@@ -1,6 +1,8 @@
-"""How much memory and time one job may take."""
+"""How much memory and time one job, or the reading of one file, may take."""
 
 import contextlib
+import math
+import signal
 import time
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -33,6 +35,12 @@ def job_bytes() -> float:
     return settings.JOB_MEMORY_GB * limits.GB or limits.JOB_MEMORY_PERCENT / 100 * machine_bytes()
 
 
+def end_after(seconds: float) -> None:
+    """Have the kernel end this process then, even within a decoder's own loop. 0 lifts it."""
+    if hasattr(signal, "alarm"):
+        signal.alarm(math.ceil(seconds))
+
+
 class Allowance:
     def __init__(self, job: psutil.Process) -> None:
         self._job, self.family = job, [job]
@@ -45,7 +53,7 @@ class Allowance:
                 f"It was stopped at the limit of {settings.JOB_HOURS:g} hours for one job. Give it "
                 "fewer files or lighter settings, or have MERCEK_JOB_HOURS raised on the worker."
             )
-        if (used := self._resident_bytes()) > job_bytes():
+        if (used := self.resident_bytes()) > job_bytes():
             return (
                 f"It was stopped at {used / limits.GB:.3g} GB of memory, over the limit of "
                 f"{job_bytes() / limits.GB:.3g} GB for one job. Give it fewer or smaller files, "
@@ -53,7 +61,7 @@ class Allowance:
             )
         return ""
 
-    def _resident_bytes(self) -> int:
+    def resident_bytes(self) -> int:
         if time.monotonic() - self._counted > RECOUNT_S:
             self._counted = time.monotonic()
             with contextlib.suppress(psutil.Error):

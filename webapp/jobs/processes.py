@@ -31,6 +31,8 @@ def prepare(with_torch: bool) -> None:
     """Have the fork server begin to load, and do not wait for it."""
     # It runs as `python -c`, which would import from the current folder first.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # An idle BLAS thread would spin for 2^28 cycles, so each small preview took two cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     if CONTEXT.get_start_method() == "forkserver":
         _SERVERS[with_torch].ensure_running()
 
@@ -64,4 +66,6 @@ def cause_of_death(process: BaseProcess) -> str:
     name = signal.Signals(-code).name
     if name == "SIGKILL":
         return "was killed by SIGKILL, perhaps because the machine ran out of memory"
+    if name == "SIGALRM":
+        return "was stopped because it took too long"
     return f"was killed by {name}"

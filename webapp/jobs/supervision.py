@@ -16,6 +16,7 @@ from webapp.jobs.allowance import Allowance
 from webapp.jobs.lookout import AFTER_FAILURE_S, POLL_S, Question
 
 START_TRIES = 3
+JOB_NICENESS = 10  # pages, previews and rigs come first, and a job has all that they leave
 
 
 class Stopping(Exception):
@@ -66,6 +67,7 @@ class Children:
             with self.running(function, *args, with_torch=with_torch) as process:
                 handle = self._living[process]
                 allowance = handle and Allowance(handle)
+                _give_way(handle)
                 while process.is_alive() and not excess and _is_wanted(question):
                     excess = allowance.excess() if allowance else ""
                     process.join(POLL_S)
@@ -90,6 +92,13 @@ class Children:
         """Not by `process.kill()`, which takes a child for dead when only its fork server is."""
         if (handle := self._living.get(process)) and process.exitcode != 0:
             child.kill_family(handle)
+
+
+def _give_way(job: psutil.Process | None) -> None:
+    """Its threads and children inherit this. Windows' priorities are larger, and stay."""
+    with contextlib.suppress(psutil.Error):
+        if job:
+            job.nice(max(job.nice(), JOB_NICENESS))
 
 
 def _is_wanted(question: Question) -> bool:
