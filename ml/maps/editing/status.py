@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import shapely
@@ -13,6 +14,8 @@ from ml.maps.editing.fits import describe_fit, fitted
 from ml.maps.fitting import Assessment
 from ml.maps.parcels import Parcel, check_parcel, measure
 from ml.maps.systems import crs_label, datum_step, find_crs
+
+_LAST_SIZES: WeakKeyDictionary[Assessment, dict[str, dict[str, Any]]] = WeakKeyDictionary()
 
 
 def describe(sheet: SheetDocument) -> dict[str, Any]:
@@ -30,8 +33,8 @@ def describe(sheet: SheetDocument) -> dict[str, Any]:
         datum, wgs84 = _datum_words(fit.crs, sheet.export_crs, sheet.common_points, *middle)
     return found | {
         "parcels": [
-            _size(parcel, fit) | {"beyond_hull": outside}
-            for parcel, outside in zip(parcels_of(sheet), beyond, strict=True)
+            size | {"beyond_hull": outside}
+            for size, outside in zip(_sizes(sheet, fit), beyond, strict=True)
         ],
         "hull": hull,
         "crs_title": _title(sheet.crs),
@@ -39,6 +42,19 @@ def describe(sheet: SheetDocument) -> dict[str, Any]:
         "datum": datum,
         "datum_wgs84": wgs84,
     }
+
+
+def _sizes(sheet: SheetDocument, fit: Assessment | None) -> list[dict[str, Any]]:
+    """An edit changes one parcel, so the others keep the sizes that they had under this fit."""
+    last = _LAST_SIZES.get(fit, {}) if fit else {}
+    keys = [parcel.model_dump_json(include={"name", "rings"}) for parcel in sheet.parcels]
+    sizes = [
+        last.get(key) or _size(parcel, fit)
+        for key, parcel in zip(keys, parcels_of(sheet), strict=True)
+    ]
+    if fit:
+        _LAST_SIZES[fit] = dict(zip(keys, sizes, strict=True))
+    return sizes
 
 
 def _size(parcel: Parcel, fit: Assessment | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from ml.maps.transforms.validation import cross_validate, require_fit
 LEAST_BLUNDER_PX = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assessment:
     """Errors are (n, 2), east and north, predicted less given, in `unit`.
 
