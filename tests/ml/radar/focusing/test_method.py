@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from ml.radar.focusing import scenes
 from ml.radar.focusing.scenes import known_scene
 from ml.radar.generation.scans import labelled_scan
 from ml.radar.generation.settings import PRESETS
+from ml.radar.recognition.default import Contest
 from ml.radar.simulation.output import write_merged
 
 BENCHMARK = PRESETS["benchmark"]
@@ -38,7 +40,11 @@ def trained(made, tmp_path_factory):
         name = "kablo" if one.labels.object == "plastic" else "boru"
         (folder / name).mkdir(exist_ok=True)
         write_merged(folder / name / f"{number}.out", one.scan)
-    return mercek.run("wires.train", folder, out=out, simulated=240, folds=2), out / "model.mercek"
+    # Between so small a library and none, six validation scans decide by the processor's rounding.
+    # A tie goes to simulation, which these tests are about.
+    with patch.object(Contest, "_score", return_value=(0, 0.0)):
+        result = mercek.run("wires.train", folder, out=out, simulated=240, folds=2)
+    return result, out / "model.mercek"
 
 
 def test_a_scene_is_known_by_its_layout_and_its_direct_wave(made):
