@@ -40,6 +40,9 @@ def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tm
     offsets, hanging = [], []
 
     def network(route):
+        if hanging:
+            route.abort()
+            return
         offsets.append(int(route.request.url.rpartition("=")[2]) // PART_BYTES)
         if len(offsets) == 2:
             route.abort()
@@ -52,8 +55,10 @@ def test_an_upload_survives_a_lost_connection_and_a_closed_page(page, server, tm
     with page.expect_request(f"**/parts/?offset={2 * PART_BYTES}"):
         page.get_by_label("Choose files").set_input_files(path)
     expect(page.locator("[data-upload] [role=status]")).to_contain_text("99%")
-    page.reload()
+    # No request may be held over the reload: Chromium has hung there, for every later page too.
     hanging[0].abort()
+    page.reload()
+    hanging.clear()
     page.get_by_label("Choose files").set_input_files(path)
     expect(page.locator("#heading p")).to_have_text("1 file")
     assert offsets == [0, 1, 1, 2, 2]
