@@ -144,7 +144,8 @@ def _srgb(item: Item, raster: Raster, longest: int | None) -> Image.Image:
         if raster.orientation in _IMAGE_TURNS:
             image = image.transpose(_IMAGE_TURNS[raster.orientation])
         # The file's profile and orientation are spent: saving must not write them again.
-        image.info = {}
+        # Pillow's WebP reader fails on the next use if its frame's timestamp is gone.
+        image.info = {key: image.info[key] for key in image.info.keys() & {"timestamp"}}
         return image
 
 
