@@ -7,6 +7,7 @@ from typing import Any
 from django import template
 from django.db.models import Model
 from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext
 
 from ml.core.operation import Parameter
 from webapp.language.speech import is_english, localised, lowered, said, term
@@ -115,3 +116,17 @@ def base_name(name: str) -> str:
 def fixed(value: float | None, digits: int) -> str:
     """As `floatformat`, which is too slow for a table of a thousand coordinates."""
     return localised(f"{value:z.{digits}f}") if isinstance(value, int | float) else ""
+
+
+@register.simple_tag
+def corner_rows(rings: list[list[list[float]]], digits: int) -> str:
+    """A parcel's corners in one call, as `cells`. Rings after the first are its holes."""
+    rows = []
+    for hole, ring in enumerate(rings):
+        prefix = gettext("hole %(number)s") % {"number": hole} + ", " if hole else ""
+        rows += [
+            (f"{prefix}{number}", fixed(easting, digits), fixed(northing, digits))
+            for number, (easting, northing) in enumerate(ring, 1)
+        ]
+    row = '<tr><td>{}</td><td class="number">{}</td><td class="number">{}</td></tr>'
+    return format_html_join("\n", row, rows)

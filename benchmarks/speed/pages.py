@@ -31,7 +31,13 @@ NO_PAGES = {
 
 def report(stage: Stage) -> None:
     starts = _fill(stage)
+    for language in ("en", "tr"):
+        _report_in(language, stage, list(starts))
+
+
+def _report_in(language: str, stage: Stage, starts: list[str]) -> None:
     with stage.server.client() as client:
+        client.headers["Accept-Language"] = language
 
         def fetch(address: str) -> str:
             session = "" if address == "/login/" else stage.server.session
@@ -53,7 +59,7 @@ def report(stage: Stage) -> None:
     every = [lap for timing in seconds.values() for lap in timing]
     mean_s = sum(cpu[route] * len(seconds[route]) for route in found) / len(every)
     columns = "page", "addresses", "median", "95th percentile", "server's CPU"
-    table("Warm pages: milliseconds", *columns, f"under {1000 * TARGET_S:.0f}")
+    table(f"Warm pages in `{language}`: milliseconds", *columns, f"under {1000 * TARGET_S:.0f}")
     _row(f"all {len(found)} kinds", every, mean_s)
     for route in sorted(found, key=lambda route: -_percentile_95(seconds[route]))[:SLOWEST]:
         _row(f"`{route}`", seconds[route], cpu[route])

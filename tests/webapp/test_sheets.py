@@ -145,6 +145,16 @@ def test_a_parcel_beyond_the_hull_is_marked_everywhere(ada, url, tmp_path):
     assert (fields["beyond_hull"], fields["beyond_hull_"]) == (["0", "1"], ["", "mine"])
 
 
+def test_the_report_numbers_the_corners_of_a_parcel_and_of_its_hole(ada, url):
+    rings = [[[100, 100], [700, 100], [100, 700]], [[200, 200], [300, 200], [200, 300]]]
+    ada.call("put", url, revision=0, sheet=fitting(parcels=[{"name": "yard", "rings": rings}]))
+    page = ada.get(f"/{url}report/").content.decode().rpartition("<tbody>")[2]
+    rows = re.findall(r"<tr><td>([^<]+)</td><td[^>]*>([\d.]+)</td><td[^>]*>([\d.]+)<", page)
+    assert [row[0] for row in rows] == ["1", "2", "3", "hole 1, 1", "hole 1, 2", "hole 1, 3"]
+    first, second = np.array([row[1:] for row in rows[:2]], float)
+    assert np.linalg.norm(second - first) == pytest.approx(600 / PAPER.px_per_m, rel=0.02)
+
+
 def test_the_fit_names_a_blunder_and_measures_parcels(ada, url):
     def fit(**changes):
         return ada.call("post", f"{url}fit/", sheet=fitting(**changes))

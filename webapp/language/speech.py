@@ -61,13 +61,16 @@ def _swap_case(letter: str) -> str:
 
 def localised(number: str) -> str:
     """Respell a number that Python has formatted: "1,234.5%" is "%1.234,5" in Turkish."""
-    if is_english():
-        return number
-    marks = [formats.get_format(f"{mark}_SEPARATOR") for mark in ("DECIMAL", "THOUSAND")]
-    number = number.translate(str.maketrans(".,", "".join(marks)))
+    number = number.translate(_marks(get_language()))
     if number.endswith("%"):
         return pgettext("percentage", "{number}%").format(number=number[:-1])
     return number
+
+
+@cache
+def _marks(language: str) -> dict[int, int]:
+    marks = (formats.get_format(f"{mark}_SEPARATOR", language) for mark in ("DECIMAL", "THOUSAND"))
+    return str.maketrans(".,", "".join(marks))
 
 
 @cache
