@@ -7,7 +7,15 @@ from itertools import count, product
 from typing import NamedTuple
 
 _PROSE = re.compile(r"[A-Za-z]{2}[,:.]? +\S|\S +\(?[A-Za-z]{2}|^[A-Z][a-z]+\.?$")
-_CODE = re.compile(r"^(SELECT|UPDATE|DELETE|INSERT|PRAGMA|CREATE|SET|ALTER) |</|\\[dsw]|\(\?")
+_CODE = re.compile(
+    r"""
+    ^(SELECT|UPDATE|DELETE|INSERT|PRAGMA|CREATE|SET|ALTER|SHOW)\ |COLLATE|::jsonb|^/\*  # SQL
+    |</|\\[dsw]|\(\?  # HTML, and regular expressions
+    |^text/|^private,|^default-src  # headers
+    |^[A-Z/]+(\ [A-Z/]+)+$|^\.\w+\ \.  # keys in instruments' files, and lists of endings
+    """,
+    re.VERBOSE,
+)
 _NUMBERS = ("len", "round", "rounded", "int", "sum")
 _NOT_FOR_READERS = re.compile(
     r"(log\.\w+|re\.\w+|print|\w*gettext\w*|_|(Runtime|Assertion|Type|NotImplemented)Error)$"
