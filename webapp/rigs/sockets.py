@@ -15,6 +15,7 @@ from django.db import Error
 from hardware.rig.outbox import until_one_ends
 from hardware.rig.protocol import Closing
 from webapp.database.outage import is_outage
+from webapp.rates import Allowances
 
 RECHECK_S = 2
 BURST_S = 4
@@ -43,21 +44,13 @@ class Close(Exception):
 
 
 class Allowance:
-    """A token bucket."""
+    """How often one socket may speak."""
 
-    def __init__(self, per_second: float) -> None:
-        self._per_second = per_second
-        self._left = per_second * BURST_S
-        self._time_s = time.monotonic()
+    def __init__(self, per_second: int) -> None:
+        self._allowances = Allowances(per_second, per_second * BURST_S)
 
     def spend(self) -> bool:
-        now_s = time.monotonic()
-        self._left += (now_s - self._time_s) * self._per_second
-        self._left, self._time_s = min(self._left, self._per_second * BURST_S), now_s
-        if self._left < 1:
-            return False
-        self._left -= 1
-        return True
+        return not self._allowances.take("", time.monotonic())
 
 
 class Socket:
