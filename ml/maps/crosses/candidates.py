@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ml.maps.crosses.ink import STRIP_ROWS
+
 # In pixels of a reduced level. Arms are sought away from the centre, which may be hollow.
 ARM_RADII = (4, 5, 6)
 GAP_RADIUS = 4.5
@@ -47,16 +49,10 @@ def levels(ink: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
 def find_candidates(level: np.ndarray, reduction: float) -> Candidates:
     """Where the faintest of four arms is darker than the paper between them."""
     level = cv2.GaussianBlur(level, (3, 3), 0.7)
-    best = np.zeros_like(level)
-    for angle in ANGLES:
-        arms = cv2.erode(level, _kernel(_spokes(angle, ARM_RADII)))
-        gaps = _spokes(angle + np.pi / 4, (GAP_RADIUS,))
-        between = cv2.max(*(cv2.erode(level, _kernel(gaps[side::2])) for side in range(2)))
-        cv2.max(best, cv2.subtract(cv2.subtract(arms, between), between), best)
-    peaks = best >= np.maximum(cv2.dilate(best, np.ones((9, 9), np.uint8)), LEAST_CONTRAST)
     edge = LOOK_RADIUS
-    y, x = np.divmod(np.flatnonzero(peaks[edge:-edge, edge:-edge]), level.shape[1] - 2 * edge)
-    strongest = np.argsort(~best[y + edge, x + edge], kind="stable")[:MOST_CANDIDATES]
+    tops = range(0, len(level) - 2 * edge, STRIP_ROWS)
+    y, x, contrast = map(np.concatenate, zip(*(_peaks(level, top) for top in tops), strict=True))
+    strongest = np.argsort(~contrast, kind="stable")[:MOST_CANDIDATES]
     y, x = y[strongest], x[strongest]
     patches = sliding_window_view(level, (2 * edge + 1,) * 2)[y, x].astype(np.float32)
 
@@ -70,6 +66,21 @@ def find_candidates(level: np.ndarray, reduction: float) -> Candidates:
     looks, turned = _unit(patches[:, disc]), _unit(np.rot90(patches, axes=(1, 2))[:, disc])
     places = (x + 1j * y + (edge + 0.5) * (1 + 1j)) * reduction - (0.5 + 0.5j)
     return Candidates(places, angles, looks, (looks * turned).sum(axis=1), ending, reduction)
+
+
+def _peaks(level: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In one strip: the top and left of each peak's surroundings, and its contrast."""
+    edge = LOOK_RADIUS  # as far as an arm and a rival peak reach together
+    strip = level[top : top + STRIP_ROWS + 2 * edge]
+    best = np.zeros_like(strip)
+    for angle in ANGLES:
+        arms = cv2.erode(strip, _kernel(_spokes(angle, ARM_RADII)))
+        gaps = _spokes(angle + np.pi / 4, (GAP_RADIUS,))
+        between = cv2.max(*(cv2.erode(strip, _kernel(gaps[side::2])) for side in range(2)))
+        cv2.max(best, cv2.subtract(cv2.subtract(arms, between), between), best)
+    peaks = best >= np.maximum(cv2.dilate(best, np.ones((9, 9), np.uint8)), LEAST_CONTRAST)
+    y, x = np.divmod(np.flatnonzero(peaks[edge:-edge, edge:-edge]), strip.shape[1] - 2 * edge)
+    return y + top, x, best[y + edge, x + edge]
 
 
 def _spokes(angle: float, radii: tuple[float, ...]) -> np.ndarray:

@@ -11,7 +11,7 @@ from ml.core.context import Context
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
 from ml.core.result import Figure, Metric, Result, Table
-from ml.formats.rasters import white_level
+from ml.formats.pyramid import encoded
 from ml.formats.text import listed
 from ml.maps.crosses.filling import fill_coordinates
 from ml.maps.crosses.finding import find_crosses
@@ -72,9 +72,7 @@ def _figure(pixels: np.ndarray, crosses: Crosses) -> Figure:
     height, width = pixels.shape[:2]
     share = min(1, _PICTURE_PX / max(height, width))
     small = cv2.resize(pixels, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
-    small = np.clip(np.atleast_3d(small)[..., ::-1] * (255 / white_level(pixels)), 0, 255)
-    jpeg = cv2.imencode(".jpg", small.astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
     x, y = crosses.positions.round(2).T.tolist()
     marker = {"symbol": "circle-open", "size": 14, "color": "#d55e00", "line": {"width": 2}}
     trace = {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker}
-    return Figure("Crosses found", [trace], over_picture(jpeg.tobytes(), width, height))
+    return Figure("Crosses found", [trace], over_picture(encoded(small, "jpg"), width, height))

@@ -6,6 +6,7 @@ import pytest
 import mercek
 from ml.core.errors import InputError
 from ml.core.items import Item
+from ml.maps.crosses import candidates
 from ml.maps.crosses.filling import fill_coordinates
 from ml.maps.crosses.finding import find_crosses
 from ml.maps.crosses.found import Crosses
@@ -102,3 +103,15 @@ def test_north_may_point_sideways():
 def test_each_slip_has_its_own_message(points, message):
     with pytest.raises(InputError, match=message):
         fill_coordinates(CROSSES, points)
+
+
+def test_candidates_do_not_depend_on_where_strips_meet(monkeypatch):
+    level = np.random.default_rng(0).integers(0, 256, (300, 200), np.uint8)
+    level //= 8
+    level[::13] = level[:, ::13] = 255
+    found = []
+    for rows in (7, len(level)):
+        monkeypatch.setattr(candidates, "STRIP_ROWS", rows)
+        found.append(candidates.find_candidates(level, 1).places.tolist())
+    assert len(found[0]) > 20
+    assert found[0] == found[1]
