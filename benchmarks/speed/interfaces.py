@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import Page
 
-from benchmarks.speed.meter import Used, metering
+from benchmarks.speed.meter import Used, metering, peak_mb_of
 from benchmarks.speed.stage import Job, Stage
 from tests.servers import MERCEK, user_environment
 
@@ -106,7 +106,7 @@ def command(words: list[Any], **variables: str) -> Used:
         assert process.stdout
         with metering(process.pid) as used:
             process.stdout.read(1)
-            peak_mb = used.peak_mb
+            peak_mb = max(used.peak_mb, peak_mb_of(process.pid))
             process.stdout.read()
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its times stay readable
         if process.wait():

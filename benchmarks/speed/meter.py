@@ -34,7 +34,7 @@ def metering(pid: int) -> Iterator[Used]:
     used, done, older = Used(), threading.Event(), set(_family(pid)) - {pid}
 
     def sample() -> None:
-        used.peak_mb = max(used.peak_mb, *map(_peak_mb, {pid, *_family(pid)} - older))
+        used.peak_mb = max(used.peak_mb, *map(peak_mb_of, {pid, *_family(pid)} - older))
 
     def keep_sampling() -> None:
         while not done.wait(_SAMPLE_S):
@@ -74,7 +74,7 @@ def _family(pid: int) -> list[int]:
     return [pid, *(member for child in children for member in _family(int(child)))]
 
 
-def _peak_mb(pid: int) -> float:
+def peak_mb_of(pid: int) -> float:
     with contextlib.suppress(OSError):
         if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
             return int(found[1]) * 1024 / MB
