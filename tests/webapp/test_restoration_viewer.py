@@ -22,7 +22,7 @@ def png(pixels, **options):
 
 def tiff(pixels):
     file = io.BytesIO()
-    tifffile.imwrite(file, pixels)
+    tifffile.imwrite(file, pixels, photometric="rgb" if pixels.ndim == 3 else None)
     return file.getvalue()
 
 
