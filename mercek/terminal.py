@@ -37,7 +37,7 @@ def run(name: str, inputs: Sequence[str], values: Mapping[str, Any], out: str) -
 def watched(perform: Callable[[Listener], dict[str, Any]], out: str) -> dict[str, Any]:
     """Show its progress, then its result."""
     layout = "{percentage:3.0f}% |{bar:24}| {remaining} left  {desc}"
-    with tqdm(total=1.0, bar_format=layout, leave=False, delay=0.2, miniters=0) as bar:
+    with tqdm(total=1, bar_format=layout, leave=False, delay=0.2, miniters=0, disable=None) as bar:
 
         def show(kind: str, data: dict[str, Any]) -> None:
             if kind == "progress":

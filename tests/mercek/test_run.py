@@ -76,6 +76,13 @@ def test_a_console_without_turkish_letters_still_gets_the_result(photos):
     assert b"\\u0131\\u015f.docx" in printed
 
 
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_the_bar_is_drawn_only_on_a_terminal(photos, capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert main(["run", "lab.count", str(photos), "--set", "seconds=0.5", "--out", "out"]) == 0
+    assert ("% |" in capsys.readouterr().err) == is_terminal
+
+
 def test_python_callers_hear_of_progress(photos):
     heard = []
     mercek.run("lab.count", str(photos), seconds=0.1, progress=lambda *news: heard.append(news))
