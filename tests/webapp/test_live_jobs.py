@@ -61,6 +61,13 @@ def test_cancelling_kills_the_job_and_frees_its_place(server):
     assert server.post(f"runs/{waiting}/cancel/")["state"] == "succeeded"
 
 
+def test_the_disks_reserve_is_back_before_the_next_job(server):
+    (server.data / "reserve").unlink(missing_ok=True)
+    submit(server, 0)
+    assert server.get(f"runs/{submit(server, 0)}/wait/")["state"] == "succeeded"
+    assert (server.data / "reserve").exists()
+
+
 def test_a_killed_job_starts_afresh_once_and_then_fails_with_the_reason(server):
     run, process = long_job(server)
     process.kill()

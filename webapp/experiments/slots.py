@@ -159,6 +159,7 @@ class Slots:
             )
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+            room.keep_reserve()  # which a job that filled the disk has given up
 
     def _share_of_cores(self) -> int:
         """Its part of the queued runs counts too, since they are about to start in free slots."""
