@@ -5,7 +5,7 @@
 
 A client that is generated from the schema uploads, trains and predicts. Then schemathesis sends
 valid and invalid requests to every route. Its account is no administrator, so it can set no
-webhook, and the server has no job slots by then, so nothing that it queues starts.
+webhook, and the server has no worker by then, so nothing that it queues starts.
 """
 
 import argparse
@@ -38,7 +38,7 @@ def generate_client(tools: Path, schema: Path) -> None:
     as_bytes = dict.fromkeys(("image/jpeg", "image/png"), "application/octet-stream")
     config.write_text(json.dumps({"content_type_overrides": as_bytes, "post_hooks": []}))
     words: list[Any] = ["generate", "--path", schema, "--config", config, "--meta", "none"]
-    words += ["--output-path", schema.with_name("mercek_client")]
+    words += ["--fail-on-warning", "--output-path", schema.with_name("mercek_client")]
     subprocess.run([tools / "openapi-python-client", *words], check=True)
     sys.path.insert(0, str(schema.parent))
 
@@ -158,7 +158,7 @@ def main() -> int:
             schema.write_text(json.dumps(server.get(f"{server.url}/api/schema/", format="json")))
             generate_client(args.tools / "bin", schema)
             known = furnish(server, journey(server, photos), lines)
-        server.env["MERCEK_JOBS"] = "0"
+        server.command += ("--no-worker",)
         with server:
             fuzz = fuzzer(server, schema, known, args)
             # Deleting comes last, as it takes away what the other requests are aimed at.

@@ -189,6 +189,8 @@ def test_the_preview_process_lives_on_and_is_replaced_when_it_hangs_or_dies():
 
 def test_every_operation_has_a_form_and_a_schema(ada, dataset):
     schema = ada.get("/api/schema/", headers={"accept": "application/json"}).json()
+    # Client generators drop a component that is only another's name.
+    assert not [part for part in schema["components"]["schemas"].values() if "$ref" in part]
     for name in operations():
         page = ada.get(f"/datasets/{dataset['id']}/run/{name}/").content.decode()
         described = schema["components"]["schemas"][name]["properties"]

@@ -15,6 +15,7 @@ from django.db import connection
 from django.db.models import Count, Min
 from django.db.models.functions import Now
 from django.utils import timezone
+from pydantic import BaseModel
 
 from ml.core import limits
 from webapp.datasets import waiting
@@ -63,8 +64,9 @@ class Disk:
     bucket: str
 
 
-@dataclass
-class Status:
+class Status(BaseModel):
+    """Each of `checks` is empty if it passes. `runs` counts them by state."""
+
     version: str
     warnings: list[str]
     checks: dict[str, str]
@@ -98,7 +100,15 @@ def status() -> Status:
     ]
     counts = dict(Run.objects.order_by().values_list("state").annotate(count=Count("*")))
     runs = {state: counts.get(state, 0) for state in RunState.values}
-    return Status(version("mercek"), warnings, checks, workers, queue, runs, disk)
+    return Status(
+        version=version("mercek"),
+        warnings=warnings,
+        checks=checks,
+        workers=workers,
+        queue=queue,
+        runs=runs,
+        disk=disk,
+    )
 
 
 def _workers() -> list[WorkerStatus]:

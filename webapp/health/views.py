@@ -1,6 +1,5 @@
 """Health checks, metrics, and the administrator's page with its REST endpoint."""
 
-from dataclasses import asdict
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -8,7 +7,6 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from drf_spectacular.utils import extend_schema
-from pydantic import RootModel
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -46,10 +44,6 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "system.html", {"status": status(), "operations": len(operations())})
 
 
-class SystemStatus(RootModel[Status]):
-    """Each of `checks` is empty if it passes. `runs` counts them by state."""
-
-
 class _Administrator(Administrator):
     message = ADMINISTRATORS_ONLY
 
@@ -57,10 +51,10 @@ class _Administrator(Administrator):
 class System(APIView):
     permission_classes = [_Administrator]
 
-    @extend_schema(responses=SystemStatus)
+    @extend_schema(responses=Status)
     def get(self, request: Request) -> Response:
         """Workers, queue and disk. For administrators."""
-        return Response(asdict(status()))
+        return Response(status().model_dump())
 
 
 class _AdministratorsToken(BasePermission):
