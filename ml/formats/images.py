@@ -132,7 +132,9 @@ def _srgb(item: Item, raster: Raster, longest: int | None) -> Image.Image:
         stored = raster.pixels
         image = stored if isinstance(stored, Image.Image) else _eight_bit(stored)
         image, icc = _grey_or_rgb(image, raster.icc)
-        if longest:
+        if longest and min(image.size) * longest < max(image.size):  # its thumbnail could be empty
+            image = image.resize((longest, 1) if image.width > image.height else (1, longest))
+        elif longest:
             image.thumbnail((longest, longest))
         mode = image.mode.removesuffix("A")
         alpha = image.getchannel("A") if image.mode != mode else None

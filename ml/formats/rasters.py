@@ -97,6 +97,8 @@ def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = F
         check_size(*size)
         if image.format == "PNG":
             check_png_length(path, size[0] * size[1] * start[_PNG_DEPTH_AT])
+        if image.format == "BMP" and image.tile[0].codec_name == "raw":
+            _check_raw_length(path, size)
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
             raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
         if longest:
@@ -135,6 +137,12 @@ def stated_size(item: Item) -> tuple[int, int]:
         with tifffile.TiffFile(file, name="image") as tiff:
             page = _full_pages(tiff)[0]
             return int(page.imagewidth), int(page.imagelength)
+
+
+def _check_raw_length(path: Path, size: tuple[int, int]) -> None:
+    """Pillow sets memory aside on the header's word. A pixel takes at least a bit."""
+    if size[0] * size[1] > 8 * path.stat().st_size:
+        raise ValueError("it is too short for its width and height")
 
 
 def _is_deep_ppm(image: Any) -> bool:

@@ -284,6 +284,20 @@ def test_a_file_that_is_cut_short_is_refused(item, kind):
             read(item(SAMPLES[kind][:-100]))
 
 
+def test_a_bmp_that_claims_more_than_it_holds_is_refused_by_its_length(item):
+    data = bytearray(saved(RGB, "BMP"))
+    data[18:22] = struct.pack("<i", 10_000_000)
+    with pytest.raises(InputError, match="too short for its width"):
+        read_image(item(bytes(data)))
+
+
+@pytest.mark.parametrize(("size", "small"), [((9000, 8), (100, 1)), ((8, 9000), (1, 100))])
+def test_a_long_strip_is_never_shrunk_to_nothing(item, size, small):
+    strip = item(saved(Image.new("RGB", size, "red"), "PNG"))
+    assert read_srgb(strip, 100).size == small
+    assert min(Image.open(io.BytesIO(inspect_image(strip)[1])).size) == 1
+
+
 @pytest.mark.parametrize("kind", ["png", "tiff", "palette-tiff"])
 def test_the_pixel_limit_holds(item, kind, monkeypatch):
     monkeypatch.setattr(limits, "IMAGE_PIXELS", 24 * 40 - 1)
