@@ -7,6 +7,7 @@ Any other error, a crash, or more memory or time than the cap is a fault, and th
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from collections import Counter
@@ -78,6 +79,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="samples whose names hold this")
     parser.add_argument("--keep", type=Path, help="a folder for the files that gave faults")
     options, failed = parser.parse_args(), False
+    os.environ["OMP_NUM_THREADS"] = "1"  # a child forked after torch has used threads would hang
     print(f"{'sample':32}{'read':>8}{'refused':>8}{'faults':>8}")
     for group in options.groups or GROUPS:
         samples = getattr(import_module(f"benchmarks.hostile.{GROUPS[group]}"), group)
