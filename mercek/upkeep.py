@@ -1,5 +1,7 @@
 """`mercek setup-link`, `status` and `adopt`."""
 
+import json
+
 from django.conf import settings
 
 from ml.core import limits
@@ -50,5 +52,5 @@ def print_status(as_json: bool) -> int:
         f"disk    {found.disk.folder}: {found.disk.free_bytes / limits.GB:.1f} GB free; "
         f"the database takes {found.disk.database_bytes / limits.MB:.0f} MB"
     )
-    print(found.model_dump_json(indent=2) if as_json else "\n".join(lines))
+    print(json.dumps(found.model_dump(), indent=2) if as_json else "\n".join(lines))
     return int(bool(found.warnings))
