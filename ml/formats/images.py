@@ -127,15 +127,21 @@ def inspect_image(item: Item) -> tuple[dict[str, Any], bytes]:
     return info, thumbnail.getvalue()
 
 
+def shrunk(image: Image.Image, longest: int) -> Image.Image:
+    """As Pillow's `thumbnail`, which may change `image`, but a long strip stays a pixel wide."""
+    if min(image.size) * longest < max(image.size):
+        return image.resize((longest, 1) if image.width > image.height else (1, longest))
+    image.thumbnail((longest, longest))
+    return image
+
+
 def _srgb(item: Item, raster: Raster, longest: int | None) -> Image.Image:
     with reading(item):
         stored = raster.pixels
         image = stored if isinstance(stored, Image.Image) else _eight_bit(stored)
         image, icc = _grey_or_rgb(image, raster.icc)
-        if longest and min(image.size) * longest < max(image.size):  # its thumbnail could be empty
-            image = image.resize((longest, 1) if image.width > image.height else (1, longest))
-        elif longest:
-            image.thumbnail((longest, longest))
+        if longest:
+            image = shrunk(image, longest)
         mode = image.mode.removesuffix("A")
         alpha = image.getchannel("A") if image.mode != mode else None
         image = _in_mode(image, mode)

@@ -16,7 +16,7 @@ from ml.core import limits
 from ml.core.errors import InputError
 from ml.core.items import Item
 from ml.formats.kinds import IMAGE_FORMATS
-from ml.formats.pngs import check_png_length
+from ml.formats.pngs import BEST_DEFLATE, check_png_chunks
 
 # Pillow knows many more, and runs Ghostscript for one of them.
 PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
@@ -96,9 +96,10 @@ def decode(item: Item, longest: int | None = None, page: int = 1, lean: bool = F
         size = image.size
         check_size(*size)
         if image.format == "PNG":
-            check_png_length(path, size[0] * size[1] * start[_PNG_DEPTH_AT])
+            _check_length(path, size[0] * size[1] * start[_PNG_DEPTH_AT], BEST_DEFLATE)
+            check_png_chunks(path)
         if image.format == "BMP" and image.tile[0].codec_name == "raw":
-            _check_raw_length(path, size)
+            _check_length(path, size[0] * size[1])
         if image.format == "PPM" and image.mode == "RGB" and _is_deep_ppm(image):
             raise InputError("is a 16-bit colour PPM, which is not read. Save it as PNG or TIFF.")
         if longest:
@@ -139,9 +140,9 @@ def stated_size(item: Item) -> tuple[int, int]:
             return int(page.imagewidth), int(page.imagelength)
 
 
-def _check_raw_length(path: Path, size: tuple[int, int]) -> None:
-    """Pillow sets memory aside on the header's word. A pixel takes at least a bit."""
-    if size[0] * size[1] > 8 * path.stat().st_size:
+def _check_length(path: Path, least_bits: int, packing: int = 1) -> None:
+    """Decoders set memory aside on the header's word."""
+    if least_bits > 8 * packing * path.stat().st_size:
         raise ValueError("it is too short for its width and height")
 
 

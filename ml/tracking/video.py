@@ -15,7 +15,7 @@ from PIL import Image
 from ml.core import limits
 from ml.core.errors import InputError, naming
 from ml.core.items import Item
-from ml.formats.images import THUMBNAIL_PX
+from ml.formats.images import THUMBNAIL_PX, shrunk
 
 USUAL_FPS = 25.0
 
@@ -106,8 +106,7 @@ def _open(path: Path) -> cv2.VideoCapture:
 
 
 def jpeg(image: np.ndarray, longest: int) -> bytes:
-    picture, file = Image.fromarray(image[..., ::-1]), io.BytesIO()
-    picture.thumbnail((longest, longest))
+    picture, file = shrunk(Image.fromarray(image[..., ::-1]), longest), io.BytesIO()
     picture.save(file, "JPEG", quality=85)
     return file.getvalue()
 
